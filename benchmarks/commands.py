@@ -40,7 +40,9 @@ def project(studies: int) -> Iterator[Path]:
         shutil.rmtree(folder / "specs")
         (folder / "specs" / "data").mkdir(parents=True)
         for number in range(studies):
-            mroz.drop(index=number).to_csv(folder / "specs" / "data" / f"study{number}.csv", index=False)
+            mroz.drop(index=number).to_csv(
+                folder / "specs" / "data" / f"study{number}.csv", index=False
+            )
             (folder / "specs" / f"study{number}.yaml").write_text(STUDY.format(number=number))
         yield folder
 
@@ -51,7 +53,9 @@ def _clean(folder: Path) -> None:
 
 
 def _cold_build(folder: Path, repeats: int = 3) -> float:
-    return best_time(lambda: output_of(SCRIPTS / "snakemake", cwd=folder), repeats, lambda: _clean(folder))
+    return best_time(
+        lambda: output_of(SCRIPTS / "snakemake", cwd=folder), repeats, lambda: _clean(folder)
+    )
 
 
 def cold(options) -> None:
@@ -62,17 +66,29 @@ def cold(options) -> None:
             row(title, ours)
             return
         printed = []
-        theirs = best_time(lambda: printed.append(output_of(options.rscript, PEERS / "studies.R", folder, studies)), 2)
+        theirs = best_time(
+            lambda: printed.append(
+                output_of(options.rscript, PEERS / "studies.R", folder, studies)
+            ),
+            2,
+        )
         estimates = pd.read_csv(folder / "results" / f"study{studies - 1}" / "estimates.csv")
-        found = estimates.query("estimator == 'logit' and quantity == 'effects' and term == 'educ'").iloc[0]
-        require_agreement(title, (found.estimate, found.se), last_numbers(printed[-1]), (1e-4, 1e-3))
+        found = estimates.query(
+            "estimator == 'logit' and quantity == 'effects' and term == 'educ'"
+        ).iloc[0]
+        require_agreement(
+            title, (found.estimate, found.se), last_numbers(printed[-1]), (1e-4, 1e-3)
+        )
         row(title, ours, "R script", theirs)
 
 
 def many_specs(_) -> None:
     with project(200) as folder:
         row("Cold `snakemake`, 200 small studies", _cold_build(folder, 1))
-        row("The same with nothing to do", best_time(lambda: output_of(SCRIPTS / "snakemake", cwd=folder), 2))
+        row(
+            "The same with nothing to do",
+            best_time(lambda: output_of(SCRIPTS / "snakemake", cwd=folder), 2),
+        )
 
 
 def edit_loop(_) -> None:
@@ -83,13 +99,19 @@ def edit_loop(_) -> None:
         def build() -> None:
             output_of(SCRIPTS / "snakemake", cwd=folder)
 
-        edited = best_time(build, before=lambda: spec.write_text(spec.read_text().replace("Schooling", "Schooling.")))
+        edited = best_time(
+            build,
+            before=lambda: spec.write_text(spec.read_text().replace("Schooling", "Schooling.")),
+        )
         row("`snakemake` with nothing to do", best_time(build))
         with tempfile.TemporaryDirectory() as bare:
             Path(bare, "Snakefile").write_text("rule all:\n    input: 'Snakefile'\n")
             no_op = best_time(lambda: output_of(SCRIPTS / "snakemake", "--cores", 1, cwd=bare))
         row("`snakemake` after a label edit", edited, "Snakemake's own no-op", no_op)
-        run = best_time(lambda: output_of(SCRIPTS / "regbook", "run", spec, cwd=folder), before=lambda: _clean(folder))
+        run = best_time(
+            lambda: output_of(SCRIPTS / "regbook", "run", spec, cwd=folder),
+            before=lambda: _clean(folder),
+        )
         imports = best_time(lambda: output_of(sys.executable, "-c", "import pandas, scipy.special"))
         row("`regbook run`, one small study", run, "`import pandas, scipy.special`", imports)
 
@@ -105,10 +127,18 @@ def _through_each_interface(rows: int) -> None:
         spec, peaks = folder / "specs" / "large.yaml", []
         cross_section(rows).to_parquet(folder / "specs" / "data" / "large.parquet")
         spec.write_text(json.dumps({"data": "data/large.parquet", "models": {"m": HOURS}}))
-        seconds = best_time(lambda: peaks.append(output_of(sys.executable, "-c", PEAK, spec, folder / "results")), 2)
-        row(f"Four models and all effects, {rows:,} rows, Python (peak {int(peaks[0]) * 1024 / 1e9:.2f} GB)", seconds)
+        seconds = best_time(
+            lambda: peaks.append(output_of(sys.executable, "-c", PEAK, spec, folder / "results")), 2
+        )
+        row(
+            f"Four models and all effects, {rows:,} rows, Python (peak {int(peaks[0]) * 1024 / 1e9:.2f} GB)",
+            seconds,
+        )
         command = SCRIPTS / "regbook", "run", spec
-        row("The same by `regbook run`", best_time(lambda: output_of(*command, cwd=folder), 2, lambda: _clean(folder)))
+        row(
+            "The same by `regbook run`",
+            best_time(lambda: output_of(*command, cwd=folder), 2, lambda: _clean(folder)),
+        )
         row("The same by `snakemake`", _cold_build(folder, 2))
 
 

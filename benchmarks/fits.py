@@ -26,7 +26,12 @@ NAMES = {
 
 def spec_of(job: Job, quantity: dict | None) -> dict:
     defaults = {"estimators": [job.estimator], **job.model}
-    return {"defaults": defaults, "models": {"m": {}}, "quantities": {"q": quantity} if quantity else {}, **job.spec}
+    return {
+        "defaults": defaults,
+        "models": {"m": {}},
+        "quantities": {"q": quantity} if quantity else {},
+        **job.spec,
+    }
 
 
 def compare(job: Job, frame, options) -> None:
@@ -36,14 +41,18 @@ def compare(job: Job, frame, options) -> None:
         ours -= best_time(lambda: regbook.run(spec_of(job, None), data=frame))
     last = studies[-1].results.columns[-1].key
     wanted = last, "q" if job.quantity else "coefficients", "x0"
-    found = next(e for e in studies[-1].results.estimates if (e.column, e.quantity, e.subject.term) == wanted)
+    found = next(
+        e for e in studies[-1].results.estimates if (e.column, e.quantity, e.subject.term) == wanted
+    )
     if options.alone or not job.peers:
         row(job.title, ours)
         return
     with tempfile.TemporaryDirectory() as folder:
         for place, peer in enumerate(job.peers):
             seconds, *numbers = last_numbers(_run_peer(peer, job, frame, Path(folder), options))
-            require_agreement(f"{job.title}, {peer}", (found.estimate, found.se), numbers, job.tolerance)
+            require_agreement(
+                f"{job.title}, {peer}", (found.estimate, found.se), numbers, job.tolerance
+            )
             row("" if place else job.title, ours, NAMES.get(peer, peer), seconds)
 
 
@@ -59,7 +68,11 @@ def _run_peer(peer: str, job: Job, frame, folder: Path, options) -> str:
         frame.to_csv(folder / "data.csv", index=False)
         return output_of("gretlcli", "-b", PEERS / "gretl_probit.inp", cwd=folder)
     if peer in IN_R:
-        numbers = frame.assign(firm=frame.firm.str.removeprefix("firm-")) if job.for_peers.get("text_ids") else frame
+        numbers = (
+            frame.assign(firm=frame.firm.str.removeprefix("firm-"))
+            if job.for_peers.get("text_ids")
+            else frame
+        )
         numbers.astype(float).to_numpy().T.tofile(folder / "data.bin")
         (folder / "names.txt").write_text("\n".join(frame.columns) + "\n")
         return output_of(options.rscript, PEERS / "r_peers.R", *arguments)

@@ -15,7 +15,11 @@ from scipy.special import expit, ndtr
 import regbook
 
 ROWS, CLUSTERS, SHARED = 1_000, 100, 0.3
-ERRORS = {"robust": "robust", "clustered": {"cluster": "firm"}, "bootstrap": {"bootstrap": 199, "cluster": "firm"}}
+ERRORS = {
+    "robust": "robust",
+    "clustered": {"cluster": "firm"},
+    "bootstrap": {"bootstrap": 199, "cluster": "firm"},
+}
 MEANS = {
     "lpm": lambda index: 0.45 + 0.2 * index,
     "logit": expit,
@@ -43,8 +47,14 @@ def covers(task):
     estimator, errors, seed = task
     random = np.random.default_rng([seed, list(MEANS).index(estimator), list(ERRORS).index(errors)])
     shared = 0 if errors == "robust" else SHARED
-    shock = np.sqrt(shared) * random.normal(size=CLUSTERS)[FIRM] + np.sqrt(1 - shared) * random.normal(size=ROWS)
-    y = (index(X, D) + shock).clip(0) if estimator == "tobit" else ndtr(shock) < MEANS[estimator](index(X, D))
+    shock = np.sqrt(shared) * random.normal(size=CLUSTERS)[FIRM] + np.sqrt(
+        1 - shared
+    ) * random.normal(size=ROWS)
+    y = (
+        (index(X, D) + shock).clip(0)
+        if estimator == "tobit"
+        else ndtr(shock) < MEANS[estimator](index(X, D))
+    )
     se = {**ERRORS[errors], "seed": seed} if errors == "bootstrap" else ERRORS[errors]
     model = {"outcome": "y", "regressors": ["x", "x^2", "d"], "estimators": [estimator], "se": se}
     spec = {
@@ -57,7 +67,9 @@ def covers(task):
 
 
 def main(datasets=1_000):
-    print("| estimator | errors | data sets | slope | discrete change | simulation error |\n|---|---|--:|--:|--:|--:|")
+    print(
+        "| estimator | errors | data sets | slope | discrete change | simulation error |\n|---|---|--:|--:|--:|--:|"
+    )
     within = True
     with ProcessPoolExecutor() as pool:
         for estimator in MEANS:

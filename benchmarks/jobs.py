@@ -12,7 +12,10 @@ CLUSTERED = {"outcome": "y", "regressors": REGRESSORS, "se": {"cluster": "firm"}
 HOURS = {**CLUSTERED, "outcome": "hours", "limits": {"lower": 0}}
 TWO_WAY = {"outcome": "y", "regressors": TEN, "absorb": ["firm", "year"], "se": {"cluster": "firm"}}
 PANEL = {"outcome": "y", "regressors": TEN[:6], "se": "classical"}
-FIFTY = [[*TEN[: 1 + n % 10], *["female", "age", "age^2", "factor(region)"][: n // 10]] for n in range(50)]
+FIFTY = [
+    [*TEN[: 1 + n % 10], *["female", "age", "age^2", "factor(region)"][: n // 10]]
+    for n in range(50)
+]
 SETS = {f"with_{name}": [name] for name in TEN[1:9]}
 
 
@@ -89,8 +92,12 @@ JOBS = {
         {"type": "effects", "of": ["x0"]},
         spec={"controls": SETS},
     ),
-    "two_way_lpm": Job("LPM, 10,000 firm and 20 year effects", firm_year, "lpm", TWO_WAY, ("pyfixest", "fixest")),
-    "two_way_logit": Job("Logit, the same effects", firm_year, "logit", TWO_WAY, ("pyfixest", "fixest")),
+    "two_way_lpm": Job(
+        "LPM, 10,000 firm and 20 year effects", firm_year, "lpm", TWO_WAY, ("pyfixest", "fixest")
+    ),
+    "two_way_logit": Job(
+        "Logit, the same effects", firm_year, "logit", TWO_WAY, ("pyfixest", "fixest")
+    ),
     "worker_firm": Job(
         "OLS, poorly connected workers and firms",
         worker_firm,
@@ -116,7 +123,13 @@ JOBS = {
         ("clogit",),
         spec={"data": {"panel": "person"}},
     ),
-    "wide": Job("Logit, 300 regressors, 200,000 rows", partial(cross_section, 200_000, 300), "logit", WIDE, FITTERS),
+    "wide": Job(
+        "Logit, 300 regressors, 200,000 rows",
+        partial(cross_section, 200_000, 300),
+        "logit",
+        WIDE,
+        FITTERS,
+    ),
     "levels": Job(
         "Logit, a 500-level factor, 200,000 rows",
         partial(cross_section, 200_000, regions=500),
@@ -140,16 +153,28 @@ JOBS = {
         {"type": "effects"},
         True,
     ),
-    "rare": Job("Logit, a 0.1% outcome", partial(cross_section, shift=-3.6), "logit", CLUSTERED, FITTERS),
+    "rare": Job(
+        "Logit, a 0.1% outcome", partial(cross_section, shift=-3.6), "logit", CLUSTERED, FITTERS
+    ),
     "two_limits": Job(
         "Tobit, two limits and weights",
         cross_section,
         "tobit",
-        {**CLUSTERED, "outcome": "share", "limits": {"lower": 0, "upper": 1}, "weights": {"sampling": "weight"}},
+        {
+            **CLUSTERED,
+            "outcome": "share",
+            "limits": {"lower": 0, "upper": 1},
+            "weights": {"sampling": "weight"},
+        },
         ("AER",),
     ),
     "text_ids": Job(
-        "Logit, text cluster ids", _with_text_ids, "logit", CLUSTERED, FITTERS, for_peers={"text_ids": True}
+        "Logit, text cluster ids",
+        _with_text_ids,
+        "logit",
+        CLUSTERED,
+        FITTERS,
+        for_peers={"text_ids": True},
     ),
     "fifty": Job(
         "50 logits in one spec, 100,000 rows",
@@ -157,7 +182,9 @@ JOBS = {
         "logit",
         CLUSTERED,
         ("fixest_models",),
-        spec={"models": {f"m{number}": {"regressors": terms} for number, terms in enumerate(FIFTY)}},
+        spec={
+            "models": {f"m{number}": {"regressors": terms} for number, terms in enumerate(FIFTY)}
+        },
         for_peers={"models": FIFTY},
     ),
 }

@@ -37,7 +37,11 @@ def spec_for(file: object, names: list[str]):
         {
             "data": str(file),
             "quantities": {
-                "described": {"type": "summary", "of": [name for name in names if name != "firm"], **clustered}
+                "described": {
+                    "type": "summary",
+                    "of": [name for name in names if name != "firm"],
+                    **clustered,
+                }
             },
         }
     )
@@ -46,7 +50,14 @@ def spec_for(file: object, names: list[str]):
 def added_megabytes(path: Path, names: list[str]) -> float:
     """The growth of a fresh process's peak memory, as Linux reports it."""
     command = [sys.executable, "-c", MEASURE_PEAK, str(path), *names]
-    return int(subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, check=True).stdout) / 1e6
+    return (
+        int(
+            subprocess.run(
+                command, cwd=Path(__file__).parent, capture_output=True, check=True
+            ).stdout
+        )
+        / 1e6
+    )
 
 
 def time_files(frame: pd.DataFrame, folder: Path) -> None:
@@ -69,7 +80,11 @@ def time_files(frame: pd.DataFrame, folder: Path) -> None:
 def time_frames(frame: pd.DataFrame) -> None:
     spec = spec_for("unused.csv", list(frame))
     texts = "firm " + frame["firm"].astype(str)
-    for name, firm in {"numbers": frame["firm"], "text": texts, "categories": texts.astype("category")}.items():
+    for name, firm in {
+        "numbers": frame["firm"],
+        "text": texts,
+        "categories": texts.astype("category"),
+    }.items():
         taken = best_time(partial(load_dataset, spec, frame.assign(firm=firm)), 7)
         print(f"frame    {1000 * taken:.0f} ms with identifiers as {name}")
 

@@ -11,7 +11,9 @@ def cross_section(rows=1_000_000, normals=10, regions=9, shift=0.0):
     random = np.random.default_rng(0)
     columns = {f"x{number}": random.normal(size=rows) for number in range(normals)}
     slopes = np.linspace(0.3, -0.25, normals) * np.sqrt(10 / normals)
-    latent = sum(slope * x for slope, x in zip(slopes, columns.values(), strict=True)) + random.normal(size=rows)
+    latent = sum(
+        slope * x for slope, x in zip(slopes, columns.values(), strict=True)
+    ) + random.normal(size=rows)
     columns |= {
         "female": random.integers(2, size=rows),
         "age": random.uniform(18, 65, rows),
@@ -22,7 +24,8 @@ def cross_section(rows=1_000_000, normals=10, regions=9, shift=0.0):
     latent += 0.3 * columns["female"] + 0.05 * columns["age"] - 0.0006 * columns["age"] ** 2
     latent += 0.4 * columns["region"] / regions - 1.2 + shift
     return pd.DataFrame(
-        {**columns, "y": (latent > 0) * 1, "hours": latent.clip(0), "share": latent.clip(0, 1)}, copy=False
+        {**columns, "y": (latent > 0) * 1, "hours": latent.clip(0), "share": latent.clip(0, 1)},
+        copy=False,
     )
 
 
@@ -65,6 +68,12 @@ def union_like():
 
 def union(file):
     """The real panel, under the names of `union_like`."""
-    real = pd.read_stata(file, convert_categoricals=False).astype(float).sort_values(["idcode", "year"])
+    real = (
+        pd.read_stata(file, convert_categoricals=False)
+        .astype(float)
+        .sort_values(["idcode", "year"])
+    )
     regressors = real.grade, real.age, real.not_smsa, real.south, real.year, real.south * real.year
-    return pd.DataFrame({"person": real.idcode, **dict(zip(TEN, regressors, strict=False)), "y": real.union})
+    return pd.DataFrame(
+        {"person": real.idcode, **dict(zip(TEN, regressors, strict=False)), "y": real.union}
+    )

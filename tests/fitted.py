@@ -18,13 +18,18 @@ class Found:
 
     def rows(self, estimator, quantity="coefficients", model="m"):
         wanted = model, estimator, quantity
-        return [e for e in self.results.estimates if (e.column.model, e.column.estimator, e.quantity) == wanted]
+        return [
+            e
+            for e in self.results.estimates
+            if (e.column.model, e.column.estimator, e.quantity) == wanted
+        ]
 
     def row(self, estimator, quantity, term="", model="m", **subject):
         (row,) = (
             row
             for row in self.rows(estimator, quantity, model)
-            if row.subject.term == term and all(getattr(row.subject, key) == value for key, value in subject.items())
+            if row.subject.term == term
+            and all(getattr(row.subject, key) == value for key, value in subject.items())
         )
         return row
 
@@ -41,11 +46,15 @@ class Found:
         return np.array([[getattr(row, field) for field in fields] for row in rows], float)
 
     def column(self, estimator, model="m"):
-        (column,) = (c for c in self.results.columns if (c.key.model, c.key.estimator) == (model, estimator))
+        (column,) = (
+            c for c in self.results.columns if (c.key.model, c.key.estimator) == (model, estimator)
+        )
         return column
 
     def notes(self, estimator, model="m"):
-        return " ".join(note.text.format(*note.terms) for note in self.column(estimator, model).notes)
+        return " ".join(
+            note.text.format(*note.terms) for note in self.column(estimator, model).notes
+        )
 
 
 def fit_spec(spec, frame=None, **options):
@@ -56,7 +65,11 @@ def fit(frame, quantities=None, variables=None, **model):
     """One model, named `m`."""
     optional = {"quantities": quantities, "variables": variables}
     return fit_spec(
-        {"models": {"m": model}, **{key: each for key, each in optional.items() if each is not None}}, frame
+        {
+            "models": {"m": model},
+            **{key: each for key, each in optional.items() if each is not None},
+        },
+        frame,
     )
 
 
@@ -78,5 +91,12 @@ def simulated(rows=600, seed=1):
             "w": random.integers(1, 4, rows),
         }
     )
-    latent = 0.6 * frame.x - 0.2 * frame.z + 0.5 * frame.d + 0.4 * (frame.g == "b") + 0.5 + random.normal(size=rows)
+    latent = (
+        0.6 * frame.x
+        - 0.2 * frame.z
+        + 0.5 * frame.d
+        + 0.4 * (frame.g == "b")
+        + 0.5
+        + random.normal(size=rows)
+    )
     return frame.assign(y=(latent > 0).astype(int), amount=latent.clip(0, 3))

@@ -13,7 +13,12 @@ def long_form(units=60, periods=6, sigma=1.0, seed=5):
     random, rows = np.random.default_rng(seed), units * periods
     unit, year = np.divmod(np.arange(rows), periods)
     frame = pd.DataFrame(
-        {"unit": unit, "year": year, "x": random.normal(size=rows), "d": random.integers(2, size=rows)}
+        {
+            "unit": unit,
+            "year": year,
+            "x": random.normal(size=rows),
+            "d": random.integers(2, size=rows),
+        }
     )
     index = 0.8 * frame.x + 0.5 * frame.d - 0.3 + sigma * random.normal(size=units)[unit]
     frame = frame.assign(
@@ -25,15 +30,30 @@ def long_form(units=60, periods=6, sigma=1.0, seed=5):
     return frame.sample(frac=0.85, random_state=seed).reset_index(drop=True)
 
 
-def fit_panel(frame, estimator, regressors=("x", "d"), quantities=None, panel="unit", threads=None, **keys):
-    model = {"outcome": "y", "regressors": list(regressors), "estimators": [estimator], "se": "classical", **keys}
-    spec = {"data": {"panel": panel}, "models": {"m": model}, **({"quantities": quantities} if quantities else {})}
+def fit_panel(
+    frame, estimator, regressors=("x", "d"), quantities=None, panel="unit", threads=None, **keys
+):
+    model = {
+        "outcome": "y",
+        "regressors": list(regressors),
+        "estimators": [estimator],
+        "se": "classical",
+        **keys,
+    }
+    spec = {
+        "data": {"panel": panel},
+        "models": {"m": model},
+        **({"quantities": quantities} if quantities else {}),
+    }
     return fit_spec(spec, frame, threads=threads)
 
 
 def differences(function, at, step=1e-4):
     """Central differences, with a last axis for the argument."""
-    return np.stack([(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))], axis=-1)
+    return np.stack(
+        [(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))],
+        axis=-1,
+    )
 
 
 def errors_by_definition(logliks, at):

@@ -10,7 +10,9 @@ from fitted import fit
 def panel(units=40, periods=6, seed=3):
     """Unbalanced. `y` is 0/1 and constant for some units; `amount` is continuous; `sex` is fixed for each unit."""
     random = np.random.default_rng(seed)
-    frame = pd.DataFrame({"unit": np.repeat(np.arange(units), periods), "year": np.tile(np.arange(periods), units)})
+    frame = pd.DataFrame(
+        {"unit": np.repeat(np.arange(units), periods), "year": np.tile(np.arange(periods), units)}
+    )
     rows, own = len(frame), random.normal(size=units)[frame.unit]
     frame = frame.assign(
         x=random.normal(size=rows) + 0.5 * own,
@@ -24,7 +26,8 @@ def panel(units=40, periods=6, seed=3):
     )
     index = 0.6 * frame.x - 0.2 * frame.z + 0.5 * frame.d + 0.1 * frame.year + 0.8 * own
     frame = frame.assign(
-        y=(index + random.logistic(size=rows) > 0).astype(int), amount=index + random.normal(size=rows)
+        y=(index + random.logistic(size=rows) > 0).astype(int),
+        amount=index + random.normal(size=rows),
     )
     return frame[(random.random(rows) > 0.1) | (frame.year < 2)].reset_index(drop=True)
 
@@ -45,4 +48,6 @@ def assert_same(absorbed, explicit, estimator, quantity="coefficients", se_ratio
     for row in rows:
         other = wanted[row.subject]
         assert row.estimate == pytest.approx(other.estimate, rel=rel, abs=1e-11), row.subject
-        assert (row.se or 0) == pytest.approx((other.se or 0) * se_ratio, rel=rel, abs=1e-8), row.subject
+        assert (row.se or 0) == pytest.approx((other.se or 0) * se_ratio, rel=rel, abs=1e-8), (
+            row.subject
+        )

@@ -12,7 +12,11 @@ import pandas as pd
 
 
 def formula(job, regressors=None, factor="C"):
-    terms = " + ".join(regressors or job["regressors"]).replace("age^2", "I(age**2)").replace("factor(", f"{factor}(")
+    terms = (
+        " + ".join(regressors or job["regressors"])
+        .replace("age^2", "I(age**2)")
+        .replace("factor(", f"{factor}(")
+    )
     return f"{job['outcome']} ~ {terms}"
 
 
@@ -42,7 +46,9 @@ def _statsmodels(frame, job, estimator=None, regressors=None, **errors):
 
 def statsmodels(frame, job):
     def timed():
-        fit = _statsmodels(frame, job, cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.firm)[0]})
+        fit = _statsmodels(
+            frame, job, cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.firm)[0]}
+        )
         return fit.params["x0"], fit.bse["x0"]
 
     return timed
@@ -57,7 +63,11 @@ def marginaleffects(frame, job):
     import marginaleffects as me
 
     frame = frame.assign(region=frame.region.astype(str).astype("category"))
-    fit = _statsmodels(frame, job, regressors=[term.replace("factor(region)", "region") for term in job["regressors"]])
+    fit = _statsmodels(
+        frame,
+        job,
+        regressors=[term.replace("factor(region)", "region") for term in job["regressors"]],
+    )
     quantity = job["quantity"]
 
     def timed():
@@ -82,7 +92,9 @@ def statsmodels_bootstrap(frame, job):
         whole = sm.Logit(y, x).fit(disp=0).params
         draws = []
         for number in range(job["se"]["bootstrap"]):
-            rows = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(number,))).integers(len(y), size=len(y))
+            rows = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(number,))).integers(
+                len(y), size=len(y)
+            )
             draws.append(sm.Logit(y[rows], x[rows]).fit(start_params=whole, disp=0).params[1])
         return whole[1], np.std(draws, ddof=1)
 
@@ -91,14 +103,17 @@ def statsmodels_bootstrap(frame, job):
 
 def statsmodels_grid(frame, job):
     controls = job["vary"]["controls"]
-    subsets = [list(subset) for size in range(len(controls) + 1) for subset in combinations(controls, size)]
+    subsets = [
+        list(subset) for size in range(len(controls) + 1) for subset in combinations(controls, size)
+    ]
 
     def timed():
         for subset in subsets:
             regressors = job["regressors"] + [name.removeprefix("with_") for name in subset]
             _statsmodels(frame, job, "lpm", regressors, cov_type="HC1")
             effects = [
-                _statsmodels(frame, job, name, regressors, cov_type="HC0").get_margeff() for name in ("probit", "logit")
+                _statsmodels(frame, job, name, regressors, cov_type="HC0").get_margeff()
+                for name in ("probit", "logit")
             ]
         return effects[-1].summary_frame().loc["x0"].iloc[:2]
 

@@ -56,7 +56,9 @@ def located(place: Place | None) -> Iterator[None]:
     try:
         yield
     except RegbookError as error:
-        raise RegbookError(*(replace(fault, place=fault.place or place) for fault in error.faults)) from None
+        raise RegbookError(
+            *(replace(fault, place=fault.place or place) for fault in error.faults)
+        ) from None
 
 
 class Faults:
@@ -83,7 +85,9 @@ class Faults:
 
 def listing(items: Iterable[object], most: int = 12) -> str:
     texts = [str(item) for item in items]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    return ", ".join(texts[:most]) + (
+        f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    )
 
 
 def counted(count: SupportsFloat, noun: str) -> str:

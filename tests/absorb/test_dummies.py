@@ -30,11 +30,15 @@ def assert_all_same(absorbed, explicit, estimator, **options):
 @pytest.mark.parametrize("absorb", EFFECTS)
 @pytest.mark.parametrize("se", [*ERRORS, {"cluster": "unit"}, {"cluster": "region"}], ids=str)
 def test_logit_and_probit(absorb, se):
-    found = both_ways(panel(), absorb, TERMS, QUANTITIES, outcome="y", estimators=["logit", "probit"], se=se)
+    found = both_ways(
+        panel(), absorb, TERMS, QUANTITIES, outcome="y", estimators=["logit", "probit"], se=se
+    )
     for estimator in "logit", "probit":
         assert_all_same(*found, estimator)
         for term in "n", "loglik", "pseudo_r2", "aic", "bic":
-            assert found[0].statistic(estimator, term) == pytest.approx(found[1].statistic(estimator, term))
+            assert found[0].statistic(estimator, term) == pytest.approx(
+                found[1].statistic(estimator, term)
+            )
         assert found[0].statistic(estimator, "n") < len(panel())
 
 
@@ -44,17 +48,23 @@ def test_logit_and_probit(absorb, se):
 def test_least_squares(absorb, se, weights):
     frame = panel().assign(pair=lambda frame: frame.index % 17)
     options = {"weights": {weights: "w"}} if weights else {}
-    found = both_ways(frame, absorb, TERMS, QUANTITIES, outcome="amount", estimators=["ols"], se=se, **options)
+    found = both_ways(
+        frame, absorb, TERMS, QUANTITIES, outcome="amount", estimators=["ols"], se=se, **options
+    )
     assert_all_same(*found, "ols", rel=1e-8)
     for term in "n", "r2", "adj_r2", "rmse", "loglik", "aic":
         assert found[0].statistic("ols", term) == pytest.approx(found[1].statistic("ols", term))
 
 
 @pytest.mark.parametrize(
-    "options", [{"weights": {"sampling": "w"}}, {"weights": {"frequency": "w"}}, {"information": "expected"}], ids=str
+    "options",
+    [{"weights": {"sampling": "w"}}, {"weights": {"frequency": "w"}}, {"information": "expected"}],
+    ids=str,
 )
 def test_probit_with_weights_or_expected_information(options):
-    found = both_ways(panel(), ["unit", "year"], TERMS, QUANTITIES, outcome="y", estimators=["probit"], **options)
+    found = both_ways(
+        panel(), ["unit", "year"], TERMS, QUANTITIES, outcome="y", estimators=["probit"], **options
+    )
     assert_all_same(*found, "probit")
 
 
@@ -70,10 +80,14 @@ def test_two_way_clusters(monkeypatch):
 
 
 def test_clipping_reaches_the_effects():
-    found = fit(panel(), outcome="y", regressors=TERMS, absorb=["unit"], se={"cluster": ["year", "sex"]})
+    found = fit(
+        panel(), outcome="y", regressors=TERMS, absorb=["unit"], se={"cluster": ["year", "sex"]}
+    )
     assert "negative eigenvalues" in found.notes("lpm")
     assert np.linalg.eigvalsh(np.array(found.column("logit").covariance)).min() > -1e-12
-    assert found.row("lpm", "effects", "g=b").se == pytest.approx(found.row("lpm", "coefficients", "g=b").se)
+    assert found.row("lpm", "effects", "g=b").se == pytest.approx(
+        found.row("lpm", "coefficients", "g=b").se
+    )
 
 
 @pytest.mark.parametrize("absorb", EFFECTS[:2])
@@ -103,7 +117,10 @@ def test_fixed_effects_alone():
 
 def test_a_wide_factor_beside_the_effects():
     frame = panel(100).assign(kind=lambda frame: frame.index % 31)
-    assert_same(*both_ways(frame, ["unit"], ["x", "factor(kind)"], outcome="amount", estimators=["ols"]), "ols")
+    assert_same(
+        *both_ways(frame, ["unit"], ["x", "factor(kind)"], outcome="amount", estimators=["ols"]),
+        "ols",
+    )
 
 
 def test_likelihood_ratio_against_a_smaller_model():

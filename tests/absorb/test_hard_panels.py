@@ -20,9 +20,14 @@ def statuses(found, estimator):
 
 def test_absorbed_and_collinear_terms_are_dropped_and_reported():
     frame = panel()
-    frame = frame.assign(age=frame.year + frame.unit % 7, twin=(frame.x + 100 * frame.unit).astype(np.float32))
+    frame = frame.assign(
+        age=frame.year + frame.unit % 7, twin=(frame.x + 100 * frame.unit).astype(np.float32)
+    )
     model = {"outcome": "y", "absorb": ["unit", "year"]}
-    found, short = fit(frame, regressors=["sex", "x", "age", "twin"], **model), fit(frame, regressors=["x"], **model)
+    found, short = (
+        fit(frame, regressors=["sex", "x", "age", "twin"], **model),
+        fit(frame, regressors=["x"], **model),
+    )
     for estimator in "lpm", "logit":
         assert statuses(found, estimator) == {
             "sex": "absorbed",
@@ -32,7 +37,9 @@ def test_absorbed_and_collinear_terms_are_dropped_and_reported():
         }
         assert "Dropped as absorbed by the fixed effects: sex, age." in found.notes(estimator)
         assert_same(found, short, estimator)
-        assert found.pair(estimator, "effects", "x") == pytest.approx(short.pair(estimator, "effects", "x"))
+        assert found.pair(estimator, "effects", "x") == pytest.approx(
+            short.pair(estimator, "effects", "x")
+        )
         assert found.row(estimator, "effects", "sex").estimate is None
 
 
@@ -42,16 +49,22 @@ def test_what_moves_an_absorbed_variable_has_no_number():
         "at_sex": {"type": "predictions", "at": {"sex": [0, 1]}},
         "at_year": {"type": "predictions", "at": {"year": [1, 2]}},
     }
-    found = fit(panel(), quantities, outcome="y", regressors=["x*sex", "x:year"], absorb=["unit", "year"])
+    found = fit(
+        panel(), quantities, outcome="y", regressors=["x*sex", "x:year"], absorb=["unit", "year"]
+    )
     for estimator in "lpm", "logit":
-        assert [row.subject.term for row in found.rows(estimator, "effects") if row.estimate] == ["x"]
+        assert [row.subject.term for row in found.rows(estimator, "effects") if row.estimate] == [
+            "x"
+        ]
         rows = found.rows(estimator, "at_sex") + found.rows(estimator, "at_year")
         assert len(rows) == 4 and all(row.reason.startswith("Not estimable") for row in rows)
 
 
 def test_an_error_that_cancels_within_clusters_is_not_printed_as_rounding():
     quantities = {"mean": {"type": "predictions"}}
-    found = fit(panel(), quantities, outcome="y", regressors=["x"], absorb=["unit"], se={"cluster": "unit"})
+    found = fit(
+        panel(), quantities, outcome="y", regressors=["x"], absorb=["unit"], se={"cluster": "unit"}
+    )
     for estimator in "lpm", "logit":
         assert found.pair(estimator, "mean") == (pytest.approx(panel().y.mean()), None)
 
@@ -63,15 +76,27 @@ def test_singletons_leave_linear_models_and_are_separated_in_logit():
     found, without = fit(pd.concat([frame, alone]), **model), fit(frame, **model)
     assert_same(found, without, "lpm")
     assert found.statistic("lpm", "singletons") == found.column("lpm").losses[-1].rows == 3
-    assert found.statistic("logit", "dropped_groups") == without.statistic("logit", "dropped_groups") + 3
+    assert (
+        found.statistic("logit", "dropped_groups")
+        == without.statistic("logit", "dropped_groups") + 3
+    )
     share = len(frame) / (len(frame) + 3)
-    assert found.numbers("logit", "effects") == pytest.approx(share * without.numbers("logit", "effects"))
+    assert found.numbers("logit", "effects") == pytest.approx(
+        share * without.numbers("logit", "effects")
+    )
 
 
 def test_frequency_weights_equal_repeated_rows():
-    frame = pd.concat([panel(), panel().head(2).assign(unit=[100, 101], w=[1, 2])], ignore_index=True)
+    frame = pd.concat(
+        [panel(), panel().head(2).assign(unit=[100, 101], w=[1, 2])], ignore_index=True
+    )
     estimators = ["lpm", "logit", "logit_bc", "probit_bc"]
-    model = {"outcome": "y", "regressors": ["x", "d"], "absorb": ["unit", "year"], "estimators": estimators}
+    model = {
+        "outcome": "y",
+        "regressors": ["x", "d"],
+        "absorb": ["unit", "year"],
+        "estimators": estimators,
+    }
     weighted, repeated = (
         fit(frame, weights={"frequency": "w"}, **model),
         fit(frame.loc[frame.index.repeat(frame.w)], **model),
@@ -79,13 +104,23 @@ def test_frequency_weights_equal_repeated_rows():
     for estimator in estimators:
         assert_same(weighted, repeated, estimator)
         assert_same(weighted, repeated, estimator, "effects")
-        assert weighted.numbers(estimator, "fit")[:, 0] == pytest.approx(repeated.numbers(estimator, "fit")[:, 0])
+        assert weighted.numbers(estimator, "fit")[:, 0] == pytest.approx(
+            repeated.numbers(estimator, "fit")[:, 0]
+        )
 
 
 def test_row_order_and_units_do_not_matter():
-    model = {"outcome": "y", "regressors": ["x", "z"], "absorb": ["unit", "year"], "estimators": ["lpm", "probit_bc"]}
+    model = {
+        "outcome": "y",
+        "regressors": ["x", "z"],
+        "absorb": ["unit", "year"],
+        "estimators": ["lpm", "probit_bc"],
+    }
     plain = fit(panel(), **model)
-    other = fit(panel().sample(frac=1, random_state=0).assign(x=lambda f: 1e6 * f.x + 1e9 + 1e7 * f.unit), **model)
+    other = fit(
+        panel().sample(frac=1, random_state=0).assign(x=lambda f: 1e6 * f.x + 1e9 + 1e7 * f.unit),
+        **model,
+    )
     for estimator in model["estimators"]:
         expected = plain.numbers(estimator, "effects") * [[1e-6], [1]]
         np.testing.assert_allclose(other.numbers(estimator, "effects"), expected, rtol=1e-7)
@@ -98,11 +133,15 @@ def separated_frames():
     return {
         "an indicator": frame.assign(s=lucky.astype(int)),
         "an amount": frame.assign(s=lucky * frame.z),
-        "an amount within units": frame.assign(s=np.where(frame.unit < 8, frame.y * frame.z, 0) + frame.unit),
+        "an amount within units": frame.assign(
+            s=np.where(frame.unit < 8, frame.y * frame.z, 0) + frame.unit
+        ),
         "a year, once units have left": frame.assign(
             s=frame.z, y=np.where(frame.year == 5, frame.unit != 3, frame.y * (frame.unit != 3))
         ),
-        "units and years together": frame.assign(s=frame.z, y=np.where(late == early, late, frame.y)),
+        "units and years together": frame.assign(
+            s=frame.z, y=np.where(late == early, late, frame.y)
+        ),
     }
 
 
@@ -114,7 +153,9 @@ def test_separation_is_that_of_the_dummies(monkeypatch, case, link, sparse):
         monkeypatch.setattr(module, "MOST_DENSE_LEVELS", -1)
     frame = separated_frames()[case].astype({"y": int})
     quantities = {"effects": {"type": "effects", "of": ["x"]}}
-    absorbed, explicit = both_ways(frame, ["unit", "year"], ["x", "s"], quantities, outcome="y", estimators=[link])
+    absorbed, explicit = both_ways(
+        frame, ["unit", "year"], ["x", "s"], quantities, outcome="y", estimators=[link]
+    )
     for term in "n", "loglik":
         assert absorbed.statistic(link, term) == pytest.approx(explicit.statistic(link, term))
     assert_same(absorbed, explicit, link)
@@ -138,9 +179,20 @@ def test_complete_separation_within_groups_leaves_no_numbers():
 def test_groups_far_in_the_tails_do_not_stop_the_fit(link):
     random = np.random.default_rng(1)
     frame = pd.DataFrame({"unit": np.arange(3_000) // 3, "x": random.standard_t(1.5, 3_000)})
-    frame["y"] = (frame.x + random.normal(size=1_000)[frame.unit] + random.logistic(size=3_000) > 0).astype(int)
-    model = {"outcome": "y", "regressors": ["x"], "absorb": ["unit"], "estimators": [link], "se": "classical"}
-    gaps = frame.x.where(frame.y == 1).groupby(frame.unit).min() - frame.x.where(frame.y == 0).groupby(frame.unit).max()
+    frame["y"] = (
+        frame.x + random.normal(size=1_000)[frame.unit] + random.logistic(size=3_000) > 0
+    ).astype(int)
+    model = {
+        "outcome": "y",
+        "regressors": ["x"],
+        "absorb": ["unit"],
+        "estimators": [link],
+        "se": "classical",
+    }
+    gaps = (
+        frame.x.where(frame.y == 1).groupby(frame.unit).min()
+        - frame.x.where(frame.y == 0).groupby(frame.unit).max()
+    )
     assert gaps.max() > 100
     # Those groups are fitted all but perfectly, so they carry no information.
     assert_same(fit(frame, {}, **model), fit(frame[frame.unit.map(gaps) < 30], {}, **model), link)
@@ -152,7 +204,13 @@ def test_other_links(estimator):
     frame = frame if estimator == "cloglog" else frame.assign(y=(frame.amount / 3).clip(0, 1))
     quantities = {"effects": {"type": "effects", "of": ["x", "d"]}}
     found = both_ways(
-        frame, ["unit", "year"], ["x", "d"], quantities, outcome="y", estimators=[estimator], se="classical"
+        frame,
+        ["unit", "year"],
+        ["x", "d"],
+        quantities,
+        outcome="y",
+        estimators=[estimator],
+        se="classical",
     )
     assert_same(*found, estimator)
     assert_same(*found, estimator, "effects")
@@ -163,7 +221,9 @@ def test_only_an_uncorrected_short_panel_gets_the_note():
     short, long = fit(panel(), absorb=["unit"], **model), fit(panel(), absorb=["sex"], **model)
     assert "logit_bc" in short.notes("logit") and "conditional_logit" in short.notes("logit")
     assert "logit_bc" not in short.notes("lpm") + short.notes("logit_bc") + long.notes("logit")
-    assert "too near zero" in short.notes("logit_bc") and "too near zero" not in long.notes("logit_bc")
+    assert "too near zero" in short.notes("logit_bc") and "too near zero" not in long.notes(
+        "logit_bc"
+    )
 
 
 @pytest.mark.parametrize(
@@ -171,9 +231,18 @@ def test_only_an_uncorrected_short_panel_gets_the_note():
     [
         ({"absorb": ["unit:year"], "estimators": ["lpm"]}, "all rows are singletons"),
         ({"estimators": ["logit_bc"]}, "corrects for one or two fixed effects"),
-        ({"absorb": ["unit", "year", "shop"], "estimators": ["probit_bc"]}, "corrects for one or two fixed effects"),
-        ({"absorb": ["unit", "year"], "estimators": ["lpm"], "se": "hc3"}, "hc3 errors need each row's leverage"),
-        ({"absorb": ["unit"], "regressors": ["factor(shop)"]}, "Move factors with many levels to `absorb`"),
+        (
+            {"absorb": ["unit", "year", "shop"], "estimators": ["probit_bc"]},
+            "corrects for one or two fixed effects",
+        ),
+        (
+            {"absorb": ["unit", "year"], "estimators": ["lpm"], "se": "hc3"},
+            "hc3 errors need each row's leverage",
+        ),
+        (
+            {"absorb": ["unit"], "regressors": ["factor(shop)"]},
+            "Move factors with many levels to `absorb`",
+        ),
     ],
 )
 def test_refusals(monkeypatch, model, message):
@@ -188,7 +257,12 @@ def test_memory_is_linear_in_the_groups():
     unit, year = np.divmod(np.arange(4 * units), 4)
     frame = pd.DataFrame({"unit": unit, "year": year, "x": random.normal(size=len(unit))})
     frame["y"] = (frame.x + random.logistic(size=len(unit)) > 0).astype(int)
-    model = {"outcome": "y", "regressors": ["x"], "absorb": ["unit", "year"], "se": {"cluster": "unit"}}
+    model = {
+        "outcome": "y",
+        "regressors": ["x"],
+        "absorb": ["unit", "year"],
+        "se": {"cluster": "unit"},
+    }
     fit(frame.head(400), estimators=["logit_bc"], **model)
     tracemalloc.start()
     found = fit(frame, estimators=["lpm", "logit", "logit_bc"], **model)
@@ -208,4 +282,6 @@ def test_shares_in_groups_that_their_effect_fits_exactly(estimator):
     absorbed = fit(frame, regressors=["x"], absorb=["unit"], **model)
     explicit = fit(frame, regressors=["x", "factor(unit)"], **model)
     for quantity in "coefficients", "effects":
-        assert absorbed.pair(estimator, quantity, "x") == pytest.approx(explicit.pair(estimator, quantity, "x"))
+        assert absorbed.pair(estimator, quantity, "x") == pytest.approx(
+            explicit.pair(estimator, quantity, "x")
+        )

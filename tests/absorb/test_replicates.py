@@ -10,15 +10,24 @@ from regbook.results.store import to_json
 from with_effects import panel
 
 ESTIMATORS = ["lpm", "logit", "logit_bc", "probit_bc"]
-MODEL = {"outcome": "y", "regressors": ["x", "d"], "absorb": ["unit", "year"], "estimators": ESTIMATORS}
+MODEL = {
+    "outcome": "y",
+    "regressors": ["x", "d"],
+    "absorb": ["unit", "year"],
+    "estimators": ESTIMATORS,
+}
 
 
 def drawn(frame, replicate, by_unit):
     """The sample that the seed 1 gives, written out. A unit that is drawn twice becomes two."""
     count = frame.unit.nunique() if by_unit else len(frame)
-    picks = np.random.default_rng(np.random.SeedSequence(1, spawn_key=(replicate,))).integers(count, size=count)
+    picks = np.random.default_rng(np.random.SeedSequence(1, spawn_key=(replicate,))).integers(
+        count, size=count
+    )
     if by_unit:
-        return pd.concat([frame[frame.unit == pick].assign(unit=new) for new, pick in enumerate(picks)])
+        return pd.concat(
+            [frame[frame.unit == pick].assign(unit=new) for new, pick in enumerate(picks)]
+        )
     return frame.iloc[picks]
 
 
@@ -31,12 +40,15 @@ def test_the_bootstrap_refits_the_samples_drawn(by_unit, weights):
     for estimator in ESTIMATORS:
         for quantity in "coefficients", "effects":
             draws = [each.numbers(estimator, quantity)[:, 0] for each in by_hand]
-            np.testing.assert_allclose(found.numbers(estimator, quantity)[:, 1], np.std(draws, 0, ddof=1), rtol=1e-5)
+            np.testing.assert_allclose(
+                found.numbers(estimator, quantity)[:, 1], np.std(draws, 0, ddof=1), rtol=1e-5
+            )
 
 
 def test_a_replicate_fails_if_a_regressor_varies_in_none_of_its_units():
     frame = panel().assign(
-        y=lambda f: np.where(f.unit == 0, f.year % 2, f.y), rare=lambda f: (f.unit == 0) * (f.year // 2)
+        y=lambda f: np.where(f.unit == 0, f.year % 2, f.y),
+        rare=lambda f: (f.unit == 0) * (f.year // 2),
     )
     model = MODEL | {"regressors": ["x", "rare"], "estimators": ["lpm", "logit"]}
     found = fit(frame, {}, **model, se={"bootstrap": 20, "seed": 1, "cluster": "unit"})
@@ -51,7 +63,9 @@ def test_a_quantity_added_to_cached_fits_has_the_same_bits(tmp_path, monkeypatch
     panel().to_csv(tmp_path / "panel.csv", index=False)
     spec = {"data": str(tmp_path / "panel.csv"), "models": {"m": MODEL | {"se": se}}}
     fit_spec(spec | {"quantities": {}}, cache=tmp_path / "cache")
-    assert to_json(fit_spec(spec, cache=tmp_path / "cache").results) == to_json(fit_spec(spec).results)
+    assert to_json(fit_spec(spec, cache=tmp_path / "cache").results) == to_json(
+        fit_spec(spec).results
+    )
 
 
 def test_threads_change_no_bit():

@@ -18,7 +18,9 @@ def one_thread():
 
 
 def dummies_of(*columns):
-    effects = [Effect((str(at),), np.array(each), max(each) + 1, at) for at, each in enumerate(columns)]
+    effects = [
+        Effect((str(at),), np.array(each), max(each) + 1, at) for at, each in enumerate(columns)
+    ]
     return Dummies(tuple(sorted(effects, key=lambda effect: -effect.size)))
 
 
@@ -56,7 +58,9 @@ ROUTES = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_fitted_values(monkeypatch, network, route):
     many = {(dummies_module, "MOST_DENSE_LEVELS"): -1, (system, "MOST_DENSE_LEVELS"): -1}
-    for place, value in (ROUTES[route] if route in ("dense", "sparse tables") else many | ROUTES[route]).items():
+    for place, value in (
+        ROUTES[route] if route in ("dense", "sparse tables") else many | ROUTES[route]
+    ).items():
         monkeypatch.setattr(*place, value)
     dummies, random = dummies_of(*networks()[network]), np.random.default_rng(0)
     weights, columns = random.uniform(0.1, 3, 600), random.normal(size=(600, 3)) * [1, 1e6, 0]
@@ -64,7 +68,9 @@ def test_fitted_values(monkeypatch, network, route):
     equations = LevelSystem(dummies, weights)
     solution = equations.solve(dummies.cross(weights[:, None] * columns))
     expected = matrix @ np.linalg.lstsq(root * matrix, root * columns)[0]
-    np.testing.assert_allclose(dummies.dot(solution) / [1, 1e6, 1], expected / [1, 1e6, 1], atol=1e-8)
+    np.testing.assert_allclose(
+        dummies.dot(solution) / [1, 1e6, 1], expected / [1, 1e6, 1], atol=1e-8
+    )
     assert equations.quadratic(solution[:, 0]) == pytest.approx(weights @ expected[:, 0] ** 2)
     hat = (root * matrix) @ np.linalg.pinv(root * matrix, rtol=1e-10)
     np.testing.assert_allclose(weights * equations.leverage(), hat.diagonal(), atol=1e-6)

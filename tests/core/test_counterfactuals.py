@@ -26,7 +26,9 @@ def test_a_step_follows_the_value_that_is_set():
 
 
 def test_so_does_a_factor_of_an_expression():
-    assert values(logit(["factor(w + 1)"], {"at": {"w": [1, 2, 3]}})) == approx(list(FRAME.groupby("w").y.mean()))
+    assert values(logit(["factor(w + 1)"], {"at": {"w": [1, 2, 3]}})) == approx(
+        list(FRAME.groupby("w").y.mean())
+    )
 
 
 def test_a_level_moves_a_condition_on_it():
@@ -51,7 +53,9 @@ def test_a_dropped_dummy_can_be_set_only_with_the_others():
     frame = FRAME.assign(**{level: FRAME.g == level for level in "abc"})
     together = logit(["a", "b", "c"], {"at": {"a": 0, "b": 0, "c": 1}}, frame)
     assert values(together) == approx([FRAME.y[frame.c].mean()])
-    assert values(logit(["a", "b", "c"], {"at": {"c": [0, 1]}, "compare": "difference"}, frame)) == [None]
+    assert values(
+        logit(["a", "b", "c"], {"at": {"c": [0, 1]}, "compare": "difference"}, frame)
+    ) == [None]
 
 
 @pytest.mark.parametrize("term", ["lag(x, 1)", "mean(x, firm)", "x > 0"])
@@ -60,7 +64,10 @@ def test_a_term_that_is_a_variable_of_its_own_can_be_named(term):
     spec = {
         "data": {"file": "frame", "panel": "firm", "time": "year"},
         "models": {"m": {"outcome": "y", "regressors": ["z", term], "estimators": ["lpm"]}},
-        "quantities": {**quantities, "at": {"type": "predictions", "at": {term: [0, 1]}, "compare": "difference"}},
+        "quantities": {
+            **quantities,
+            "at": {"type": "predictions", "at": {term: [0, 1]}, "compare": "difference"},
+        },
     }
     found = fit_spec(spec, FRAME.assign(firm=FRAME.index // 10, year=FRAME.index % 10))
     assert found.pair("lpm", "one", term) == approx(found.pair("lpm", "all", term))
@@ -70,7 +77,10 @@ def test_a_term_that_is_a_variable_of_its_own_can_be_named(term):
 @pytest.mark.parametrize(
     ("quantity", "message"),
     [
-        ({"type": "effects", "of": {"x": [0, 1]}, "per_term": True}, "not a change between two values"),
+        (
+            {"type": "effects", "of": {"x": [0, 1]}, "per_term": True},
+            "not a change between two values",
+        ),
         ({"type": "effects", "of": ["x", "x^2"]}, r"'x\^2' is not a regressor"),
         ({"type": "effects", "of": ["x", "z"]}, "'z' is not a regressor"),
     ],

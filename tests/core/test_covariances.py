@@ -27,7 +27,9 @@ def one(estimator, outcome, regressors=TERMS, frame=PANEL, **model):
 )
 def test_analytic_weights(se, reference):
     found = one("ols", "lwage", weights={"analytic": "w"}, se=se)
-    assert found.pair("ols", "coefficients", "married") == approx((0.1269031691, reference), rel=1e-8)
+    assert found.pair("ols", "coefficients", "married") == approx(
+        (0.1269031691, reference), rel=1e-8
+    )
 
 
 def test_analytic_weights_enter_the_fit_statistics():
@@ -37,7 +39,8 @@ def test_analytic_weights_enter_the_fit_statistics():
 
 
 @pytest.mark.parametrize(
-    ("se", "reference"), [("classical", 0.04390025375), ("robust", 0.04411794822), (BY_PERSON, 0.08180496342)]
+    ("se", "reference"),
+    [("classical", 0.04390025375), ("robust", 0.04411794822), (BY_PERSON, 0.08180496342)],
 )
 def test_expected_information(se, reference):
     found = one("probit", "union", information="expected", se=se)
@@ -45,17 +48,22 @@ def test_expected_information(se, reference):
 
 
 @pytest.mark.parametrize(
-    ("se", "reference"), [("robust", 0.07626482337), (BY_PERSON, 0.1357314462), (TWO_WAY, 0.1409722291)]
+    ("se", "reference"),
+    [("robust", 0.07626482337), (BY_PERSON, 0.1357314462), (TWO_WAY, 0.1409722291)],
 )
 def test_logit_with_sampling_weights(se, reference):
     found = one("logit", "union", weights={"sampling": "w"}, se=se)
-    assert found.pair("logit", "coefficients", "married") == approx((0.185243582, reference), rel=1e-7)
+    assert found.pair("logit", "coefficients", "married") == approx(
+        (0.185243582, reference), rel=1e-7
+    )
     assert found.statistic("logit", "loglik") == approx(-5240.805829)
 
 
 def test_tobit_with_sampling_weights_and_clusters():
     found = one("tobit", "lwage", limits={"upper": 2}, weights={"sampling": "w"}, se=BY_PERSON)
-    assert found.pair("tobit", "coefficients", "married") == approx((0.1413557894, 0.02854669155), rel=1e-7)
+    assert found.pair("tobit", "coefficients", "married") == approx(
+        (0.1413557894, 0.02854669155), rel=1e-7
+    )
     assert [found.statistic("tobit", term) for term in ("loglik_null", "loglik")] == approx(
         [-8047.609162, -7310.177724]
     )
@@ -63,7 +71,10 @@ def test_tobit_with_sampling_weights_and_clusters():
 
 def test_negative_eigenvalues_are_clipped():
     found = one("ols", "lwage", ["married", "factor(year)"], se=TWO_WAY)
-    errors = [found.row("ols", "coefficients", term).se for term in ("(intercept)", "married", "year=1981")]
+    errors = [
+        found.row("ols", "coefficients", term).se
+        for term in ("(intercept)", "married", "year=1981")
+    ]
     assert errors == approx([0.01623794791, 0.02789877405, 0.001746800308], rel=1e-7)
     assert "negative eigenvalues" in found.notes("ols")
 
@@ -72,7 +83,8 @@ def test_negative_eigenvalues_are_clipped():
 def test_clipping_keeps_the_digits_of_tiny_variances(more):
     regressors = ["hours", "hours^2", "factor(year)", *more]
     small, large = (
-        one("ols", "lwage", regressors, PANEL.assign(hours=PANEL.hours * unit), se=TWO_WAY) for unit in (10, 1e5)
+        one("ols", "lwage", regressors, PANEL.assign(hours=PANEL.hours * unit), se=TWO_WAY)
+        for unit in (10, 1e5)
     )
     assert "negative eigenvalues" in large.notes("ols")
     for term in "hours", "hours^2":

@@ -20,20 +20,40 @@ TOBIT = {"outcome": "amount", "limits": {"lower": 0}}
         ({}, {"outcome": "amount"}, "Give `limits`"),
         ({"y": 1}, {}, "is always 1"),
         ({"y": FRAME.w}, {"event": 7}, "is never 7"),
-        ({"z": FRAME.w - 1}, {"regressors": ["log(z)"]}, "log of z, which is zero there.*where: z > 0"),
+        (
+            {"z": FRAME.w - 1},
+            {"regressors": ["log(z)"]},
+            "log of z, which is zero there.*where: z > 0",
+        ),
         ({}, {"regressors": ["log(x)"]}, "log of x, which is negative there"),
-        ({"x": FRAME.x.mask(FRAME.index == 3, np.inf)}, {}, "in 1 row: the data hold infinite values of x"),
-        ({"amount": FRAME.amount.mask(FRAME.index == 3, np.inf)}, TOBIT, "infinite values of amount"),
+        (
+            {"x": FRAME.x.mask(FRAME.index == 3, np.inf)},
+            {},
+            "in 1 row: the data hold infinite values of x",
+        ),
+        (
+            {"amount": FRAME.amount.mask(FRAME.index == 3, np.inf)},
+            TOBIT,
+            "infinite values of amount",
+        ),
         ({"x": FRAME.x * 1j}, {}, "complex numbers"),
         ({}, {"where": "x > 100"}, r"no rows left: `x > 100` does not hold \(200\)"),
         ({"firm": 1}, {"se": {"cluster": "firm"}}, "only one cluster"),
-        ({"id": FRAME.index}, {"regressors": ["x", "factor(id)"]}, "201 coefficients but only 200 rows"),
+        (
+            {"id": FRAME.index},
+            {"regressors": ["x", "factor(id)"]},
+            "201 coefficients but only 200 rows",
+        ),
         ({}, {**TOBIT, "limits": {"lower": -1}}, "censored in no row"),
         ({}, {**TOBIT, "limits": {"lower": -1}, "estimators": ["tobit"]}, "censored in no row"),
         ({}, {**TOBIT, "limits": {"lower": 3}}, "censored in every row"),
         ({}, {"limits": {"lower": 0}}, "is 0/1, and tobit needs amounts.*Use probit"),
         ({}, {"outcome": "amount", "estimators": ["tobit"]}, "`limits`"),
-        ({}, {**TOBIT, "limits": {"lower": "x", "upper": "z"}}, "lower limit is not below the upper"),
+        (
+            {},
+            {**TOBIT, "limits": {"lower": "x", "upper": "z"}},
+            "lower limit is not below the upper",
+        ),
         ({}, {"weights": {"sampling": "x"}}, "is negative in"),
         ({}, {"weights": {"frequency": "z"}}, "not a whole number"),
         ({}, {"weights": {"analytic": "z"}}, "logit takes no analytic weights"),
@@ -49,7 +69,9 @@ def test_refusals(changes, model, message):
 def test_a_derived_log_of_negatives_is_refused_and_not_taken_for_missing():
     with pytest.raises(RegbookError, match="log of x, which is negative"):
         fit(FRAME, None, {"lx": {"from": "log(x)"}}, outcome="y", regressors=["lx"])
-    found = fit(FRAME, None, {"lx": {"from": "log(x)"}}, outcome="y", regressors=["lx"], where="x > 0")
+    found = fit(
+        FRAME, None, {"lx": {"from": "log(x)"}}, outcome="y", regressors=["lx"], where="x > 0"
+    )
     assert found.statistic("lpm", "n") == (FRAME.x > 0).sum()
 
 
@@ -60,7 +82,9 @@ def test_an_identifier_as_a_factor_is_sent_to_absorb():
 
 def test_an_event_picks_one_value():
     found = fit(FRAME.assign(coded=2 - FRAME.y), outcome="coded", event=1, regressors=["x"])
-    assert found.numbers("logit") == approx(fit(FRAME, outcome="y", regressors=["x"]).numbers("logit"))
+    assert found.numbers("logit") == approx(
+        fit(FRAME, outcome="y", regressors=["x"]).numbers("logit")
+    )
 
 
 @pytest.mark.parametrize("limit", [float(np.log(25)), 0.3, 0.7])
@@ -74,7 +98,12 @@ def test_a_float32_outcome_at_its_limit_is_censored(limit, exported):
 
 
 def test_a_value_close_to_a_whole_limit_is_not_censored():
-    found = fit(FRAME.assign(amount=FRAME.amount + 1e7), outcome="amount", limits={"lower": 1e7}, regressors=["x"])
+    found = fit(
+        FRAME.assign(amount=FRAME.amount + 1e7),
+        outcome="amount",
+        limits={"lower": 1e7},
+        regressors=["x"],
+    )
     assert found.statistic("tobit", "n_lower") == (FRAME.amount == 0).sum()
 
 
@@ -87,13 +116,17 @@ def test_tobit_has_no_estimates_where_it_fits_exactly():
 def test_a_base_or_levels_that_make_no_category_do_not_pass_in_silence():
     with pytest.raises(RegbookError, match="has a `base`, but is continuous"):
         fit(FRAME, None, {"w": {"base": 2}}, outcome="y", regressors=["w"])
-    found = fit(FRAME, None, {"w": {"levels": {1: "low", 2: "high"}}}, outcome="y", regressors=["w"])
+    found = fit(
+        FRAME, None, {"w": {"levels": {1: "low", 2: "high"}}}, outcome="y", regressors=["w"]
+    )
     assert "is continuous, as its `levels` lack 3" in found.results.notes[0].text
 
 
 def test_every_row_that_leaves_is_counted_once():
     frame = FRAME.assign(
-        x=FRAME.x.mask(FRAME.index < 20), y=FRAME.y.mask(FRAME.index < 5), firm=FRAME.firm.mask(FRAME.index > 189)
+        x=FRAME.x.mask(FRAME.index < 20),
+        y=FRAME.y.mask(FRAME.index < 5),
+        firm=FRAME.firm.mask(FRAME.index > 189),
     )
     found = fit(frame, outcome="y", regressors=["x"], se={"cluster": "firm"})
     losses = {loss.reason: loss.rows for loss in found.column("logit").losses}
@@ -106,7 +139,11 @@ def test_same_sample_splits_and_outcome_lists():
     models = {
         "long": {"outcome": "y", "regressors": ["x", "z"]},
         "short": {"outcome": "y", "regressors": ["x"], "same_sample_as": ["long"]},
-        "many": {"outcome": ["y", "d"], "regressors": ["x"], "split": {"all": True, "a": 'g == "a"'}},
+        "many": {
+            "outcome": ["y", "d"],
+            "regressors": ["x"],
+            "split": {"all": True, "a": 'g == "a"'},
+        },
     }
     found = fit_spec({"models": models}, frame)
     assert found.statistic("lpm", "n", "short") == 170

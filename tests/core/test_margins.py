@@ -28,7 +28,12 @@ def tobit_scales(mu, sigma):
     a, b = (0 - mu) / sigma, (3 - mu) / sigma
     p = norm.cdf(b) - norm.cdf(a)
     inside = mu + sigma * (norm.pdf(a) - norm.pdf(b)) / p
-    return {"probability": p, "conditional_mean": inside, "mean": p * inside + 3 * norm.sf(b), "index": mu}
+    return {
+        "probability": p,
+        "conditional_mean": inside,
+        "mean": p * inside + 3 * norm.sf(b),
+        "index": mu,
+    }
 
 
 def predict(estimator, scale, theta, values):
@@ -38,7 +43,9 @@ def predict(estimator, scale, theta, values):
         xb = columns(values) @ theta
         scales = {
             "index": xb,
-            "probability": {"lpm": xb, "logit": 1 / (1 + np.exp(-xb)), "probit": norm.cdf(xb)}[estimator],
+            "probability": {"lpm": xb, "logit": 1 / (1 + np.exp(-xb)), "probit": norm.cdf(xb)}[
+                estimator
+            ],
         }
     p = scales["probability"]
     return (scales | {"odds": p / (1 - p), "xb * p^2": scales["index"] * p**2})[scale]
@@ -51,7 +58,10 @@ def by_definition(estimator, quantity, subject, theta):
         f"g={g}": 1.0 * (frame.g == g).to_numpy() for g in "bc"
     }
     if subject.at_means:
-        values, weights = {name: np.average(each, weights=weights) for name, each in values.items()}, None
+        values, weights = (
+            {name: np.average(each, weights=weights) for name, each in values.items()},
+            None,
+        )
     values |= {name: float(value) for name, value in subject.at}
     form, name = quantity.get("form", "change"), subject.term
 
@@ -79,7 +89,11 @@ SHAPES = [
     {"type": "predictions", "at": {"x": [0, 1]}, "by": "d"},
 ]
 CASES = [
-    *(("tobit", {**shape, "scale": scale}) for shape in SHAPES for scale in ("mean", "conditional_mean")),
+    *(
+        ("tobit", {**shape, "scale": scale})
+        for shape in SHAPES
+        for scale in ("mean", "conditional_mean")
+    ),
     *(("probit", {**shape, "scale": "probability"}) for shape in SHAPES),
     *(
         (name, {"type": "effects", "scale": s})
@@ -102,9 +116,14 @@ def test_values_and_delta_method_errors(estimator, quantity):
     assert found.rows(estimator, "q")
     for row in found.rows(estimator, "q"):
         steps = 1e-4 * np.eye(len(theta))
-        ends = [[by_definition(estimator, quantity, row.subject, theta + s * step) for step in steps] for s in (1, -1)]
+        ends = [
+            [by_definition(estimator, quantity, row.subject, theta + s * step) for step in steps]
+            for s in (1, -1)
+        ]
         gradient = np.subtract(*ends) / 2e-4
-        assert row.estimate == approx(by_definition(estimator, quantity, row.subject, theta), rel=1e-6)
+        assert row.estimate == approx(
+            by_definition(estimator, quantity, row.subject, theta), rel=1e-6
+        )
         assert row.se == approx(np.sqrt(gradient @ covariance @ gradient), rel=1e-5)
 
 
@@ -116,7 +135,9 @@ def test_comparisons_of_predictions():
         "ratio": {**at, "compare": "ratio"},
         "effect": {"type": "effects", "of": ["d"]},
     }
-    found = fit(FRAME, quantities, outcome="y", regressors=["d"], estimators=["logit"], se="classical")
+    found = fit(
+        FRAME, quantities, outcome="y", regressors=["d"], estimators=["logit"], se="classical"
+    )
     assert found.pair("logit", "gap") == approx(found.pair("logit", "effect", "d"))
     (p0, se0), (p1, se1) = found.numbers("logit", "levels")
     ratio = found.row("logit", "ratio")
@@ -137,10 +158,19 @@ def test_per_term_moves_each_column_alone():
         "e": {"type": "effects", "per_term": True, "form": "elasticity"},
     }
     found = fit(FRAME, quantities, outcome="y", regressors=["x", "x^2", "g"], estimators=["logit"])
-    apart = FRAME.assign(square=FRAME.x**2 + 1e-5 * FRAME.z, b=(FRAME.g == "b") * 1.0, c=(FRAME.g == "c") * 1.0)
+    apart = FRAME.assign(
+        square=FRAME.x**2 + 1e-5 * FRAME.z, b=(FRAME.g == "b") * 1.0, c=(FRAME.g == "c") * 1.0
+    )
     variables = {name: {"type": "continuous"} for name in "bc"}
     plain = {"q": {"type": "effects"}, "e": {"type": "effects", "form": "elasticity"}}
-    alone = fit(apart, plain, variables, outcome="y", regressors=["x", "square", "b", "c"], estimators=["logit"])
+    alone = fit(
+        apart,
+        plain,
+        variables,
+        outcome="y",
+        regressors=["x", "square", "b", "c"],
+        estimators=["logit"],
+    )
     for name in "qe":
         assert found.numbers("logit", name) == approx(alone.numbers("logit", name), rel=1e-3)
 
@@ -169,9 +199,14 @@ def test_refusals(quantity, message):
 
 def test_tobit_check_sets_beta_over_sigma_beside_probit():
     found = fit(FRAME, outcome="amount", limits={"lower": 0}, regressors=["x"])
-    (beta, _, sigma), covariance = found.numbers("tobit")[:, 0], np.array(found.column("tobit").covariance)
+    (beta, _, sigma), covariance = (
+        found.numbers("tobit")[:, 0],
+        np.array(found.column("tobit").covariance),
+    )
     gradient = np.array([1 / sigma, 0, -beta / sigma**2])
-    assert found.pair("tobit", "tobit_check", "x") == approx((beta / sigma, np.sqrt(gradient @ covariance @ gradient)))
+    assert found.pair("tobit", "tobit_check", "x") == approx(
+        (beta / sigma, np.sqrt(gradient @ covariance @ gradient))
+    )
     assert found.pair("probit", "tobit_check", "x") == found.pair("probit", "coefficients", "x")
 
 
@@ -181,5 +216,7 @@ def test_what_the_model_fixes_gets_no_test(se, compare, value):
     quantity = {"type": "effects", "by": "g", "compare": compare}
     model = {"outcome": "y", "regressors": ["x", "d"], "weights": {"sampling": "z"}, "se": se}
     found = fit(FRAME, {"q": quantity}, **model)
-    assert {(row.estimate, row.se, row.p) for row in found.rows("lpm", "q")} == {(value, None, None)}
+    assert {(row.estimate, row.se, row.p) for row in found.rows("lpm", "q")} == {
+        (value, None, None)
+    }
     assert all(row.se for row in found.rows("logit", "q"))

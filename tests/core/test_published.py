@@ -52,7 +52,9 @@ def test_fit_statistics_match_stata(mroz, estimator, term, stata):
 
 
 def test_robust_tobit_matches_aer_with_sandwich(mroz):
-    assert mroz.pair("tobit", "coefficients", "exper", "robust") == approx((131.5642991, 18.645208), rel=1e-6)
+    assert mroz.pair("tobit", "coefficients", "exper", "robust") == approx(
+        (131.5642991, 18.645208), rel=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,21 +67,33 @@ def test_robust_tobit_matches_aer_with_sandwich(mroz):
         ("tobit", "effects_conditional_mean", (37.59350324, 2.96595721)),
     ],
 )
-def test_effects_through_a_premade_square_match_automatic_differentiation(mroz, estimator, quantity, reference):
+def test_effects_through_a_premade_square_match_automatic_differentiation(
+    mroz, estimator, quantity, reference
+):
     assert mroz.pair(estimator, quantity, "exper") == approx(reference, rel=1e-6)
     assert "expersq" not in [row.subject.term for row in mroz.rows(estimator, quantity)]
 
 
 def test_degrees_of_freedom_follow_stata(mroz):
-    assert [mroz.row(name, "coefficients", "educ").df for name in ("lpm", "logit", "tobit")] == [745, None, 746]
+    assert [mroz.row(name, "coefficients", "educ").df for name in ("lpm", "logit", "tobit")] == [
+        745,
+        None,
+        746,
+    ]
 
 
 def test_two_limit_tobit_matches_stata():
     regressors = ["age", "yearsmarried", "religiousness", "occupation", "rating"]
     found = fit(
-        example("affairs"), outcome="affairs", limits={"lower": 0, "upper": 4}, regressors=regressors, se="classical"
+        example("affairs"),
+        outcome="affairs",
+        limits={"lower": 0, "upper": 4},
+        regressors=regressors,
+        se="classical",
     )
-    assert found.pair("tobit", "coefficients", "rating") == approx((-2.207006976, 0.4498317328), rel=2e-4)
+    assert found.pair("tobit", "coefficients", "rating") == approx(
+        (-2.207006976, 0.4498317328), rel=2e-4
+    )
     assert found.pair("tobit", "effects_conditional_mean", "rating") == approx(
         (-0.0455598133, 0.009764471876), rel=1e-6
     )
@@ -97,10 +111,16 @@ def test_margins_at_values_match_automatic_differentiation():
     found = fit(example("hmda"), quantities, outcome="deny", regressors=["pirat", "afam"])
     at = (("pirat", "0.3"), ("afam", "1"))
     assert found.pair("probit", "risk", at=at) == approx((0.2332795188, 0.02371215882), rel=1e-6)
-    assert found.pair("probit", "step", "pirat") == approx((0.05347705435, 0.008997960393), rel=1e-6)
+    assert found.pair("probit", "step", "pirat") == approx(
+        (0.05347705435, 0.008997960393), rel=1e-6
+    )
     assert found.pair("logit", "means", "afam") == approx((0.1670804894, 0.02454454142), rel=1e-6)
-    assert found.pair("logit", "elasticity", "pirat") == approx((1.526574356, 0.2697344126), rel=1e-6)
-    assert found.pair("logit", "by", "pirat", by=(("afam", "1"),)) == approx((1.041200379, 0.1788571417), rel=1e-6)
+    assert found.pair("logit", "elasticity", "pirat") == approx(
+        (1.526574356, 0.2697344126), rel=1e-6
+    )
+    assert found.pair("logit", "by", "pirat", by=(("afam", "1"),)) == approx(
+        (1.041200379, 0.1788571417), rel=1e-6
+    )
     assert "no finite value" in found.row("lpm", "elasticity", "pirat").reason
 
 

@@ -14,12 +14,17 @@ LIKELIHOODS = ["logit", "probit"]
 def assert_fits_the_rest(frame, lost, regressors, rest, estimator, **model):
     """The column equals a fit without the lost rows, and its effects count those at zero."""
     model = {"outcome": "y", "estimators": ["lpm", estimator], **model}
-    found, kept = fit(frame, regressors=regressors, **model), fit(frame[~lost], regressors=rest, **model)
+    found, kept = (
+        fit(frame, regressors=regressors, **model),
+        fit(frame[~lost], regressors=rest, **model),
+    )
     assert found.statistic(estimator, "n") == len(frame) - lost.sum()
     assert found.statistic("lpm", "n") == len(frame)
     assert found.column(estimator).losses[-1].rows == lost.sum()
     assert found.statistic(estimator, "loglik") == approx(kept.statistic(estimator, "loglik"))
-    assert found.pair(estimator, "coefficients", "x") == approx(kept.pair(estimator, "coefficients", "x"))
+    assert found.pair(estimator, "coefficients", "x") == approx(
+        kept.pair(estimator, "coefficients", "x")
+    )
     expected = np.multiply(kept.pair(estimator, "effects", "x"), 1 - lost.mean())
     assert found.pair(estimator, "effects", "x") == approx(expected)
     return found
@@ -32,23 +37,33 @@ def test_a_dummy(estimator, flipped):
     found = assert_fits_the_rest(FRAME.assign(s=lost ^ flipped), lost, ["x", "s"], ["x"], estimator)
     assert "predicts the outcome perfectly" in found.notes(estimator)
     assert found.row(estimator, "effects", "s").estimate is None
-    assert [record.status for record in found.column(estimator).terms] == ["estimated", "separated", "estimated"]
+    assert [record.status for record in found.column(estimator).terms] == [
+        "estimated",
+        "separated",
+        "estimated",
+    ]
 
 
 @pytest.mark.parametrize(("level", "estimable"), [("c", ["x", "g=b"]), ("a", ["x"])])
 def test_a_level_even_the_base(level, estimable):
     lost = FRAME.g == level
-    found = assert_fits_the_rest(FRAME.assign(y=FRAME.y * ~lost), lost, ["x", "g"], ["x", "g"], "logit")
+    found = assert_fits_the_rest(
+        FRAME.assign(y=FRAME.y * ~lost), lost, ["x", "g"], ["x", "g"], "logit"
+    )
     assert f"g={level} predicts" in found.notes("logit")
     assert ("base level g=a, the last level" in found.notes("logit")) == (level == "a")
-    assert [row.subject.term for row in found.rows("logit", "effects") if row.estimate is not None] == estimable
+    assert [
+        row.subject.term for row in found.rows("logit", "effects") if row.estimate is not None
+    ] == estimable
 
 
 @pytest.mark.parametrize("estimator", LIKELIHOODS)
 @pytest.mark.parametrize(("level", "d"), [("c", 1), ("a", 0)])
 def test_an_interaction_cell(estimator, level, d):
     lost = (FRAME.g == level) & (FRAME.d == d)
-    assert_fits_the_rest(FRAME.assign(y=FRAME.y | lost), lost, ["x", "g*d"], ["x", "g*d"], estimator)
+    assert_fits_the_rest(
+        FRAME.assign(y=FRAME.y | lost), lost, ["x", "g*d"], ["x", "g*d"], estimator
+    )
 
 
 @pytest.mark.parametrize("estimator", LIKELIHOODS)
@@ -63,7 +78,9 @@ def test_a_combination_of_continuous_terms(estimator):
 def test_an_all_censored_tobit_cell(regressors):
     lost = (FRAME.g == "c") & ((FRAME.d == 1) | (regressors[1] == "g"))
     frame = FRAME.assign(amount=FRAME.amount * ~lost)
-    assert_fits_the_rest(frame, lost, regressors, regressors, "tobit", outcome="amount", limits={"lower": 0})
+    assert_fits_the_rest(
+        frame, lost, regressors, regressors, "tobit", outcome="amount", limits={"lower": 0}
+    )
 
 
 def test_predictions_count_lost_rows_at_their_outcome():
@@ -88,7 +105,9 @@ def test_a_strong_predictor_that_does_not_separate_is_left_alone(estimator):
     x = np.linspace(-50, 50, 2001)
     y = (x > 0) * 1
     y[[999, 1002]] = 1, 0
-    found = fit(pd.DataFrame({"x": x, "y": y}), outcome="y", regressors=["x"], estimators=[estimator])
+    found = fit(
+        pd.DataFrame({"x": x, "y": y}), outcome="y", regressors=["x"], estimators=[estimator]
+    )
     assert found.statistic(estimator, "n") == 2001
     assert found.row(estimator, "coefficients", "x").estimate > 5
 

@@ -10,7 +10,9 @@ FRAME = simulated().assign(age=lambda f: 20 + f.firm, e=lambda f: (f.w > 1) * 1)
 
 
 def logit(frame, regressors, variables=None, **model):
-    return fit(frame, None, variables, outcome="y", regressors=regressors, estimators=["logit"], **model)
+    return fit(
+        frame, None, variables, outcome="y", regressors=regressors, estimators=["logit"], **model
+    )
 
 
 def terms(found, quantity="coefficients"):
@@ -62,7 +64,9 @@ def test_an_empty_cell_leaves_only_its_own_effects_without_numbers():
     found = logit(FRAME[~((FRAME.g == "c") & (FRAME.d == 1))], ["x", "g*d"])
     missing = [row.subject.term for row in found.rows("logit", "effects") if row.estimate is None]
     assert missing == ["g=c", "d"]
-    assert {record.name: record.status for record in found.column("logit").terms}["g=c:d"] == "empty"
+    assert {record.name: record.status for record in found.column("logit").terms}[
+        "g=c:d"
+    ] == "empty"
 
 
 def test_a_regressor_that_is_constant_in_a_subsample_spoils_no_other_effect():
@@ -93,11 +97,14 @@ def test_a_premade_column_moves_with_its_sources(made, written, formula):
     reference = logit(FRAME, ["age", "d", "e", *written])
     assert sorted(terms(found, "effects")) == ["age", "d", "e"]
     for name in "age", "d", "e":
-        assert found.pair("logit", "effects", name) == approx(reference.pair("logit", "effects", name), rel=1e-5)
+        assert found.pair("logit", "effects", name) == approx(
+            reference.pair("logit", "effects", name), rel=1e-5
+        )
 
 
 @pytest.mark.parametrize(
-    ("term", "values"), [("z^2", FRAME.z**2), ("log(z)", np.log(FRAME.z)), ("e:z", FRAME.e * FRAME.z)]
+    ("term", "values"),
+    [("z^2", FRAME.z**2), ("log(z)", np.log(FRAME.z)), ("e:z", FRAME.e * FRAME.z)],
 )
 def test_an_indicator_times_a_term_moves_with_its_sources(term, values):
     found = logit(FRAME.assign(made=FRAME.d * values), ["d", "e", "z", term, "made"])
@@ -126,7 +133,9 @@ def test_a_level_of_a_factor_can_be_the_indicator(source, variables, formula):
     frame = FRAME.assign(made=FRAME.d * FRAME.x, s=np.where(FRAME.d, "m", "f"))
     found = logit(frame, [source, "x", "made"], variables)
     assert found.column("logit").linked == {"made": formula}
-    assert found.numbers("logit", "effects") == approx(logit(FRAME, ["d*x"]).numbers("logit", "effects"))
+    assert found.numbers("logit", "effects") == approx(
+        logit(FRAME, ["d*x"]).numbers("logit", "effects")
+    )
 
 
 @pytest.mark.parametrize("where", ["d == 1", "d == 0"])
@@ -138,7 +147,9 @@ def test_a_link_holds_in_a_subsample_where_its_indicator_is_constant(where):
 
 
 def test_nested_dummies_and_copies_are_collinear_and_not_linked():
-    frame = example("wagepan").assign(y=lambda f: f.union, either=lambda f: f.black + f.hisp, copy=lambda f: f.black)
+    frame = example("wagepan").assign(
+        y=lambda f: f.union, either=lambda f: f.black + f.hisp, copy=lambda f: f.black
+    )
     assert logit(frame, ["black", "hisp", "either", "copy"]).column("logit").linked == {}
 
 
@@ -156,11 +167,15 @@ def test_what_is_not_linked():
     regressors = ["age", "nearly", "x", "z", "product", "only_square", "old", "d", "almost"]
     found = logit(frame, regressors, {"old": {"from": "age > 40"}})
     assert found.column("logit").linked == {}
-    assert "product equals x times z but is treated as a variable of its own" in found.notes("logit")
+    assert "product equals x times z but is treated as a variable of its own" in found.notes(
+        "logit"
+    )
 
 
 def test_a_group_mean_as_a_term_is_over_the_models_sample():
     frame = FRAME.assign(z=FRAME.z.where(np.arange(len(FRAME)) % 4 > 0))
     known = frame.dropna()
     by_hand = logit(known.assign(m=known.groupby("firm").x.transform("mean")), ["x", "z", "m"])
-    assert logit(frame, ["x", "z", "mean(x, firm)"]).numbers("logit") == approx(by_hand.numbers("logit"))
+    assert logit(frame, ["x", "z", "mean(x, firm)"]).numbers("logit") == approx(
+        by_hand.numbers("logit")
+    )

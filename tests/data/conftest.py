@@ -27,10 +27,15 @@ class Study:
 
     def load(self, names, file="data.csv", *, frame=None, variables=None, cluster=None, **data):
         """The dataset of a spec that summarises these variables."""
-        summary = {"type": "summary", "of": list(names), **({"se": {"cluster": cluster}} if cluster else {})}
+        summary = {
+            "type": "summary",
+            "of": list(names),
+            **({"se": {"cluster": cluster}} if cluster else {}),
+        }
         source = {"file": str(self.path(file)), **data}
         return load_dataset(
-            load_spec({"data": source, "variables": variables or {}, "quantities": {"s": summary}}), frame
+            load_spec({"data": source, "variables": variables or {}, "quantities": {"s": summary}}),
+            frame,
         )
 
     def derive(self, expression, *arguments, **options):

@@ -32,7 +32,10 @@ def test_a_catalog_labels_a_sas_file_and_counts_as_its_data(study, monkeypatch):
     assert (data["wage"].kind, data["wage"].label) == ("continuous", "Hourly wage")
     assert len(data.file.catalog_sha256) == 64
     study.write("data: {file: workers.sas7bdat, catalog: f.sas7bcat}", "s.yaml")
-    assert [file.name for file in data_files(study.path("s.yaml"))] == ["workers.sas7bdat", "f.sas7bcat"]
+    assert [file.name for file in data_files(study.path("s.yaml"))] == [
+        "workers.sas7bdat",
+        "f.sas7bcat",
+    ]
 
 
 def test_a_catalog_that_is_none_is_refused(study):

@@ -17,8 +17,14 @@ def survey(study):
             "city": ["Bern", "", "Basel", "Bern"],
         }
     )
-    labels = {"job": {1: "Clerk", 2: "Other", 3: "Other", 4: "Manager"}, "age": {99: "Refused"}, "female": {1: "Woman"}}
-    frame.to_stata(study.path("data.dta"), value_labels=labels, variable_labels={"job": "Occupation"})
+    labels = {
+        "job": {1: "Clerk", 2: "Other", 3: "Other", 4: "Manager"},
+        "age": {99: "Refused"},
+        "female": {1: "Woman"},
+    }
+    frame.to_stata(
+        study.path("data.dta"), value_labels=labels, variable_labels={"job": "Occupation"}
+    )
     return study
 
 
@@ -27,7 +33,10 @@ def test_labels_decide_kinds(survey):
     kinds = [dataset[name].kind for name in ("job", "age", "female", "city")]
     assert kinds == ["categorical", "continuous", "indicator", "categorical"]
     record = dataset.record(dataset["job"])
-    assert (record.label, record.levels) == ("Occupation", {"1": "Clerk", "2": "Other", "3": "Other", "4": "Manager"})
+    assert (record.label, record.levels) == (
+        "Occupation",
+        {"1": "Clerk", "2": "Other", "3": "Other", "4": "Manager"},
+    )
     assert dataset["city"].missing == 1
     assert "99 = Refused" in dataset.notes[0].text
 
@@ -44,7 +53,9 @@ def test_levels_by_label(survey):
 
 def test_missing_by_label(survey):
     assert survey.load(["age"], "data.dta", missing={"age": ["Refused"]})["age"].missing == 1
-    assert "Did you mean 'Refused'" in survey.refusal(["age"], "data.dta", missing={"age": ["Refusd"]})
+    assert "Did you mean 'Refused'" in survey.refusal(
+        ["age"], "data.dta", missing={"age": ["Refusd"]}
+    )
 
 
 def test_bytes_do_not_overflow(survey):
@@ -62,7 +73,10 @@ def test_extended_missing_values(study):
     frame = pd.DataFrame({"x": pd.Series([1.0, "a", 2.0, "z"], dtype=object)})
     labels = {"x": {1: "Low", 2: "High", "a": "Refused"}}
     pyreadstat.write_dta(
-        frame, study.path("data.dta"), missing_user_values={"x": ["a", "z"]}, variable_value_labels=labels
+        frame,
+        study.path("data.dta"),
+        missing_user_values={"x": ["a", "z"]},
+        variable_value_labels=labels,
     )
     x = study.load(["x"], "data.dta")["x"]
     np.testing.assert_array_equal(x.values, [1, NAN, 2, NAN])
@@ -80,7 +94,9 @@ def test_stata_is_read_in_chunks(study, monkeypatch):
 
 def test_old_stata_text_is_windows_text(study):
     pd.DataFrame({"pay": ["5 X", "none"]}).to_stata(study.path("data.dta"), version=114)
-    study.path("data.dta").write_bytes(study.path("data.dta").read_bytes().replace(b"5 X", b"in\x80"))
+    study.path("data.dta").write_bytes(
+        study.path("data.dta").read_bytes().replace(b"5 X", b"in\x80")
+    )
     assert study.load(["pay"], "data.dta")["pay"].texts == ("in€", "none")
 
 
@@ -123,12 +139,18 @@ def test_numbers_stored_as_text_need_a_type(study):
     }
     assert list(as_kind["continuous"].values) == [10, 2, 9]
     assert as_kind["categorical"].texts == ("02", "9", "10")
-    assert list(study.load(["y"], "data.dta", cluster="code", where='code != "02"').kept) == [True, False, True]
+    assert list(study.load(["y"], "data.dta", cluster="code", where='code != "02"').kept) == [
+        True,
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64", "str", "category"])
 def test_long_identifiers(study, dtype):
-    frame = pd.DataFrame({"id": pd.Series([10**17 + 1, 10**17, 10**17 + 1]).astype(dtype), "y": [1.0, 2, 3]})
+    frame = pd.DataFrame(
+        {"id": pd.Series([10**17 + 1, 10**17, 10**17 + 1]).astype(dtype), "y": [1.0, 2, 3]}
+    )
     frame.to_parquet(study.path("data.parquet"))
     for source in ({"file": "data.parquet"}, {"frame": frame}):
         groups, count = study.load(["y"], cluster="id", **source)["id"].groups(slice(None))
@@ -138,7 +160,9 @@ def test_long_identifiers(study, dtype):
 def test_sheets(study):
     with pd.ExcelWriter(study.path("data.xlsx")) as writer:
         pd.DataFrame({"x": [1.234, 2]}).to_excel(writer, sheet_name="2019", index=False)
-        pd.DataFrame({"x": [3, "n.a.", 4.125, "1,000"]}).to_excel(writer, sheet_name="2020", index=False)
+        pd.DataFrame({"x": [3, "n.a.", 4.125, "1,000"]}).to_excel(
+            writer, sheet_name="2020", index=False
+        )
     assert "data.sheet" in study.refusal(["x"], "data.xlsx")
     assert "no sheet" in study.refusal(["x"], "data.xlsx", sheet="2021")
     assert list(study.load(["x"], "data.xlsx", sheet="2019")["x"].values) == [1.234, 2]

@@ -8,8 +8,12 @@ from regbook.spec.schema import DataSource
 
 @pytest.fixture
 def score(study):
-    frame = pd.DataFrame({"y": [0, 1, 1], "kids": [0, 2, 9], "job": np.int8([1, 2, 3]), "zone": ["01", "02", "x"]})
-    frame.to_stata(study.path("data.dta"), value_labels={"job": {1: "Clerk", 2: "Cook", 3: "Chief"}})
+    frame = pd.DataFrame(
+        {"y": [0, 1, 1], "kids": [0, 2, 9], "job": np.int8([1, 2, 3]), "zone": ["01", "02", "x"]}
+    )
+    frame.to_stata(
+        study.path("data.dta"), value_labels={"job": {1: "Clerk", 2: "Cook", 3: "Chief"}}
+    )
     spec = study.spec("""
         data: {file: data.dta, missing: {kids: [9]}}
         variables:
@@ -19,15 +23,23 @@ def score(study):
           m: {outcome: y, regressors: [kids, job, zone, size]}
     """)
     like = load_dataset(spec)
-    return lambda names, file="new.csv", **keys: load_like(spec, DataSource(file=file, **keys), names, like)
+    return lambda names, file="new.csv", **keys: load_like(
+        spec, DataSource(file=file, **keys), names, like
+    )
 
 
 @pytest.mark.usefixtures("either_reader")
 def test_codes_and_kinds_follow_the_first_file(study, score):
     study.write("id,kids,job,zone\n007,1,2,02\n008,0,1,00\n009,9,2,02\n", "new.csv")
     dataset = score(["id", "kids", "zone", "size"], where="job == 2")
-    assert (dataset["kids"].kind, study.spelled(dataset["kids"])) == ("continuous", ["1", "0", None])
-    assert (dataset["zone"].texts, list(dataset["zone"].values)) == (("01", "02", "x", "00"), [1, 3, 1])
+    assert (dataset["kids"].kind, study.spelled(dataset["kids"])) == (
+        "continuous",
+        ["1", "0", None],
+    )
+    assert (dataset["zone"].texts, list(dataset["zone"].values)) == (
+        ("01", "02", "x", "00"),
+        [1, 3, 1],
+    )
     assert list(dataset["size"].values) == [1, 1, 1]
     assert study.spelled(dataset["id"]) == ["007", "008", "009"]
     assert list(dataset.kept) == [True, False, True]

@@ -7,9 +7,42 @@ from hypothesis import strategies as st
 
 from regbook.errors import RegbookError
 
-QUICK = settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-CELLS = ["1", "0", "2.5", " 3 ", "+4", "1e3", "", ".", "NA", '"NA"', "a", '"a,b"', '"a\nb"', '""', '"7"', "inf", "é"]
-CELLS += ["yes", "2020-01-31", "1,5", "123456789012345678", '5"', '"', "Total", "a note", "nan", "0x1", "1_0", " NA"]
+QUICK = settings(
+    max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+CELLS = [
+    "1",
+    "0",
+    "2.5",
+    " 3 ",
+    "+4",
+    "1e3",
+    "",
+    ".",
+    "NA",
+    '"NA"',
+    "a",
+    '"a,b"',
+    '"a\nb"',
+    '""',
+    '"7"',
+    "inf",
+    "é",
+]
+CELLS += [
+    "yes",
+    "2020-01-31",
+    "1,5",
+    "123456789012345678",
+    '5"',
+    '"',
+    "Total",
+    "a note",
+    "nan",
+    "0x1",
+    "1_0",
+    " NA",
+]
 
 
 def outcome(study):
@@ -28,7 +61,9 @@ def outcome(study):
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_the_parsers_agree(study, header, rows, delimiter, line_end):
-    study.write(line_end.join(delimiter.join(row) for row in [header, *[("1", "2", "3")] * 45, *rows]))
+    study.write(
+        line_end.join(delimiter.join(row) for row in [header, *[("1", "2", "3")] * 45, *rows])
+    )
     row_by_row = outcome(study)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("regbook.data.readers.delimited.LARGE_BYTES", 0)
@@ -36,18 +71,32 @@ def test_the_parsers_agree(study, header, rows, delimiter, line_end):
         assert outcome(study) == row_by_row
 
 
-LEAVES = st.sampled_from(["x", "t", "u", "d", "b", "e", "1", "0.5", '"a"', '"2020-01-01"', '"yes"', '""'])
-FORMS = ["({} + {})", "({} - {})", "({} == {})", "({} < {})", "({} in [{}, {}])", "ifelse({}, {}, {})", "min({}, {})"]
+LEAVES = st.sampled_from(
+    ["x", "t", "u", "d", "b", "e", "1", "0.5", '"a"', '"2020-01-01"', '"yes"', '""']
+)
+FORMS = [
+    "({} + {})",
+    "({} - {})",
+    "({} == {})",
+    "({} < {})",
+    "({} in [{}, {}])",
+    "ifelse({}, {}, {})",
+    "min({}, {})",
+]
 FORMS += ["missing({})", "lag({}, 1)", "mean({}, {})", "log({})", "({} and {})"]
 EXPRESSIONS = st.recursive(
-    LEAVES, lambda parts: st.builds(str.format, st.sampled_from(FORMS), parts, parts, parts), max_leaves=9
+    LEAVES,
+    lambda parts: st.builds(str.format, st.sampled_from(FORMS), parts, parts, parts),
+    max_leaves=9,
 )
 
 
 @QUICK
 @given(EXPRESSIONS)
 def test_any_expression_gives_a_variable_or_a_message(study, expression):
-    frame = pd.DataFrame({"x": [1.5, None, 0], "t": ["a", "b", None], "u": ["c", "a", "a"], "b": [True, False, True]})
+    frame = pd.DataFrame(
+        {"x": [1.5, None, 0], "t": ["a", "b", None], "u": ["c", "a", "a"], "b": [True, False, True]}
+    )
     frame = frame.assign(d=pd.date_range("2020-01-01", periods=3), e=None)
     try:
         variable = study.derive(expression, frame=frame, time="d")

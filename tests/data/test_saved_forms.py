@@ -47,7 +47,10 @@ def text(frame, **options):
 
 def grouped(frame, separator):
     return frame.assign(
-        **{name: [f"{v:,}".replace(",", separator) for v in frame[name]] for name in ("hours", "faminc")}
+        **{
+            name: [f"{v:,}".replace(",", separator) for v in frame[name]]
+            for name in ("hours", "faminc")
+        }
     )
 
 
@@ -75,15 +78,24 @@ TEXTS = {
     "padded title": lambda frame: "hours,,,,,,\n,,,,,,\n" + text(frame),
     "footnote": lambda frame: text(frame) + "\nSource: a survey\n",
     "trailing separator": lambda frame: text(frame).replace("\n", ",\n"),
-    "trailing separator below the header": lambda frame: text(frame).replace("\n", ",\n").replace(",\n", "\n", 1),
+    "trailing separator below the header": lambda frame: (
+        text(frame).replace("\n", ",\n").replace(",\n", "\n", 1)
+    ),
     "padding": lambda frame: text(frame).replace(",", " , "),
     "padded quotes": lambda frame: text(frame, quoting=csv.QUOTE_ALL).replace(",", ", "),
     "all quoted": lambda frame: text(frame, quoting=csv.QUOTE_ALL),
     "row numbers": lambda frame: frame.to_csv(),
-    "unheaded row numbers": lambda frame: frame.rename(index=str).to_csv(index_label=False, quoting=2),
+    "unheaded row numbers": lambda frame: frame.rename(index=str).to_csv(
+        index_label=False, quoting=2
+    ),
     "line break in a cell": lambda frame: text(frame.assign(remark="one,\ntwo")),
-    **{f"missing as {word}": lambda frame, word=word: text(frame, na_rep=word) for word in (".", "NA", "#N/A", ".a")},
-    "Yes and YES": lambda frame: text(frame).replace(",yes", ",Yes", 20).replace(",yes", ",YES", 20),
+    **{
+        f"missing as {word}": lambda frame, word=word: text(frame, na_rep=word)
+        for word in (".", "NA", "#N/A", ".a")
+    },
+    "Yes and YES": lambda frame: (
+        text(frame).replace(",yes", ",Yes", 20).replace(",yes", ",YES", 20)
+    ),
     "TRUE and FALSE": lambda frame: text(frame).replace(",yes", ",TRUE").replace(",no", ",FALSE"),
     "thousands by comma": lambda frame: text(grouped(frame, ",")),
     "thousands by point": lambda frame: text(grouped(frame, "."), sep=";", decimal=","),
@@ -92,7 +104,14 @@ TEXTS = {
     "true minus": lambda frame: re.sub(r",-", ",−", text(frame)),
     **{
         f"dates as {form}": lambda frame, form=form: text(frame, date_format=form)
-        for form in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d%b%Y", "%B %d, %Y", "%Y-%m-%dT%H:%M:%SZ")
+        for form in (
+            "%d/%m/%Y",
+            "%m/%d/%Y",
+            "%d.%m.%Y",
+            "%d%b%Y",
+            "%B %d, %Y",
+            "%Y-%m-%dT%H:%M:%SZ",
+        )
     },
 }
 
@@ -127,26 +146,37 @@ def zstandard(frame, path):
 def workbook_with_title(frame, path):
     with pd.ExcelWriter(path) as writer:
         pd.DataFrame({"About": ["A survey"]}).to_excel(writer, sheet_name="Notes", index=False)
-        frame.to_excel(writer, sheet_name="Data", index=False, startrow=3, startcol=1, na_rep="#N/A")
+        frame.to_excel(
+            writer, sheet_name="Data", index=False, startrow=3, startcol=1, na_rep="#N/A"
+        )
         writer.sheets["Data"].write(0, 0, "Hours and wages")
         writer.sheets["Data"].write(len(frame) + 6, 1, "Source: a survey")
 
 
 FILES = {
-    **{f"data.csv.{end}": lambda frame, path: frame.to_csv(path, index=False) for end in ("gz", "bz2", "xz", "zip")},
+    **{
+        f"data.csv.{end}": lambda frame, path: frame.to_csv(path, index=False)
+        for end in ("gz", "bz2", "xz", "zip")
+    },
     "data.csv.zst": zstandard,
     "DATA.TSV": lambda frame, path: frame.to_csv(path, sep="\t"),
     **{
-        f"v{version}.dta": lambda frame, path, version=version: frame.to_stata(path, version=version)
+        f"v{version}.dta": lambda frame, path, version=version: frame.to_stata(
+            path, version=version
+        )
         for version in (114, 117, 118, 119)
     },
     "days.dta.gz": lambda frame, path: frame.to_stata(path, convert_dates={"day": "td"}),
-    "strl.dta": lambda frame, path: frame.to_stata(path, version=118, convert_strl=["gender"], byteorder="big"),
+    "strl.dta": lambda frame, path: frame.to_stata(
+        path, version=118, convert_strl=["gender"], byteorder="big"
+    ),
     "data.sav": pyreadstat.write_sav,
     "data.zsav": lambda frame, path: pyreadstat.write_sav(frame, path, compress=True),
     "data.xpt": pyreadstat.write_xport,
     "data.parquet": lambda frame, path: frame.to_parquet(path, row_group_size=50),
-    "categories.parquet": lambda frame, path: frame.astype({"gender": "category"}).to_parquet(path, row_group_size=50),
+    "categories.parquet": lambda frame, path: frame.astype({"gender": "category"}).to_parquet(
+        path, row_group_size=50
+    ),
     "data.xlsx": lambda frame, path: frame.to_excel(path, index=False),
     "text.xlsx": lambda frame, path: frame.astype(str).to_excel(path, index=False),
     "title.xlsx": workbook_with_title,
@@ -161,7 +191,9 @@ def test_formats(study, frame, file):
 
 def test_spss_portable(study, frame):
     pyreadstat.write_por(frame[["hours", "lwage"]], study.path("data.por"))
-    np.testing.assert_allclose(study.load(["LWAGE"], "data.por")["LWAGE"].values, frame["lwage"], rtol=1e-12)
+    np.testing.assert_allclose(
+        study.load(["LWAGE"], "data.por")["LWAGE"].values, frame["lwage"], rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize("backend", [None, "numpy_nullable", "pyarrow"])
@@ -187,4 +219,7 @@ models = {{"m": {{"outcome": "deny", "regressors": []}}}}
 load_dataset(load_spec({{"data": {str(EXAMPLES / "hmda.csv")!r}, "models": models}}))
 print(*{{"pandas", "pyarrow", "scipy"}}.intersection(sys.modules), end="")
 """
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout == b""
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+        == b""
+    )

@@ -19,17 +19,24 @@ def test_a_starter_for_each_example(study, file):
 
 def test_awkward_names_and_labels_stay_text(study):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({name: random.normal(size=80) for name in ("net: pay", "no", "a, b #1", "2019")})
+    frame = pd.DataFrame(
+        {name: random.normal(size=80) for name in ("net: pay", "no", "a, b #1", "2019")}
+    )
     frame["stray"] = [*map(str, range(79)), "two\nlines"]
     frame.to_csv(study.path("my {data}.csv"), index=False)
     text = starter_spec(study.path("my {data}.csv"), "my {data}.csv")
     assert load_dataset(study.spec(text)).variables.keys() == {"net: pay", "no", "a, b #1", "2019"}
-    uncommented = text[: text.index("# variables:")] + text[text.index("# variables:") :].replace("\n# ", "\n")[2:]
+    uncommented = (
+        text[: text.index("# variables:")]
+        + text[text.index("# variables:") :].replace("\n# ", "\n")[2:]
+    )
     assert load_dataset(study.spec(uncommented)).variables.keys() == set(frame)
 
 
 def test_a_tiny_file_is_described(study):
-    pd.DataFrame({"x": [1.5, 2.5]}).to_stata(study.path("data.dta"), variable_labels={"x": "Hourly pay"})
+    pd.DataFrame({"x": [1.5, 2.5]}).to_stata(
+        study.path("data.dta"), variable_labels={"x": "Hourly pay"}
+    )
     text = starter_spec(study.path("data.dta"), "data.dta")
     assert "x: Hourly pay" in text
     assert load_dataset(study.spec(text))["x"].label == "Hourly pay"

@@ -46,7 +46,11 @@ def test_a_stray_word_is_named_with_its_line(study):
     message = study.refusal(["x"])
     assert "data.csv:305:" in message
     assert "'refused'" in message
-    assert message == study.refusal("x + 1", call=study.derive) == study.refusal(["y"], where="missing(x)")
+    assert (
+        message
+        == study.refusal("x + 1", call=study.derive)
+        == study.refusal(["y"], where="missing(x)")
+    )
     assert study.load(["x"], missing={"x": ["refused"]})["x"].missing == 1
     assert study.load(["x"], variables={"x": {"type": "categorical"}})["x"].kind == "categorical"
     assert study.load(["y"], cluster="x")["x"].groups(slice(None))[1] == 301
@@ -167,7 +171,9 @@ def test_levels_that_may_be_one(study):
     study.write("x,sex\n1,male\n2,male.\n3,female\n")
     message = study.refusal(["x"], where='sex == "male"')
     assert "'male.' and 'male'" in message
-    merged = study.load(["sex"], variables={"sex": {"from": message.split("`")[1].removeprefix("from: ")}})["sex"]
+    merged = study.load(
+        ["sex"], variables={"sex": {"from": message.split("`")[1].removeprefix("from: ")}}
+    )["sex"]
     assert study.spelled(merged) == ["male.", "male.", "female"]
     assert len(study.load(["sex"], variables={"sex": {"type": "categorical"}})["sex"].texts) == 3
 

@@ -26,7 +26,11 @@ def people(study):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.integers(-3, 300) | st.sampled_from([0.5, -0.0, 1e9, 1e300, np.inf, NAN]), min_size=1))
+@given(
+    st.lists(
+        st.integers(-3, 300) | st.sampled_from([0.5, -0.0, 1e9, 1e300, np.inf, NAN]), min_size=1
+    )
+)
 def test_groups_agree_with_sorting(numbers):
     values = np.array(numbers, float)
     variable = Variable("x", "continuous", values, int(np.isnan(values).sum()))
@@ -63,9 +67,19 @@ def test_pandas_categories(study):
         }
     )
     dataset = study.load(frame.columns, frame=frame)
-    assert (dataset["ranked"].texts, dataset["plain"].texts) == (("small", "large"), ("large", "small"))
-    assert study.spelled(dataset["ranked"]) == study.spelled(dataset["plain"]) == ["large", "small", None]
-    assert (dataset["coded"].kind, study.spelled(dataset["coded"])) == ("categorical", ["5", "3", None])
+    assert (dataset["ranked"].texts, dataset["plain"].texts) == (
+        ("small", "large"),
+        ("large", "small"),
+    )
+    assert (
+        study.spelled(dataset["ranked"])
+        == study.spelled(dataset["plain"])
+        == ["large", "small", None]
+    )
+    assert (dataset["coded"].kind, study.spelled(dataset["coded"])) == (
+        "categorical",
+        ["5", "3", None],
+    )
     assert dataset["bins"].texts == ("(0, 5]", "(5, 50]")
 
 
@@ -79,7 +93,9 @@ def test_yes_and_no(people):
 
 
 def test_the_spec_orders_and_labels_levels(people):
-    variables = {"job": {"levels": {3: "Chief", 1: "Clerk", 2: "Cook", 8: "Absent"}, "base": "Cook"}}
+    variables = {
+        "job": {"levels": {3: "Chief", 1: "Clerk", 2: "Cook", 8: "Absent"}, "base": "Cook"}
+    }
     dataset = people.load(["job"], variables=variables, where='job != "Chief"')
     job = dataset["job"]
     assert (job.kind, job.base, list(dataset.kept)) == ("categorical", 2, [True, False, True, True])
@@ -89,7 +105,12 @@ def test_the_spec_orders_and_labels_levels(people):
 
 
 @pytest.mark.parametrize(
-    "entry", [{"home": {"base": "x"}}, {"home": {"levels": {"x": "X"}}}, {"job": {"type": "categorical", "base": 9}}]
+    "entry",
+    [
+        {"home": {"base": "x"}},
+        {"home": {"levels": {"x": "X"}}},
+        {"job": {"type": "categorical", "base": 9}},
+    ],
 )
 def test_levels_must_exist(people, entry):
     assert "has no level" in people.refusal(entry, variables=entry)
@@ -163,7 +184,9 @@ def test_derived_variables_in_any_order(people):
 
 
 def test_cycles_are_refused(people):
-    assert "a -> b -> a" in people.refusal(["a"], variables={"a": {"from": "b"}, "b": {"from": "a + age"}})
+    assert "a -> b -> a" in people.refusal(
+        ["a"], variables={"a": {"from": "b"}, "b": {"from": "a + age"}}
+    )
     assert "from itself" in people.refusal(["a"], variables={"a": {"from": "a + 1"}})
 
 

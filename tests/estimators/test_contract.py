@@ -30,12 +30,16 @@ OWN = {
     },
 }
 TERMS = ["x", "x^2", "log(z)", "d*x", "g"]
-EVERY = available(load_spec({"likelihoods": OWN, "models": {"m": {"outcome": "y", "regressors": []}}}))
+EVERY = available(
+    load_spec({"likelihoods": OWN, "models": {"m": {"outcome": "y", "regressors": []}}})
+)
 assert built_in().keys() < EVERY.keys()
 
 
 def those(declares=lambda estimator: True):
-    return pytest.mark.parametrize("name", [name for name, estimator in EVERY.items() if declares(estimator)])
+    return pytest.mark.parametrize(
+        "name", [name for name, estimator in EVERY.items() if declares(estimator)]
+    )
 
 
 @cache
@@ -55,7 +59,11 @@ def panel(units=90, periods=8):
     )
     error = random.normal(size=rows)
     index = (
-        0.5 * frame.x - 0.2 * frame.z + 0.5 * frame.d + 0.4 * (frame.g == "b") + 0.7 * random.normal(size=units)[unit]
+        0.5 * frame.x
+        - 0.2 * frame.z
+        + 0.5 * frame.d
+        + 0.4 * (frame.g == "b")
+        + 0.7 * random.normal(size=units)[unit]
     )
     event = index + 0.7 * frame.v + 0.4 + 0.5 * error + random.normal(size=rows) > 0
     amount = 3 + index + error
@@ -79,7 +87,9 @@ def spec_for(name, quantities=None, file=None, **keys):
         model["outcome"] = "seen" if estimator.outcome == "amount" else estimator.outcome
     if estimator.corrects_effects:
         model["absorb"] = ["unit"]
-    source = ({"panel": "unit"} if estimator.needs_panel else {}) | ({"file": str(file)} if file else {})
+    source = ({"panel": "unit"} if estimator.needs_panel else {}) | (
+        {"file": str(file)} if file else {}
+    )
     data = {"data": source} if source else {}
     quantities = {"quantities": quantities} if quantities else {}
     return load_spec({**data, "likelihoods": OWN, "models": {"m": model | keys}, **quantities})
@@ -111,7 +121,10 @@ def fitted(name):
 
 def differences(function, at, step=1e-5):
     """Central differences, with a last axis for the argument."""
-    return np.stack([(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))], axis=-1)
+    return np.stack(
+        [(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))],
+        axis=-1,
+    )
 
 
 def assert_close(found, wanted, tolerance=1e-6):
@@ -125,12 +138,20 @@ def test_gradients_and_information(name):
     assert np.linalg.eigvalsh(fit.information).min() > 0
     for objective, optimum in problems:
         at = optimum.parameters + 0.03 * np.cos(np.arange(len(optimum.parameters)))
-        assert_close(objective(at).gradient, differences(lambda p, f=objective: np.array(f(p).loglik), at))
+        assert_close(
+            objective(at).gradient, differences(lambda p, f=objective: np.array(f(p).loglik), at)
+        )
         if len(optimum.information) == len(at):  # else fixed effects are eliminated from it
-            assert_close(-objective(at).information, differences(lambda p, f=objective: f(p).gradient, at))
+            assert_close(
+                -objective(at).information, differences(lambda p, f=objective: f(p).gradient, at)
+            )
 
 
-@those(lambda estimator: "robust" in estimator.errors and estimator.weights and not estimator.corrects_effects)
+@those(
+    lambda estimator: (
+        "robust" in estimator.errors and estimator.weights and not estimator.corrects_effects
+    )
+)
 def test_scores_and_information_give_each_units_influence(name):
     """More weight e on some units moves the estimates by e I^-1 times their scores."""
     design, fit, _ = fitted(name)
@@ -139,13 +160,23 @@ def test_scores_and_information_give_each_units_influence(name):
         return (panel().unit % 5 == 0).to_numpy(float)[design.sample.rows]
 
     def refitted(extra):
-        return EVERY[name].fit(replace(design, weights=1 + extra * chosen(design)), maximize).parameters
+        return (
+            EVERY[name]
+            .fit(replace(design, weights=1 + extra * chosen(design)), maximize)
+            .parameters
+        )
 
     pairs = zip(fit.indices, fit.scores(slice(0, fit.design.rows)), strict=True)
-    scores = np.concatenate([index.regressors.matrix.cross(u * chosen(fit.design)) for index, u in pairs])
+    scores = np.concatenate(
+        [index.regressors.matrix.cross(u * chosen(fit.design)) for index, u in pairs]
+    )
     # A penalty's own response to the weights is of order 1 / N, and is no part of the sandwich.
     tolerance = 0.1 if np.any(fit.added_meat()) else 1e-4
-    assert_close(np.linalg.solve(fit.information, scores), differences(refitted, np.zeros(1), 1e-3)[:, 0], tolerance)
+    assert_close(
+        np.linalg.solve(fit.information, scores),
+        differences(refitted, np.zeros(1), 1e-3)[:, 0],
+        tolerance,
+    )
 
 
 @those(lambda estimator: not estimator.corrects_effects)
@@ -171,7 +202,9 @@ def test_the_derivatives_of_every_scale(name):
 
 
 @those(lambda estimator: not estimator.corrects_effects)
-@pytest.mark.parametrize("keys", [{}, {"at": "means"}, {"type": "predictions", "at": {"x": [0.5]}, "by": "d"}])
+@pytest.mark.parametrize(
+    "keys", [{}, {"at": "means"}, {"type": "predictions", "at": {"x": [0.5]}, "by": "d"}]
+)
 def test_the_jacobians_of_effects_and_predictions(name, keys):
     design, fit, _ = fitted(name)
     directions = np.random.default_rng(0).normal(size=(len(fit.parameters), 2))
@@ -183,13 +216,19 @@ def test_the_jacobians_of_effects_and_predictions(name, keys):
         def values(shift, measure=measure):
             return measure(replace(fit, parameters=fit.parameters + directions @ shift)).values
 
-        assert_close(measure(fit).jacobian[:, : len(directions)] @ directions, differences(values, np.zeros(2)), 1e-5)
+        assert_close(
+            measure(fit).jacobian[:, : len(directions)] @ directions,
+            differences(values, np.zeros(2)),
+            1e-5,
+        )
 
 
 def assert_same(name, one, other, quantities=("coefficients", "effects", "fit")):
     for quantity in quantities:
         if quantity != "effects" or one.rows(name, quantity):
-            assert_allclose(one.numbers(name, quantity), other.numbers(name, quantity), rtol=2e-6, atol=1e-8)
+            assert_allclose(
+                one.numbers(name, quantity), other.numbers(name, quantity), rtol=2e-6, atol=1e-8
+            )
 
 
 @those(lambda estimator: "frequency" in estimator.weights)
@@ -200,13 +239,19 @@ def test_frequency_weights_equal_repeated_rows(name, se):
     if estimator.needs_panel:  # there a weight repeats the whole unit
         repeated = repeated.assign(unit=10 * repeated.unit + repeated.groupby(level=0).cumcount())
     keys = {"se": se} if se in estimator.errors else {}
-    weighted, plain = found(name, frame, weights={"frequency": "w"}, **keys), found(name, repeated, **keys)
+    weighted, plain = (
+        found(name, frame, weights={"frequency": "w"}, **keys),
+        found(name, repeated, **keys),
+    )
     assert_same(name, weighted, plain)
 
 
 @those(lambda estimator: "sampling" in estimator.weights and "robust" in estimator.errors)
 def test_the_size_of_sampling_weights(name):
-    one, other = (found(name, panel().assign(w=panel().w * size), weights={"sampling": "w"}) for size in (1, 1e4))
+    one, other = (
+        found(name, panel().assign(w=panel().w * size), weights={"sampling": "w"})
+        for size in (1, 1e4)
+    )
     assert_same(name, one, other, ("coefficients", "effects"))
 
 
@@ -215,7 +260,10 @@ def test_a_cached_fit_answers_a_new_question_with_the_same_bits(name, tmp_path):
     panel().to_csv(file := tmp_path / "panel.csv", index=False)
     later = spec_for(name, {"q": {"type": "test", "terms": ["x", "g"]}}, file)
     estimate(spec_for(name, file=file), cache=tmp_path / "cache")
-    assert estimate(later, cache=tmp_path / "cache").results.estimates == estimate(later).results.estimates
+    assert (
+        estimate(later, cache=tmp_path / "cache").results.estimates
+        == estimate(later).results.estimates
+    )
 
 
 @those()
@@ -228,23 +276,36 @@ def test_rescaling_a_regressor_changes_no_test(name):
     one, other = (found(name, panel().assign(x=panel().x * size)) for size in (1, 1e6))
     tests = [each.numbers(name, fields=("statistic",)) for each in (one, other)]
     assert_allclose(*tests, rtol=1e-5, atol=1e-7)
-    assert_allclose(one.pair(name, "coefficients", "x"), np.array(other.pair(name, "coefficients", "x")) * 1e6, 1e-5)
+    assert_allclose(
+        one.pair(name, "coefficients", "x"),
+        np.array(other.pair(name, "coefficients", "x")) * 1e6,
+        1e-5,
+    )
 
 
 @those(lambda estimator: estimator.outcome == "amount")
 def test_rescaling_the_outcome_scales_its_effects(name):
     frame = panel()
-    one, other = found(name, frame), found(name, frame.assign(amount=frame.amount * 1e5, seen=frame.seen * 1e5))
-    assert_allclose(one.numbers(name, "effects") * 1e5, other.numbers(name, "effects"), rtol=1e-5, atol=1e-3)
+    one, other = (
+        found(name, frame),
+        found(name, frame.assign(amount=frame.amount * 1e5, seen=frame.seen * 1e5)),
+    )
+    assert_allclose(
+        one.numbers(name, "effects") * 1e5, other.numbers(name, "effects"), rtol=1e-5, atol=1e-3
+    )
 
 
 @those(lambda estimator: "bootstrap" in estimator.errors)
 def test_the_bootstrap_agrees_roughly_with_the_formula(name):
     by_unit = EVERY[name].needs_panel or EVERY[name].corrects_effects
-    drawn = found(name, panel(), se={"bootstrap": 30, "seed": 2, **({"cluster": "unit"} if by_unit else {})})
+    drawn = found(
+        name, panel(), se={"bootstrap": 30, "seed": 2, **({"cluster": "unit"} if by_unit else {})}
+    )
     plain = found(name, panel())
     assert drawn.column(name).errors.failed <= 1
-    for quantity in ("coefficients", "effects") if plain.rows(name, "effects") else ("coefficients",):
+    for quantity in (
+        ("coefficients", "effects") if plain.rows(name, "effects") else ("coefficients",)
+    ):
         estimates, errors = (drawn.numbers(name, quantity) / plain.numbers(name, quantity))[:-1].T
         assert_allclose(estimates, 1)
         assert 0.75 < np.median(errors) < 1.33

@@ -14,7 +14,11 @@ LOGITS = [
     "log(ifelse(y == 1, logistic(xb), 1 - logistic(xb)))",
     "y * log(1 / (1 + exp(-xb))) + (1 - y) * log(1 - 1 / (1 + exp(-xb)))",
 ]
-HOURS = {"outcome": "hours", "limits": {"lower": 0}, "regressors": ["educ", "exper", "expersq", "kidslt6", "city"]}
+HOURS = {
+    "outcome": "hours",
+    "limits": {"lower": 0},
+    "regressors": ["educ", "exper", "expersq", "kidslt6", "city"],
+}
 EFFECTS = {scale: {"type": "effects", "scale": scale} for scale in ("probability", "mean")}
 
 
@@ -38,27 +42,45 @@ def beside(built_in, likelihood, frame, quantities=None, **model):
 
 def assert_same(found, built_in, *quantities):
     for quantity in quantities:
-        assert_allclose(found.numbers("mine", quantity), found.numbers(built_in, quantity), rtol=1e-6)
+        assert_allclose(
+            found.numbers("mine", quantity), found.numbers(built_in, quantity), rtol=1e-6
+        )
     for statistic in "n", "loglik", "loglik_null", "aic":
-        assert_allclose(found.statistic("mine", statistic), found.statistic(built_in, statistic), rtol=1e-9)
+        assert_allclose(
+            found.statistic("mine", statistic), found.statistic(built_in, statistic), rtol=1e-9
+        )
 
 
 @pytest.mark.parametrize("size", [1, 1e-6, 1e4])
-@pytest.mark.parametrize("likelihood", [tobit(), tobit(limit="0"), tobit("s"), tobit("sqrt(s)"), tobit("(1 / s)")])
+@pytest.mark.parametrize(
+    "likelihood", [tobit(), tobit(limit="0"), tobit("s"), tobit("sqrt(s)"), tobit("(1 / s)")]
+)
 def test_a_written_tobit_is_the_built_in_one(likelihood, size):
-    found = beside(["tobit"], likelihood, example("mroz").eval(f"hours = hours * {size}"), EFFECTS, **HOURS)
+    found = beside(
+        ["tobit"], likelihood, example("mroz").eval(f"hours = hours * {size}"), EFFECTS, **HOURS
+    )
     assert_allclose(found.numbers("mine")[:-1], found.numbers("tobit")[:-1], rtol=1e-6)
     assert_same(found, "tobit", *EFFECTS)
     assert found.rows("mine")[-1].subject.term == "(s)"
 
 
-@pytest.mark.parametrize("model", [HOURS, {"outcome": "kidslt6", "event": "1", "regressors": ["age"]}])
+@pytest.mark.parametrize(
+    "model", [HOURS, {"outcome": "kidslt6", "event": "1", "regressors": ["age"]}]
+)
 def test_a_likelihood_for_an_event_gets_the_y_that_probit_does(model):
-    assert_same(beside(["probit"], PROBIT, example("mroz"), **model), "probit", "coefficients", "effects")
+    assert_same(
+        beside(["probit"], PROBIT, example("mroz"), **model), "probit", "coefficients", "effects"
+    )
 
 
 def test_a_likelihood_that_is_linear_in_y_takes_a_share():
-    found = beside(["fractional_probit"], PROBIT, simulated().eval("s = amount / 3"), outcome="s", regressors=["x"])
+    found = beside(
+        ["fractional_probit"],
+        PROBIT,
+        simulated().eval("s = amount / 3"),
+        outcome="s",
+        regressors=["x"],
+    )
     assert_same(found, "fractional_probit", "coefficients", "effects")
 
 
@@ -78,7 +100,9 @@ def test_separation_is_handled_as_in_logit(loglik, regressors):
     found = beside(["logit"], {"loglik": loglik}, frame, outcome="y", regressors=regressors)
     assert found.statistic("mine", "n") == (frame.sure == 0).sum()
     assert_same(found, "logit", "coefficients")
-    assert_allclose(found.pair("mine", "effects", "x"), found.pair("logit", "effects", "x"), rtol=1e-6)
+    assert_allclose(
+        found.pair("mine", "effects", "x"), found.pair("logit", "effects", "x"), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("loglik", [PROBIT["loglik"], *LOGITS])
@@ -92,18 +116,27 @@ def test_a_group_that_is_always_censored_is_separated():
     frame = example("mroz").eval("city = (hours == 0) & (age > 50)")
     found = beside(["tobit"], tobit(), frame, EFFECTS, **HOURS)
     assert found.statistic("mine", "n") == (~frame.city).sum()
-    assert_allclose(found.pair("mine", "mean", "educ"), found.pair("tobit", "mean", "educ"), rtol=1e-6)
+    assert_allclose(
+        found.pair("mine", "mean", "educ"), found.pair("tobit", "mean", "educ"), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("loglik", ["xb * y", "(y - xb)^2", "-abs(y - xb)"])
 def test_a_likelihood_without_a_smooth_maximum_gives_no_numbers(loglik):
-    assert beside([], {"loglik": loglik}, simulated(), outcome="z", regressors=["x"]).column("mine").failure
+    assert (
+        beside([], {"loglik": loglik}, simulated(), outcome="z", regressors=["x"])
+        .column("mine")
+        .failure
+    )
 
 
 @pytest.mark.parametrize(
     ("likelihood", "message"),
     [
-        ({"loglik": "-(log(y) - xb)^2"}, "no finite value in 325 rows of model 'm' .* where y is 0"),
+        (
+            {"loglik": "-(log(y) - xb)^2"},
+            "no finite value in 325 rows of model 'm' .* where y is 0",
+        ),
         ({"loglik": "-(y - xb)^2 / sigma"}, "'sigma'"),
         ({"loglik": "-(y - xb)^2", "scales": {"mean": "xb + y"}}, "'y'"),
         (tobit(), "has no `limits`, which the likelihood 'mine' uses"),

@@ -23,12 +23,21 @@ def with_derivatives(text):
         ("x^3 / (1 + x * z) - sqrt(x)", X**3 / (1 + X * Z) - np.sqrt(X)),
         ("x^z + z^x + x^x", X**Z + Z**X + X**X),
         ("abs(x - 1) * exp(-x)", abs(X - 1) * np.exp(-X)),
-        ("min(x^2, z, 2 - x) + max(x^3, z)", np.min([X**2, Z, 2 - X], axis=0) + np.maximum(X**3, Z)),
+        (
+            "min(x^2, z, 2 - x) + max(x^3, z)",
+            np.min([X**2, Z, 2 - X], axis=0) + np.maximum(X**3, Z),
+        ),
         ("ifelse(x > 1, log(x - 1), x^2)", np.where(X > 1, np.log(abs(X - 1)), X**2)),
         ("normal_cdf(x * z) + logistic(x)", ndtr(X * Z) + expit(X)),
         ("log(1 - normal_cdf(x - z))", np.log(1 - ndtr(X - Z))),
-        ("log(1 - logistic(x)) + log(1 + exp(x * z))", np.log(1 - expit(X)) + np.log(1 + np.exp(X * Z))),
-        ("log(normal_pdf(z / x) / x)", np.log(np.exp(-((Z / X) ** 2) / 2) / np.sqrt(2 * np.pi) / X)),
+        (
+            "log(1 - logistic(x)) + log(1 + exp(x * z))",
+            np.log(1 - expit(X)) + np.log(1 + np.exp(X * Z)),
+        ),
+        (
+            "log(normal_pdf(z / x) / x)",
+            np.log(np.exp(-((Z / X) ** 2) / 2) / np.sqrt(2 * np.pi) / X),
+        ),
         ("log(1 - exp(-exp(x - 1)))", np.log(1 - np.exp(-np.exp(X - 1)))),
         ("log(normal_cdf(z - x + 1) - normal_cdf(z - x))", np.log(ndtr(Z - X + 1) - ndtr(Z - X))),
         ("log(ifelse(z > 1, logistic(x), x))", np.log(np.where(Z > 1, expit(X), X))),
@@ -39,12 +48,16 @@ def test_three_orders_against_central_differences(text, plain):
     node = parse(text)
     assert_allclose(evaluate(node, {"x": X, "z": Z}), plain, rtol=1e-12, atol=1e-14)
     for _ in range(3):
-        numerical = (evaluate(node, {"x": X + 1e-6, "z": Z}) - evaluate(node, {"x": X - 1e-6, "z": Z})) / 2e-6
+        numerical = (
+            evaluate(node, {"x": X + 1e-6, "z": Z}) - evaluate(node, {"x": X - 1e-6, "z": Z})
+        ) / 2e-6
         node = derivative(node, "x")
         assert_allclose(evaluate(node, {"x": X, "z": Z}), numerical, rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize("text", ["z^2", "x > 0", "z * (x in [1, 2])", "ifelse(x > 0, 1, z)", "lag(x, 1)", "0 * x"])
+@pytest.mark.parametrize(
+    "text", ["z^2", "x > 0", "z * (x in [1, 2])", "ifelse(x > 0, 1, z)", "lag(x, 1)", "0 * x"]
+)
 def test_no_smooth_dependence_is_exactly_zero(text):
     assert derivative(parse(text), "x") == Number(0.0)
 
@@ -58,16 +71,24 @@ def test_simplified(text, slope):
 
 def test_normal_tail_follows_its_asymptotic_series():
     t = np.array([45, 55, 1e3, 1e6, 1e12])
-    value, first, second = (evaluate(node, {"x": -t}) for node in with_derivatives("log(normal_cdf(x))"))
+    value, first, second = (
+        evaluate(node, {"x": -t}) for node in with_derivatives("log(normal_cdf(x))")
+    )
     assert_allclose(value, log_ndtr(-t))
     assert_allclose(first, t + 1 / t - 2 / t**3 + 10 / t**5, rtol=1e-11)
     assert_allclose(second, -1 + 1 / t**2 - 6 / t**4 + 50 / t**6, rtol=1e-10)
-    assert [evaluate(node, {"x": 1e6}) for node in with_derivatives("log(normal_cdf(x))")] == [0, 0, 0]
+    assert [evaluate(node, {"x": 1e6}) for node in with_derivatives("log(normal_cdf(x))")] == [
+        0,
+        0,
+        0,
+    ]
 
 
 def test_logistic_tails():
     x = np.array([-5000.0, -100, 100, 5000])
-    value, first, second = (evaluate(node, {"x": x}) for node in with_derivatives("log(logistic(x))"))
+    value, first, second = (
+        evaluate(node, {"x": x}) for node in with_derivatives("log(logistic(x))")
+    )
     tiny = np.exp(-100)
     assert_allclose(value, [-5000, -100, -tiny, 0])
     assert_allclose(first, [1, 1, tiny, 0])

@@ -49,7 +49,9 @@ def test_a_name_is_its_array_and_a_constant_is_a_float():
 
 
 def test_expressions_share_their_common_parts():
-    first, second, third = evaluate_all([parse("exp(x)"), parse("exp( x )"), parse("exp(x) + 1")], {"x": X})
+    first, second, third = evaluate_all(
+        [parse("exp(x)"), parse("exp( x )"), parse("exp(x) + 1")], {"x": X}
+    )
     assert first is second
     assert_allclose(third, np.exp(X) + 1)
 

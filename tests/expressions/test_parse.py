@@ -29,7 +29,9 @@ def test_trees(text, tree):
     assert parse(text) == tree
 
 
-@pytest.mark.parametrize("name", ["class", "yield", "None", "is", "lambda", "µ", "ﬁrm", "आय", "Sepal.Length", "t0"])
+@pytest.mark.parametrize(
+    "name", ["class", "yield", "None", "is", "lambda", "µ", "ﬁrm", "आय", "Sepal.Length", "t0"]
+)
 def test_names_are_kept_as_written(name):
     assert names(parse(f"log({name}) + 1")) == (name,)
     assert show(Name(name)) == name
@@ -95,7 +97,19 @@ def test_refusals_give_the_remedy(text, remedy):
     assert remedy in str(raised.value)
 
 
-PIECES = [*"xy()[],:^*+-/<>=.`'\" 1#", "==", " in ", " not ", " and ", " or ", "log(", "min(", "lag(", " if ", "1e9"]
+PIECES = [
+    *"xy()[],:^*+-/<>=.`'\" 1#",
+    "==",
+    " in ",
+    " not ",
+    " and ",
+    " or ",
+    "log(",
+    "min(",
+    "lag(",
+    " if ",
+    "1e9",
+]
 
 
 @settings(derandomize=True, max_examples=500, deadline=None, database=None)
@@ -110,10 +124,17 @@ def test_any_text_is_refused_or_shown_stably(text):
 
 def grow(children):
     binary = st.sampled_from(["+", "-", "*", "/", "^", "<", "==", "in", "min"])
-    return st.builds(call, binary, children, children) | st.builds(call, st.sampled_from(["not", "log"]), children)
+    return st.builds(call, binary, children, children) | st.builds(
+        call, st.sampled_from(["not", "log"]), children
+    )
 
 
 @settings(derandomize=True, deadline=None, database=None)
-@given(st.recursive(st.sampled_from([X, call("neg", X), Number(-1.5), Number(2), Text('a"b'), Name("a b")]), grow))
+@given(
+    st.recursive(
+        st.sampled_from([X, call("neg", X), Number(-1.5), Number(2), Text('a"b'), Name("a b")]),
+        grow,
+    )
+)
 def test_show_parses_back(node):
     assert parse(show(node)) == node

@@ -33,7 +33,9 @@ def test_errors_are_the_spread_of_refits(cluster, weights):
     plain = fit(FRAME, QUANTITIES, **MODEL, **weights)
     for estimator in FOUR:
         for quantity in "coefficients", "effects", "ratio":
-            shown = slice(3) if quantity == "coefficients" else slice(None)  # sigma is drawn on the log scale
+            shown = (
+                slice(3) if quantity == "coefficients" else slice(None)
+            )  # sigma is drawn on the log scale
             draws = [each.numbers(estimator, quantity)[shown, 0] for each in loop]
             estimates, errors = found.numbers(estimator, quantity)[shown].T
             assert estimates == approx(plain.numbers(estimator, quantity)[shown, 0])
@@ -41,7 +43,12 @@ def test_errors_are_the_spread_of_refits(cluster, weights):
 
 
 def test_frequency_weights_resample_observations():
-    model = {"outcome": "amount", "regressors": ["x"], "estimators": ["ols"], "weights": {"frequency": "many"}}
+    model = {
+        "outcome": "amount",
+        "regressors": ["x"],
+        "estimators": ["ols"],
+        "weights": {"frequency": "many"},
+    }
     frame = FRAME.assign(many=25)
     assert fit(frame, se={"bootstrap": 400}, **model).numbers("ols") == approx(
         fit(frame, **model).numbers("ols"), rel=0.12
@@ -51,7 +58,10 @@ def test_frequency_weights_resample_observations():
 @pytest.mark.parametrize("regressors", [["x", "rare"], ["x", "d", "marked", "d:marked"]])
 def test_replicates_that_lose_a_term_are_counted_as_failed(regressors):
     rare = [FRAME.index[(FRAME.y == y) & (FRAME.d == 1)][0] for y in (0, 1)]
-    frame = FRAME.assign(rare=FRAME.index.isin(rare), marked=FRAME.index.isin(rare) | ((FRAME.d == 0) & (FRAME.w == 1)))
+    frame = FRAME.assign(
+        rare=FRAME.index.isin(rare),
+        marked=FRAME.index.isin(rare) | ((FRAME.d == 0) & (FRAME.w == 1)),
+    )
     found = fit(frame, outcome="y", regressors=regressors, se={"bootstrap": 40, "seed": 7})
     drawn = np.array([np.isin(rare, resampled(number, {}).index) for number in range(40)])
     assert found.column("lpm").errors.failed == (~drawn.any(axis=1)).sum() > 0
@@ -64,7 +74,10 @@ def test_threads_processes_and_parts_give_the_same_bytes(tmp_path):
         "data": str(tmp_path / "data.csv"),
         "controls": {name: [name] for name in ("z", "g", "w", "year")},
         "defaults": MODEL,
-        "models": {"drawn": {"se": {"bootstrap": 50}}, "grid": {"vary": {"controls": ["z", "g", "w", "year"]}}},
+        "models": {
+            "drawn": {"se": {"bootstrap": 50}},
+            "grid": {"vary": {"controls": ["z", "g", "w", "year"]}},
+        },
     }
     parts = [tmp_path / f"{part}.json" for part in range(3)]
     for part, file in enumerate(parts):
@@ -77,6 +90,8 @@ def test_threads_processes_and_parts_give_the_same_bytes(tmp_path):
 def test_a_number_that_only_rounding_moves_has_no_error(unit):
     frame = FRAME.assign(y=FRAME.y * (FRAME.g == "b") * unit)
     asked = {"cells": {"type": "predictions", "by": "g"}}
-    found = fit(frame, asked, outcome="y", regressors=["g"], estimators=["ols"], se={"bootstrap": 20})
+    found = fit(
+        frame, asked, outcome="y", regressors=["g"], estimators=["ols"], se={"bootstrap": 20}
+    )
     assert [row.se is None for row in found.rows("ols", "cells")] == [True, False, True]
     assert [row.p is None for row in found.rows("ols")] == [False, True, True]

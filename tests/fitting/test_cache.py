@@ -25,7 +25,11 @@ class Project:
             },
             "defaults": {"outcome": "y", "estimators": ["logit"]},
             "models": {
-                "m": {"regressors": ["x", "outer"], "weights": {"sampling": "w"}, "where": 'g != "Two"'},
+                "m": {
+                    "regressors": ["x", "outer"],
+                    "weights": {"sampling": "w"},
+                    "where": 'g != "Two"',
+                },
                 "other": {"regressors": ["d"]},
             },
         }
@@ -95,7 +99,10 @@ def test_a_quantity_follows_the_variables_that_only_it_uses(project):
 def test_rows_lost_to_another_model_follow_its_name(project):
     project.edit("models.other.same_sample_as", ["m"])
     project.refits()
-    project.edit("models", {"new": project.spec["models"]["m"], "other": {"regressors": "d", "same_sample_as": "new"}})
+    project.edit(
+        "models",
+        {"new": project.spec["models"]["m"], "other": {"regressors": "d", "same_sample_as": "new"}},
+    )
     assert project.refits() == 1
 
 
@@ -113,7 +120,9 @@ def test_a_quantity_added_to_a_bootstrap_refits_no_replicate(project):
     assert project.refits() == 0
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:50], lambda text: text.replace(b"0.", b"1."), lambda _: b""])
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:50], lambda text: text.replace(b"0.", b"1."), lambda _: b""]
+)
 def test_damage_costs_only_a_refit(project, damage):
     for file in project.cache.iterdir():
         assert json.loads(file.read_bytes().partition(b"\n")[2])
@@ -132,7 +141,9 @@ def test_the_cache_is_bounded_and_keeps_the_newest(project):
 
 def test_concurrent_builds_share_a_cache(project, tmp_path):
     with ThreadPoolExecutor(4) as pool:
-        built = pool.map(lambda _: to_json(fit_spec(project.spec, cache=tmp_path / "shared").results), range(8))
+        built = pool.map(
+            lambda _: to_json(fit_spec(project.spec, cache=tmp_path / "shared").results), range(8)
+        )
         assert len(set(built)) == 1
 
 

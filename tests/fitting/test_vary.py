@@ -11,4 +11,6 @@ def test_every_subset_is_its_own_model_on_the_rows_that_all_can_use():
     assert len(found.results.columns) == 16 * 3
     for name, terms in ("m[]", []), ("m[b+c]", ["g", "d", "square"]), ("m[a+e]", ["z", "w"]):
         alone = fit(frame.dropna(), outcome="y", regressors=["x", *terms])
-        assert found.pair("probit", "effects", "x", name) == approx(alone.pair("probit", "effects", "x"))
+        assert found.pair("probit", "effects", "x", name) == approx(
+            alone.pair("probit", "effects", "x")
+        )

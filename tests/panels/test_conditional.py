@@ -25,7 +25,11 @@ def test_wagepan_agrees_with_survival_clogit():
         [0.682496008358, 0.165717624803],
     ]
     assert_allclose(found.numbers(NAME), clogit, rtol=1e-7)
-    wanted = {"loglik": -727.99802768, "loglik_null": -740.78146619, "pseudo_r2": 1 - 727.99802768 / 740.78146619}
+    wanted = {
+        "loglik": -727.99802768,
+        "loglik_null": -740.78146619,
+        "pseudo_r2": 1 - 727.99802768 / 740.78146619,
+    }
     wanted |= {"n": 1968, "groups": 246, "switchers": 246, "dropped_groups": 299}
     assert {term: found.statistic(NAME, term) for term in wanted} == pytest.approx(wanted, rel=1e-8)
     assert [loss.rows for loss in found.column(NAME).losses] == [2392]
@@ -34,18 +38,27 @@ def test_wagepan_agrees_with_survival_clogit():
 def test_the_likelihood_and_both_errors_by_listing_every_sequence():
     frame = long_form()
     units = [
-        (each[["x", "d"]].to_numpy(), each.y.to_numpy()) for _, each in frame.groupby("unit") if each.y.nunique() > 1
+        (each[["x", "d"]].to_numpy(), each.y.to_numpy())
+        for _, each in frame.groupby("unit")
+        if each.y.nunique() > 1
     ]
 
     def logliks(b):
-        return np.array([y @ x @ b - logsumexp([sum(way) for way in combinations(x @ b, y.sum())]) for x, y in units])
+        return np.array(
+            [
+                y @ x @ b - logsumexp([sum(way) for way in combinations(x @ b, y.sum())])
+                for x, y in units
+            ]
+        )
 
     found = fit_panel(frame, NAME)
     b, classical = found.numbers(NAME).T
     score, *errors = errors_by_definition(logliks, b)
     assert_allclose(score, 0, atol=1e-6)
     assert found.statistic(NAME, "loglik") == pytest.approx(logliks(b).sum(), rel=1e-12)
-    assert_allclose([classical, fit_panel(frame, NAME, se="robust").numbers(NAME)[:, 1]], errors, rtol=1e-6)
+    assert_allclose(
+        [classical, fit_panel(frame, NAME, se="robust").numbers(NAME)[:, 1]], errors, rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,7 +67,9 @@ def test_the_likelihood_and_both_errors_by_listing_every_sequence():
 def test_long_units_and_extreme_indices_against_the_recursion_in_logs(lengths, size):
     random, lengths = np.random.default_rng(2), np.array(lengths)
     starts, x = np.cumsum(lengths) - lengths, random.normal(size=(2, lengths.sum()))
-    y = (random.random(lengths.sum()) < np.repeat(np.linspace(0.6, 0.1, len(lengths)), lengths)).astype(float)
+    y = (
+        random.random(lengths.sum()) < np.repeat(np.linspace(0.6, 0.1, len(lengths)), lengths)
+    ).astype(float)
     y[starts], y[starts + 1] = 0, 1
     events = np.add.reduceat(y, starts).astype(int)
     likelihood = ConditionalLikelihood(
@@ -75,7 +90,10 @@ def test_long_units_and_extreme_indices_against_the_recursion_in_logs(lengths, s
     assert_allclose(likelihood(b).gradient, differences(in_logs, b), rtol=1e-6)
     assert_allclose(x @ likelihood.scores(b), likelihood(b).gradient, rtol=1e-10)
     assert_allclose(
-        -likelihood(b).information, differences(lambda at: likelihood(at).gradient, b), rtol=1e-6, atol=1e-8
+        -likelihood(b).information,
+        differences(lambda at: likelihood(at).gradient, b),
+        rtol=1e-6,
+        atol=1e-8,
     )
 
 
@@ -94,7 +112,9 @@ def test_what_is_constant_within_units_is_absorbed():
 def test_a_units_own_level_of_a_regressor_changes_nothing():
     frame = long_form()
     moved = frame.assign(x=frame.x + 1e3 * frame.unit)
-    assert_allclose(fit_panel(moved, NAME).numbers(NAME), fit_panel(frame, NAME).numbers(NAME), rtol=1e-7)
+    assert_allclose(
+        fit_panel(moved, NAME).numbers(NAME), fit_panel(frame, NAME).numbers(NAME), rtol=1e-7
+    )
 
 
 def test_odds_ratios_and_no_effects():
@@ -113,7 +133,9 @@ def test_separated_rows_leave_with_their_term(culprit):
     found = fit_panel(frame.assign(culprit=frame.eval(culprit)), NAME, ["x", "d", "culprit"])
     assert found.column(NAME).terms[-1].status == "separated"
     assert "No estimate exists for culprit" in found.notes(NAME)
-    assert_allclose(found.numbers(NAME), fit_panel(frame[frame.flag == 0], NAME).numbers(NAME), rtol=1e-6)
+    assert_allclose(
+        found.numbers(NAME), fit_panel(frame[frame.flag == 0], NAME).numbers(NAME), rtol=1e-6
+    )
 
 
 def test_separation_that_shows_only_within_units():
@@ -131,5 +153,7 @@ def test_nothing_to_estimate():
 
 def test_a_unit_too_long_for_the_recursion():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"unit": 1, "x": random.normal(size=12_000), "y": random.integers(2, size=12_000)})
+    frame = pd.DataFrame(
+        {"unit": 1, "x": random.normal(size=12_000), "y": random.integers(2, size=12_000)}
+    )
     assert "absorb: [unit]" in fit_panel(frame, NAME, ["x"]).column(NAME).failure

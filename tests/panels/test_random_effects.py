@@ -65,7 +65,9 @@ def test_wagepan_agrees_with_lme4(name):
 
 def test_two_years_of_wagepan_agree_with_gretl():
     """Its 32 plain nodes are enough for two periods. On all eight they miss the log likelihood by 0.1."""
-    found = fit_panel(example("wagepan").query("year <= 1981"), "re_probit", TERMS, panel="nr", outcome="union")
+    found = fit_panel(
+        example("wagepan").query("year <= 1981"), "re_probit", TERMS, panel="nr", outcome="union"
+    )
     sigma = np.exp(1.260326726 / 2)
     gretl = [
         [0.098415307, 0.217249054],
@@ -87,7 +89,9 @@ def test_the_likelihood_and_both_errors_on_a_fine_grid(name):
     score, *errors = errors_by_definition(logliks, at)
     assert_allclose(score, 0, atol=1e-5)
     assert found.statistic(name, "loglik") == pytest.approx(logliks(at).sum(), abs=1e-6)
-    assert_allclose([classical, fit_panel(frame, name, se="robust").numbers(name)[:4, 1]], errors, rtol=1e-5)
+    assert_allclose(
+        [classical, fit_panel(frame, name, se="robust").numbers(name)[:4, 1]], errors, rtol=1e-5
+    )
 
 
 @BOTH
@@ -105,10 +109,18 @@ def test_the_gradient_is_exact_even_where_the_rule_is_not(name, monkeypatch):
     monkeypatch.setattr(marginal, "ADRIFT", np.inf)
     random, lengths = np.random.default_rng(1), np.full(20, 5)
     x, y = random.normal(size=(2, 100)), (random.random(100) < 0.2).astype(float)
-    units = Units(np.arange(100), np.arange(20) * 5, lengths, y.reshape(20, 5).sum(axis=1), random.uniform(1, 2, 20))
+    units = Units(
+        np.arange(100),
+        np.arange(20) * 5,
+        lengths,
+        y.reshape(20, 5).sum(axis=1),
+        random.uniform(1, 2, 20),
+    )
     likelihood = marginal.RandomEffectLikelihood(Matrix(x), y, units, ERRORS[name], np.full(20, 3))
     at = np.array([0.5, -1, 3])
-    assert_allclose(likelihood(at).gradient, differences(lambda point: likelihood(point).loglik, at), rtol=1e-6)
+    assert_allclose(
+        likelihood(at).gradient, differences(lambda point: likelihood(point).loglik, at), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize(("name", "cdf"), [("re_logit", expit), ("re_probit", ndtr)])
@@ -116,7 +128,9 @@ def test_the_gradient_is_exact_even_where_the_rule_is_not(name, monkeypatch):
 def test_the_effect_is_integrated_out_at_any_sigma(name, cdf, sigma):
     eta, (v, log_weights) = np.linspace(-5, 5, 21) * np.hypot(1, sigma), grid(4001)
     exact = cdf(eta[:, None] + sigma * v) @ np.exp(log_weights)
-    assert_allclose(probability(ERRORS[name], eta, np.full(21, float(sigma))).value, exact, rtol=1e-8)
+    assert_allclose(
+        probability(ERRORS[name], eta, np.full(21, float(sigma))).value, exact, rtol=1e-8
+    )
 
 
 def test_probit_effects_in_closed_form():
@@ -136,7 +150,9 @@ def test_the_test_of_rho_halves_p_and_needs_classical_errors(name):
     test = found.row(name, "fit", "rho_chi2")
     gain = found.statistic(name, "loglik") - fit_panel(frame, plain).statistic(plain, "loglik")
     assert (test.estimate, test.p) == pytest.approx((2 * gain, chi2.sf(2 * gain, 1) / 2))
-    assert "rho_chi2" not in [row.subject.term for row in fit_panel(frame, name, se="robust").rows(name, "fit")]
+    assert "rho_chi2" not in [
+        row.subject.term for row in fit_panel(frame, name, se="robust").rows(name, "fit")
+    ]
 
 
 @BOTH
@@ -146,7 +162,11 @@ def test_sigma_at_zero_is_the_pooled_model(name, se):
     frame["y"] ^= frame.year % 2
     frame["y"] = np.where(frame.year < 2, frame.year, frame.y)
     found, pooled = fit_panel(frame, name, se=se), fit_panel(frame, plain, se=se)
-    assert found.pair(name, "coefficients", "(sigma_u)") == found.pair(name, "coefficients", "(rho)") == (0, None)
+    assert (
+        found.pair(name, "coefficients", "(sigma_u)")
+        == found.pair(name, "coefficients", "(rho)")
+        == (0, None)
+    )
     assert "bound of zero" in found.notes(name)
     assert_allclose(found.numbers(name)[:3], pooled.numbers(plain), rtol=1e-9)
     assert_allclose(found.numbers(name, "effects"), pooled.numbers(plain, "effects"), rtol=1e-7)
@@ -158,7 +178,9 @@ def test_a_bootstrap_keeps_replicates_whose_sigma_is_zero():
     found = fit_panel(frame, "re_probit", se={"bootstrap": 30})
     sigma, error = found.pair("re_probit", "coefficients", "(sigma_u)")
     assert found.column("re_probit").errors.failed == 0
-    assert sigma == pytest.approx(fit_panel(frame, "re_probit").pair("re_probit", "coefficients", "(sigma_u)")[0])
+    assert sigma == pytest.approx(
+        fit_panel(frame, "re_probit").pair("re_probit", "coefficients", "(sigma_u)")[0]
+    )
     assert 0 < sigma < 2 * error < 0.5
 
 
@@ -166,10 +188,15 @@ def test_a_bootstrap_keeps_replicates_whose_sigma_is_zero():
 def test_separated_rows_leave_and_count_at_zero_in_effects(name):
     frame = long_form()
     frame["flag"] = (frame.y.eq(1) & frame.year.eq(2)).astype(int)
-    found, rest = fit_panel(frame, name, ["x", "d", "flag"]), fit_panel(frame[frame.flag == 0], name)
+    found, rest = (
+        fit_panel(frame, name, ["x", "d", "flag"]),
+        fit_panel(frame[frame.flag == 0], name),
+    )
     assert_allclose(found.numbers(name), rest.numbers(name), rtol=1e-6)
     assert_allclose(
-        found.pair(name, "effects", "x"), np.multiply(rest.pair(name, "effects", "x"), 1 - frame.flag.mean()), 1e-6
+        found.pair(name, "effects", "x"),
+        np.multiply(rest.pair(name, "effects", "x"), 1 - frame.flag.mean()),
+        1e-6,
     )
 
 
@@ -179,4 +206,6 @@ def test_data_that_give_sigma_no_estimate(name):
     assert "one row" in fit_panel(frame.drop_duplicates("unit"), name).column(name).failure
     assert "never varies" in fit_panel(frame.assign(y=frame.sex), name).column(name).failure
     never_undone = frame.assign(y=(frame.year > frame.unit % 8 - 2).astype(int))
-    assert "no finite estimates" in fit_panel(never_undone, name, ["year", "x"]).column(name).failure
+    assert (
+        "no finite estimates" in fit_panel(never_undone, name, ["year", "x"]).column(name).failure
+    )

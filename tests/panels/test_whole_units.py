@@ -29,7 +29,10 @@ EACH = pytest.mark.parametrize("name", PANEL_ESTIMATORS)
 def test_what_cuts_through_units_is_refused_before_fitting(name, keys, cause):
     model = {"outcome": "y", "regressors": ["x"], "estimators": [name], **keys}
     with pytest.raises(RegbookError, match=cause):
-        check(load_spec({"data": {"panel": "unit"}, "models": {"m": model}}), long_form().eval("uneven = 1 + year"))
+        check(
+            load_spec({"data": {"panel": "unit"}, "models": {"m": model}}),
+            long_form().eval("uneven = 1 + year"),
+        )
 
 
 @EACH
@@ -42,16 +45,27 @@ def test_the_unit_must_be_named(name):
 @pytest.mark.parametrize("se", ["robust", {"cluster": "region"}, {"cluster": ["region", "sex"]}])
 def test_a_frequency_weight_repeats_the_unit(name, se):
     frame = long_form()
-    repeated = pd.concat([frame.assign(unit=frame.unit + 1000 * copy)[frame.w > copy] for copy in range(3)])
+    repeated = pd.concat(
+        [frame.assign(unit=frame.unit + 1000 * copy)[frame.w > copy] for copy in range(3)]
+    )
     keys = {"se": se, "quantities": {"mean": {"type": "outcome_mean"}}}
-    weighted, plain = fit_panel(frame, name, weights={"frequency": "w"}, **keys), fit_panel(repeated, name, **keys)
+    weighted, plain = (
+        fit_panel(frame, name, weights={"frequency": "w"}, **keys),
+        fit_panel(repeated, name, **keys),
+    )
     for quantity in "coefficients", "fit", "mean":
         assert_allclose(weighted.numbers(name, quantity), plain.numbers(name, quantity), rtol=1e-6)
 
 
 def test_a_bootstrap_draws_the_units_that_a_frequency_weight_stands_for():
-    frame, name, keys = long_form().assign(w=100), "conditional_logit", {"weights": {"frequency": "w"}}
-    drawn, robust = (fit_panel(frame, name, se=se, **keys).numbers(name) for se in ({"bootstrap": 60}, "robust"))
+    frame, name, keys = (
+        long_form().assign(w=100),
+        "conditional_logit",
+        {"weights": {"frequency": "w"}},
+    )
+    drawn, robust = (
+        fit_panel(frame, name, se=se, **keys).numbers(name) for se in ({"bootstrap": 60}, "robust")
+    )
     assert_allclose(drawn, robust, rtol=0.25)
 
 
@@ -72,7 +86,10 @@ def test_batches_threads_and_a_thinned_start_change_nothing(name, monkeypatch):
 def test_a_factor_with_many_levels_equals_its_dummies(name):
     frame = long_form(units=25, periods=30, sigma=0.5)
     dummies = pd.get_dummies(frame.year, prefix="in", dtype=int, drop_first=True)
-    wide, written = fit_panel(frame, name, ["x", "factor(year)"]), fit_panel(frame.join(dummies), name, ["x", *dummies])
+    wide, written = (
+        fit_panel(frame, name, ["x", "factor(year)"]),
+        fit_panel(frame.join(dummies), name, ["x", *dummies]),
+    )
     assert_allclose(wide.numbers(name), written.numbers(name), rtol=1e-6, atol=1e-9)
 
 
@@ -83,11 +100,16 @@ def test_a_cached_fit_answers_new_questions_with_the_same_bits(name, tmp_path):
     spec = {"data": {"file": str(tmp_path / "data.csv"), "panel": "unit"}, "models": {"m": model}}
     fit_spec(spec, cache=tmp_path / "cache")
     spec["quantities"] = {"ratio": {"type": "combination", "of": "x / d"}}
-    assert fit_spec(spec, cache=tmp_path / "cache").results.estimates == fit_spec(spec).results.estimates
+    assert (
+        fit_spec(spec, cache=tmp_path / "cache").results.estimates
+        == fit_spec(spec).results.estimates
+    )
 
 
 def test_the_example():
     found = fit_spec(DATA.parent / "union_panel.yaml")
     assert not any(column.failure for column in found.results.columns)
     within = found.pair("lpm", "effects", "manuf", "within")
-    assert np.allclose(found.pair("re_probit", "effects", "manuf", "correlated"), within, atol=0.002)
+    assert np.allclose(
+        found.pair("re_probit", "effects", "manuf", "correlated"), within, atol=0.002
+    )

@@ -8,7 +8,10 @@ from pytest import approx
 from fitted import FOUR, example, fit, fit_spec, simulated
 from regbook.errors import RegbookError
 
-LABOUR = {"outcome": "inlf", "regressors": ["nwifeinc", "educ", "exper", "expersq", "age", "kidslt6", "kidsge6"]}
+LABOUR = {
+    "outcome": "inlf",
+    "regressors": ["nwifeinc", "educ", "exper", "expersq", "age", "kidslt6", "kidsge6"],
+}
 CELLS = ("tn", "fp", "fn", "tp")
 
 
@@ -29,13 +32,32 @@ def test_every_measure():
     found = classified(example("mroz"), **LABOUR)
     chance = (465 * 428 + 288 * 325) / 753**2
     assert measures(found) == approx(
-        {"tn": 207, "fp": 118, "fn": 81, "tp": 347, "accuracy": 554 / 753, "majority_accuracy": 428 / 753}
-        | {"sensitivity": 347 / 428, "specificity": 207 / 325, "precision": 347 / 465, "npv": 207 / 288}
+        {
+            "tn": 207,
+            "fp": 118,
+            "fn": 81,
+            "tp": 347,
+            "accuracy": 554 / 753,
+            "majority_accuracy": 428 / 753,
+        }
+        | {
+            "sensitivity": 347 / 428,
+            "specificity": 207 / 325,
+            "precision": 347 / 465,
+            "npv": 207 / 288,
+        }
         | {"f1": 694 / 893, "kappa": (554 / 753 - chance) / (1 - chance)}
-        | {"balanced_accuracy": (347 / 428 + 207 / 325) / 2, "auc": 0.8014378145, "average_precision": 0.8446523226}
+        | {
+            "balanced_accuracy": (347 / 428 + 207 / 325) / 2,
+            "auc": 0.8014378145,
+            "average_precision": 0.8446523226,
+        }
         | {"log_loss": 0.5335526575, "brier": 0.179516842, "hosmer_lemeshow": 13.70605591448}
     )
-    accuracy, calibration = found.row("logit", "q", "accuracy"), found.row("logit", "q", "hosmer_lemeshow")
+    accuracy, calibration = (
+        found.row("logit", "q", "accuracy"),
+        found.row("logit", "q", "hosmer_lemeshow"),
+    )
     assert (accuracy.low, accuracy.high, accuracy.p) == approx(
         (0.7026811714, 0.7669077555, 1.263613676e-21), rel=1e-6, abs=0
     )
@@ -49,7 +71,11 @@ def test_ties_count_as_half():
 
 def test_a_constant_prediction():
     found = classified(simulated(), {"threshold": 0.99}, regressors=[])
-    assert (measures(found)["auc"], measures(found)["kappa"], measures(found)["precision"]) == (0.5, 0, None)
+    assert (measures(found)["auc"], measures(found)["kappa"], measures(found)["precision"]) == (
+        0.5,
+        0,
+        None,
+    )
     assert "fewer than three" in found.row("logit", "q", "hosmer_lemeshow").reason
 
 
@@ -74,13 +100,17 @@ def test_frequency_weights_equal_repeated_rows():
         repeated.numbers("logit", "q", fields=fields), nan_ok=True
     )
     sampled = measures(classified(frame, weights={"sampling": "w"}))
-    assert sampled["auc"] == approx(measures(repeated)["auc"]) and sum(sampled[cell] for cell in CELLS) == approx(600)
+    assert sampled["auc"] == approx(measures(repeated)["auc"]) and sum(
+        sampled[cell] for cell in CELLS
+    ) == approx(600)
 
 
 def test_copies_within_clusters_do_not_narrow_the_interval():
     frame = simulated().reset_index(names="person")
     once = classified(frame).row("logit", "q", "accuracy")
-    copied = classified(pd.concat([frame] * 5), se={"cluster": "person"}).row("logit", "q", "accuracy")
+    copied = classified(pd.concat([frame] * 5), se={"cluster": "person"}).row(
+        "logit", "q", "accuracy"
+    )
     assert (copied.low, copied.high) == approx((once.low, once.high), abs=1e-4)
 
 
@@ -105,14 +135,18 @@ def test_a_validation_says_why_it_counts_more_rows_than_the_fit():
     frame = simulated()
     frame.loc[frame.g == "c", "y"] = 0
     found = classified(frame, {"validate": {"folds": 3}})
-    assert sum(measures(found)[cell] for cell in CELLS) == len(frame) > found.statistic("logit", "n")
+    assert (
+        sum(measures(found)[cell] for cell in CELLS) == len(frame) > found.statistic("logit", "n")
+    )
     assert "but the validation uses them too" in found.notes("logit")
 
 
 def test_a_split_in_time():
     """R's predictions were rounded to 12 digits first: its matrix product splits a tie between equal rows."""
     asked = {"threshold": 0.3, "validate": {"where": "year >= 1986"}}
-    found = classified(example("wagepan"), asked, outcome="union", regressors=["educ", "married", "black", "exper"])
+    found = classified(
+        example("wagepan"), asked, outcome="union", regressors=["educ", "married", "black", "exper"]
+    )
     wanted = {"tn": 757, "fp": 75, "fn": 207, "tp": 51, "auc": 0.5845958184, "brier": 0.1769721748}
     assert {term: measures(found)[term] for term in wanted} == approx(wanted)
 
@@ -122,19 +156,25 @@ def test_leaving_one_out_matches_the_formula_for_least_squares():
     x = np.column_stack([np.ones(60), frame.x, frame.z])
     hat = x @ np.linalg.pinv(x)
     press = np.mean(((frame.y - hat @ frame.y) / (1 - hat.diagonal())) ** 2)
-    found = classified(frame, {"validate": {"folds": 60}}, regressors=["x", "z"], estimators=["lpm"])
+    found = classified(
+        frame, {"validate": {"folds": 60}}, regressors=["x", "z"], estimators=["lpm"]
+    )
     assert measures(found, "lpm")["brier"] == approx(press)
 
 
 def test_a_holdout_follows_its_seed():
-    one, again, other = (classified(simulated(), {"validate": {"holdout": 0.25, "seed": seed}}) for seed in (1, 1, 2))
+    one, again, other = (
+        classified(simulated(), {"validate": {"holdout": 0.25, "seed": seed}}) for seed in (1, 1, 2)
+    )
     assert measures(one) == measures(again) != measures(other)
     assert judged_rows(one) == 150
 
 
 def test_counts_are_shared_out_among_folds():
     cells = simulated().groupby(["g", "y"]).size().reset_index(name="n")
-    found = classified(cells, {"validate": {"folds": 10}}, regressors=["g"], weights={"frequency": "n"})
+    found = classified(
+        cells, {"validate": {"folds": 10}}, regressors=["g"], weights={"frequency": "n"}
+    )
     assert judged_rows(found) == 600
 
 
@@ -159,8 +199,16 @@ def test_a_level_that_separates_in_training_is_predicted_by_training():
     frame = simulated()
     frame.loc[frame.g == "a", "y"] = (frame.year >= 2009).astype(int)
     asked = {"validate": {"where": "year >= 2009"}}
-    whole, rest = measures(classified(frame, asked)), measures(classified(frame[frame.g != "a"], asked))
-    assert [whole[cell] - rest[cell] for cell in CELLS] == [0, 0, ((frame.g == "a") & (frame.year >= 2009)).sum(), 0]
+    whole, rest = (
+        measures(classified(frame, asked)),
+        measures(classified(frame[frame.g != "a"], asked)),
+    )
+    assert [whole[cell] - rest[cell] for cell in CELLS] == [
+        0,
+        0,
+        ((frame.g == "a") & (frame.year >= 2009)).sum(),
+        0,
+    ]
     assert whole["log_loss"] is None
 
 
@@ -175,16 +223,25 @@ def test_group_means_of_the_outcome_come_from_training_rows():
     frame = pd.DataFrame({"y": random.integers(2, size=2_000), "firm": np.arange(2_000) // 8})
     model = {"regressors": ["mean(y, firm)"], "estimators": ["lpm"]}
     assert measures(classified(frame, **model), "lpm")["auc"] > 0.65
-    assert measures(classified(frame, {"validate": {"folds": 5}}, **model), "lpm")["auc"] == approx(0.5, abs=0.04)
+    assert measures(classified(frame, {"validate": {"folds": 5}}, **model), "lpm")["auc"] == approx(
+        0.5, abs=0.04
+    )
     with pytest.raises(RegbookError, match="includes the held-out rows"):
-        classified(frame, {"validate": {"folds": 5}}, {"rate": {"from": "mean(y, firm)"}}, regressors=["rate"])
+        classified(
+            frame,
+            {"validate": {"folds": 5}},
+            {"rate": {"from": "mean(y, firm)"}},
+            regressors=["rate"],
+        )
 
 
 def test_a_unit_held_out_whole_has_its_own_regressor_means():
     frame = simulated()
     frame["usual"] = frame.groupby("firm").x.transform("mean")
     asked = {"validate": {"folds": 5, "group": "firm"}}
-    made, stored = (classified(frame, asked, regressors=["x", term]) for term in ("mean(x, firm)", "usual"))
+    made, stored = (
+        classified(frame, asked, regressors=["x", term]) for term in ("mean(x, firm)", "usual")
+    )
     assert measures(made) == approx(measures(stored))
 
 
@@ -194,5 +251,7 @@ def test_a_figure_without_a_quantity_has_the_same_curve():
         "quantities": {"q": {"type": "classification"}},
         "figures": {"f": {"type": "roc"}},
     }
-    figure, quantity = (curve for curve in fit_spec(spec, simulated()).results.curves[::-1] if curve.kind == "roc")
+    figure, quantity = (
+        curve for curve in fit_spec(spec, simulated()).results.curves[::-1] if curve.kind == "roc"
+    )
     assert (figure.source, figure.x, figure.y) == ("f", quantity.x, quantity.y)

@@ -13,7 +13,13 @@ FULL = [*SHORT, "kidslt6", "kidsge6"]
 
 
 def labour(quantity, frame=MROZ, **model):
-    model = {"outcome": "inlf", "regressors": FULL, "estimators": ["logit"], "se": "classical", **model}
+    model = {
+        "outcome": "inlf",
+        "regressors": FULL,
+        "estimators": ["logit"],
+        "se": "classical",
+        **model,
+    }
     return fit(frame, {"q": quantity}, **model)
 
 
@@ -38,7 +44,9 @@ def chi2(found, estimator="logit"):
 
 
 def combination(of, **model):
-    return labour({"type": "combination", "of": of}, **model).pair(model.get("estimators", ["logit"])[0], "q")
+    return labour({"type": "combination", "of": of}, **model).pair(
+        model.get("estimators", ["logit"])[0], "q"
+    )
 
 
 def test_odds_ratios_take_intervals_and_tests_from_the_log_scale():
@@ -69,7 +77,9 @@ def test_ways_to_write_one_wald_test(asked):
 
 
 def test_linear_equations():
-    assert chi2(labour({"type": "test", "equations": ["educ = 2*exper", "age = kidsge6"]}))[1] == approx(9.911099242)
+    assert chi2(labour({"type": "test", "equations": ["educ = 2*exper", "age = kidsge6"]}))[
+        1
+    ] == approx(9.911099242)
 
 
 def test_a_nonlinear_equation():
@@ -80,7 +90,9 @@ def test_a_nonlinear_equation():
 def test_a_linear_model_has_an_f_test():
     found = labour({"type": "test", "terms": ["age", "kidsge6"]}, estimators=["lpm"], se="robust")
     row = found.row("lpm", "q", "f")
-    assert (row.estimate, row.df, row.p) == approx((27.94852869, 2, 1.976476228e-12), rel=1e-6, abs=0)
+    assert (row.estimate, row.df, row.p) == approx(
+        (27.94852869, 2, 1.976476228e-12), rel=1e-6, abs=0
+    )
 
 
 @pytest.mark.parametrize("written", ["chist", "factor(chist)"])
@@ -113,17 +125,27 @@ def test_models_that_are_not_nested_are_refused(short, cause):
 
 def test_an_added_term_that_displaces_an_old_one_is_not_tested():
     frame = MROZ.assign(years=MROZ.educ + MROZ.age)
-    row = nested(frame=frame, full={"regressors": ["years", *SHORT]}, se="robust").row("logit", "q", "chi2")
+    row = nested(frame=frame, full={"regressors": ["years", *SHORT]}, se="robust").row(
+        "logit", "q", "chi2"
+    )
     assert row.estimate is None and "take the place of age" in row.reason
 
 
 def test_a_dropped_coefficient_leaves_the_test():
     frame, regressors = MROZ.assign(kids=MROZ.kidslt6 + MROZ.kidsge6), [*FULL, "kids"]
-    found = labour({"type": "test", "terms": ["kidslt6", "kidsge6", "kids"]}, frame, regressors=regressors)
+    found = labour(
+        {"type": "test", "terms": ["kidslt6", "kidsge6", "kids"]}, frame, regressors=regressors
+    )
     assert chi2(found) == ("Wald", approx(53.54026166), 2)
     assert "leaves out kids" in found.notes("logit")
-    for asked in {"type": "test", "equations": ["educ = kids"]}, {"type": "combination", "of": "educ + kids"}:
-        assert all(row.estimate is None for row in labour(asked, frame, regressors=regressors).rows("logit", "q"))
+    for asked in (
+        {"type": "test", "equations": ["educ = kids"]},
+        {"type": "combination", "of": "educ + kids"},
+    ):
+        assert all(
+            row.estimate is None
+            for row in labour(asked, frame, regressors=regressors).rows("logit", "q")
+        )
 
 
 def test_more_restrictions_than_clusters_give_no_number():
@@ -132,7 +154,9 @@ def test_more_restrictions_than_clusters_give_no_number():
 
 
 def test_a_model_with_only_some_of_the_terms_says_so():
-    assert "lacks" in nested({"terms": ["educ", "kidslt6"]}).row("logit", "q", "chi2", "short").reason
+    assert (
+        "lacks" in nested({"terms": ["educ", "kidslt6"]}).row("logit", "q", "chi2", "short").reason
+    )
 
 
 @pytest.mark.parametrize(
@@ -175,13 +199,26 @@ def test_sigma_enters_on_its_own_scale():
 
 def test_levels_go_by_code_or_label_and_the_base_is_zero():
     asked = {"q": {"type": "combination", "of": "`g=Third` - `g=a` + 0 * `x:g=b`"}}
-    found = fit(simulated(), asked, {"g": {"levels": {"a": "First", "c": "Third"}}}, outcome="y", regressors=["g*x"])
+    found = fit(
+        simulated(),
+        asked,
+        {"g": {"levels": {"a": "First", "c": "Third"}}},
+        outcome="y",
+        regressors=["g*x"],
+    )
     assert found.pair("probit", "q") == approx(found.pair("probit", "coefficients", "g=c"))
 
 
 def test_the_bootstrap_measures_combinations_and_tests_again():
     asked = {"c": {"type": "combination", "of": "2 * x"}, "t": {"type": "test", "terms": ["x"]}}
-    found = fit(simulated(), asked, outcome="y", regressors=["x", "z"], estimators=["logit"], se={"bootstrap": 30})
+    found = fit(
+        simulated(),
+        asked,
+        outcome="y",
+        regressors=["x", "z"],
+        estimators=["logit"],
+        se={"bootstrap": 30},
+    )
     x = found.row("logit", "coefficients", "x")
     assert found.pair("logit", "c") == approx(2 * np.array([x.estimate, x.se]))
     assert found.row("logit", "t", "chi2").estimate == approx(x.statistic**2)

@@ -14,7 +14,10 @@ CENSORED = {"outcome": "amount", "limits": {"lower": 0}}
 MODELS = {
     "hurdle": CENSORED,
     "truncated": CENSORED,
-    "heckman": {"outcome": "seen", "selection": {"outcome": "y", "regressors": ["x", "g", "d", "z"]}},
+    "heckman": {
+        "outcome": "seen",
+        "selection": {"outcome": "y", "regressors": ["x", "g", "d", "z"]},
+    },
     "heckman_twostep": {
         "outcome": "seen",
         "selection": {"outcome": "y", "regressors": ["x", "g", "d", "z"]},
@@ -35,7 +38,9 @@ def panel():
 
 @pytest.mark.parametrize("estimator", MODELS)
 def test_each_quantity_agrees_with_the_margins_and_coefficients(estimator, tmp_path):
-    point = {"x": panel().x.max(), "g": "b"} | ({"d": 1, "z": 2} if "selection" in MODELS[estimator] else {})
+    point = {"x": panel().x.max(), "g": "b"} | (
+        {"d": 1, "z": 2} if "selection" in MODELS[estimator] else {}
+    )
     pd.DataFrame([point]).to_csv(tmp_path / "new.csv", index=False)
     model = {"regressors": ["x", "g"], "estimators": [estimator], **MODELS[estimator]}
     quantities = {
@@ -45,7 +50,11 @@ def test_each_quantity_agrees_with_the_margins_and_coefficients(estimator, tmp_p
         "twice": {"type": "combination", "of": "2 * x"},
         "zero": {"type": "test", "terms": ["x"]},
     }
-    spec = {"models": {"m": model}, "quantities": quantities, "figures": {"f": {"type": "curve", "of": "x"}}}
+    spec = {
+        "models": {"m": model},
+        "quantities": quantities,
+        "figures": {"f": {"type": "curve", "of": "x"}},
+    }
     spec["data"] = {"panel": "firm" if estimator.startswith("re_") else None}
     estimation = estimate(load_spec(spec), panel())
     found, scores = Found(estimation.results), estimation.scores["s"]
@@ -60,13 +69,20 @@ def test_each_quantity_agrees_with_the_margins_and_coefficients(estimator, tmp_p
 
 
 @pytest.mark.parametrize("validate", [None, {"folds": 3}])
-def test_a_first_equation_classes_as_its_probit_even_where_the_outcomes_regressors_are_missing(validate):
+def test_a_first_equation_classes_as_its_probit_even_where_the_outcomes_regressors_are_missing(
+    validate,
+):
     frame = panel().assign(tenure=lambda each: each.w.where(each.y == 1))
     asked = {"q": {"type": "classification", "validate": validate}}
     first = {"outcome": "y", "regressors": ["x", "g", "d"]}
     both = {"outcome": "seen", "regressors": ["x", "tenure"], "selection": first, "se": "classical"}
-    heckman, probit = fit(frame, asked, estimators=["heckman_twostep"], **both), fit(frame, asked, **first)
-    assert heckman.numbers("heckman_twostep", "q")[:, 0] == approx(probit.numbers("probit", "q")[:, 0])
+    heckman, probit = (
+        fit(frame, asked, estimators=["heckman_twostep"], **both),
+        fit(frame, asked, **first),
+    )
+    assert heckman.numbers("heckman_twostep", "q")[:, 0] == approx(
+        probit.numbers("probit", "q")[:, 0]
+    )
 
 
 def test_a_hurdle_is_tested_against_a_smaller_one_in_both_equations():
@@ -85,7 +101,13 @@ def test_absorbed_effects_class_as_dummies_do_but_cannot_be_validated():
     dummies = fit(frame, asked, regressors=["lwage", "factor(nr)"], **model)
     assert absorbed.numbers("logit", "q")[:, 0] == approx(dummies.numbers("logit", "q")[:, 0])
     with pytest.raises(RegbookError, match="absorbs fixed effects"):
-        fit(frame, {"q": {"type": "classification", "validate": {"folds": 2}}}, regressors=[], absorb=["nr"], **model)
+        fit(
+            frame,
+            {"q": {"type": "classification", "validate": {"folds": 2}}},
+            regressors=[],
+            absorb=["nr"],
+            **model,
+        )
 
 
 def test_panel_likelihoods():
@@ -96,7 +118,11 @@ def test_panel_likelihoods():
     }
     spec = {
         "data": {"panel": "nr"},
-        "defaults": {"outcome": "union", "estimators": ["conditional_logit", "re_logit"], "se": "classical"},
+        "defaults": {
+            "outcome": "union",
+            "estimators": ["conditional_logit", "re_logit"],
+            "se": "classical",
+        },
         "models": {"small": {"regressors": ["lwage"]}, "m": {"regressors": ["lwage", "married"]}},
         "quantities": quantities,
     }
@@ -104,6 +130,11 @@ def test_panel_likelihoods():
     for estimator in ("conditional_logit", "re_logit"):
         gain = found.statistic(estimator, "loglik") - found.statistic(estimator, "loglik", "small")
         assert found.row(estimator, "added", "chi2", contrast="LR").estimate == approx(2 * gain)
-        assert found.numbers(estimator, "odds")[:, 0] == approx(np.exp(found.numbers(estimator)[:2, 0]))
+        assert found.numbers(estimator, "odds")[:, 0] == approx(
+            np.exp(found.numbers(estimator)[:2, 0])
+        )
     assert not found.rows("conditional_logit", "folds")
-    assert sum(found.row("re_logit", "folds", cell).estimate for cell in ("tn", "fp", "fn", "tp")) == 800
+    assert (
+        sum(found.row("re_logit", "folds", cell).estimate for cell in ("tn", "fp", "fn", "tp"))
+        == 800
+    )

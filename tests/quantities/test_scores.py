@@ -13,7 +13,10 @@ from regbook.pipeline.estimate import estimate
 from regbook.pipeline.estimation_files import estimation_files
 from regbook.spec.load import load_spec
 
-LABOUR = {"outcome": "inlf", "regressors": ["nwifeinc", "educ", "exper", "expersq", "age", "kidslt6", "kidsge6"]}
+LABOUR = {
+    "outcome": "inlf",
+    "regressors": ["nwifeinc", "educ", "exper", "expersq", "age", "kidslt6", "kidsge6"],
+}
 WOMEN = pd.DataFrame(
     {"id": ["007", "008"], "nwifeinc": 20, "educ": [6, 17], "exper": [0, 20], "age": [55, 30]}
     | {"kidslt6": [2, 0], "kidsge6": 1}
@@ -25,7 +28,10 @@ FIELDS = ("prediction", "se", "low", "high")
 def score(tmp_path):
     def run(frame, new, asked=None, others=None, **model):
         new.to_csv(tmp_path / "new.csv", index=False)
-        quantities = {"s": {"type": "scores", "data": str(tmp_path / "new.csv"), **(asked or {})}, **(others or {})}
+        quantities = {
+            "s": {"type": "scores", "data": str(tmp_path / "new.csv"), **(asked or {})},
+            **(others or {}),
+        }
         model = {"outcome": "y", "estimators": ["logit"], **model}
         found = estimate(load_spec({"models": {"m": model}, "quantities": quantities}), frame)
         return found.scores["s"], Found(found.results)
@@ -39,7 +45,12 @@ def numbers(scores, estimator, fields=FIELDS):
 
 def test_predictions_with_a_linked_column_rebuilt(score):
     scores, found = score(
-        example("mroz"), WOMEN, {"keep": ["id"]}, estimators=["lpm", "logit"], se="classical", **LABOUR
+        example("mroz"),
+        WOMEN,
+        {"keep": ["id"]},
+        estimators=["lpm", "logit"],
+        se="classical",
+        **LABOUR,
     )
     logit = [
         [0.001757040972, 0.001080432828, 0.0005259909816, 0.005852417954],
@@ -51,20 +62,27 @@ def test_predictions_with_a_linked_column_rebuilt(score):
     ]
     assert numbers(scores, "logit") == approx(np.array(logit), rel=1e-6)
     assert numbers(scores, "lpm") == approx(np.array(lpm))
-    assert scores[["row", "id", "m.logit.class"]].to_numpy().tolist() == [[1, "007", 0], [2, "008", 1]]
+    assert scores[["row", "id", "m.logit.class"]].to_numpy().tolist() == [
+        [1, "007", 0],
+        [2, "008", 1],
+    ]
     assert "outside 0 to 1, given as they are: 2 of 2" in found.notes("lpm")
     assert [file.rows for file in found.results.provenance.data] == [753, 2]
 
 
 def test_a_linked_column_that_the_file_has_is_read(score):
-    scores, found = score(example("mroz"), WOMEN.assign(expersq=[100, 400]), estimators=["lpm"], **LABOUR)
+    scores, found = score(
+        example("mroz"), WOMEN.assign(expersq=[100, 400]), estimators=["lpm"], **LABOUR
+    )
     shift = 100 * found.row("lpm", "coefficients", "expersq").estimate
     assert scores["m.lpm.prediction"].tolist() == approx([-0.6502153691 + shift, 1.2449470783])
 
 
 def test_tobits_index(score):
     tobit = {"outcome": "hours", "limits": {"lower": 0}, "estimators": ["tobit"], "se": "classical"}
-    scores, _ = score(example("mroz"), WOMEN, {"scale": "index"}, regressors=["educ", "age", "kidslt6"], **tobit)
+    scores, _ = score(
+        example("mroz"), WOMEN, {"scale": "index"}, regressors=["educ", "age", "kidslt6"], **tobit
+    )
     assert numbers(scores, "tobit", FIELDS[:2]) == approx(
         np.array([[-2607.3148842, 331.8276032], [1438.4844138, 151.628325]])
     )
@@ -75,9 +93,15 @@ def test_tobits_index(score):
 def test_a_row_is_scored_as_predictions_at_its_values(score, scale):
     point = {"x": -2.5, "z": 3.5, "g": "b"}
     estimators = FOUR[1:] if scale != "mean" else ["tobit"]
-    model = {"outcome": "amount", "limits": {"lower": 0, "upper": 3}, "regressors": ["x*g", "log(z)"]}
+    model = {
+        "outcome": "amount",
+        "limits": {"lower": 0, "upper": 3},
+        "regressors": ["x*g", "log(z)"],
+    }
     others = {"at": {"type": "predictions", "scale": scale, "at": point}}
-    scores, found = score(simulated(), pd.DataFrame([point]), {"scale": scale}, others, estimators=estimators, **model)
+    scores, found = score(
+        simulated(), pd.DataFrame([point]), {"scale": scale}, others, estimators=estimators, **model
+    )
     for estimator in estimators:
         ((value, se, low, high),) = numbers(scores, estimator)
         assert (value, se) == approx(found.pair(estimator, "at"))
@@ -87,29 +111,55 @@ def test_a_row_is_scored_as_predictions_at_its_values(score, scale):
 def test_the_fitted_file_gets_its_fitted_values(score):
     frame = simulated().assign(floor=lambda each: each.d * 0.2)
     regressors = ["factor(firm)", "x:g", "z > 2", "mean(x, year)"]
-    model = {"outcome": "amount", "limits": {"lower": "floor"}, "estimators": ["tobit"], "regressors": regressors}
+    model = {
+        "outcome": "amount",
+        "limits": {"lower": "floor"},
+        "estimators": ["tobit"],
+        "regressors": regressors,
+    }
     others = {"average": {"type": "predictions", "scale": "mean"}}
-    scores, found = score(frame, frame.drop(columns="amount")[::-1], {"scale": "mean"}, others, **model)
+    scores, found = score(
+        frame, frame.drop(columns="amount")[::-1], {"scale": "mean"}, others, **model
+    )
     assert scores["m.tobit.prediction"].mean() == approx(found.row("tobit", "average").estimate)
 
 
 def test_rows_without_a_prediction_say_why(score):
     frame = simulated().assign(twice=lambda each: 2 * each.x + 1)
-    new = pd.DataFrame({"x": [1, None, 1, 1, 1, 1], "g": [*"aazaaa"], "d": [0, 0, 0, 2, 0, 0], "z": [1, 1, 1, 1, 0, 1]})
-    scores, found = score(frame, new.assign(twice=[3, 3, 3, 3, 3, 4]), regressors=["x", "g", "d", "log(z)", "twice"])
+    new = pd.DataFrame(
+        {
+            "x": [1, None, 1, 1, 1, 1],
+            "g": [*"aazaaa"],
+            "d": [0, 0, 0, 2, 0, 0],
+            "z": [1, 1, 1, 1, 0, 1],
+        }
+    )
+    scores, found = score(
+        frame, new.assign(twice=[3, 3, 3, 3, 3, 4]), regressors=["x", "g", "d", "log(z)", "twice"]
+    )
     reasons = ["missing value", "unseen level", "unseen level", "no finite value", "not estimable"]
     assert scores["m.logit.reason"].tolist()[1:] == reasons
-    assert np.isfinite(numbers(scores, "logit")[0]).all() and np.isnan(numbers(scores, "logit")[1:]).all()
+    assert (
+        np.isfinite(numbers(scores, "logit")[0]).all()
+        and np.isnan(numbers(scores, "logit")[1:]).all()
+    )
     assert scores["m.logit.class"].isna().sum() == 5
-    assert "2 rows have no prediction, because of a level that the fit did not see in d, g" in found.notes("logit")
+    assert (
+        "2 rows have no prediction, because of a level that the fit did not see in d, g"
+        in found.notes("logit")
+    )
 
 
 def test_the_bootstrap_gives_the_errors(score):
     frame = simulated()
     frame.loc[frame.g == "c", "y"] = 1
     new = pd.DataFrame({"x": 0, "g": ["a", "c"]})
-    scores, found = score(frame, new, {"scale": "index"}, regressors=["x", "g"], se={"bootstrap": 30})
-    assert numbers(scores, "logit", FIELDS[:2])[0] == approx(found.pair("logit", "coefficients", "(intercept)"))
+    scores, found = score(
+        frame, new, {"scale": "index"}, regressors=["x", "g"], se={"bootstrap": 30}
+    )
+    assert numbers(scores, "logit", FIELDS[:2])[0] == approx(
+        found.pair("logit", "coefficients", "(intercept)")
+    )
     assert scores["m.logit.reason"][1] == "not estimable"
     assert score(frame, new, regressors=["x", "g"])[0]["m.logit.prediction"][1] == 1
 
@@ -123,9 +173,15 @@ def test_the_file_keeps_identifiers_exact_and_text_inert(tmp_path):
     (tmp_path / "new.csv").write_text('x,id,note\n1,123456789012345678,"=1,2"\n,007,-5\n')
     asked = {"s": {"type": "scores", "data": str(tmp_path / "new.csv"), "keep": ["id", "note"]}}
     found = estimate(
-        load_spec({"models": {"m": {"outcome": "y", "regressors": ["x"]}}, "quantities": asked}), simulated()
+        load_spec({"models": {"m": {"outcome": "y", "regressors": ["x"]}}, "quantities": asked}),
+        simulated(),
     )
     first, second = csv.DictReader(estimation_files(found)["scores/s.csv"].decode().splitlines())
-    assert (first["id"], first["note"], second["id"], second["note"]) == ("123456789012345678", "'=1,2", "007", "-5")
+    assert (first["id"], first["note"], second["id"], second["note"]) == (
+        "123456789012345678",
+        "'=1,2",
+        "007",
+        "-5",
+    )
     assert float(first["m.probit.prediction"]) == found.scores["s"]["m.probit.prediction"][0]
     assert (second["m.lpm.prediction"], second["m.lpm.reason"]) == ("", "missing value")

@@ -8,9 +8,14 @@ from regbook.errors import RegbookError
 
 
 def summary(frame, spec=None, **asked):
-    results = fit_spec({**(spec or {}), "quantities": {"s": {"type": "summary", **asked}}}, frame).results
+    results = fit_spec(
+        {**(spec or {}), "quantities": {"s": {"type": "summary", **asked}}}, frame
+    ).results
     rows = (row for row in results.estimates if row.quantity == "s")
-    return {(row.subject.term, *(level for _, level in row.subject.by), row.subject.contrast): row for row in rows}
+    return {
+        (row.subject.term, *(level for _, level in row.subject.by), row.subject.contrast): row
+        for row in rows
+    }
 
 
 def with_error(row):
@@ -21,21 +26,31 @@ def test_a_classical_difference_is_the_t_test():
     found = summary(example("mroz"), of=["educ"], by="inlf", se="classical")
     described = [found["educ", "0", name].estimate for name in ("n", "mean", "sd", "min", "max")]
     assert described == approx([325, 11.79692308, 2.181994870, 5, 17])
-    assert with_error(found["educ", "1", "difference"]) == approx((0.86195542, 0.1649094161, 2.236751434e-07))
+    assert with_error(found["educ", "1", "difference"]) == approx(
+        (0.86195542, 0.1649094161, 2.236751434e-07)
+    )
 
 
 def test_sampling_weights():
     weights = {"sampling": "age"}
     found = summary(example("mroz"), of=["educ"], by="inlf", weights=weights)
-    assert with_error(found["educ", "1", "difference"]) == approx((0.9155915086, 0.1704033914, 1.033535182e-07))
-    assert summary(example("mroz"), of=["educ"], weights=weights)["educ", "sd"].estimate == approx(2.308571817)
+    assert with_error(found["educ", "1", "difference"]) == approx(
+        (0.9155915086, 0.1704033914, 1.033535182e-07)
+    )
+    assert summary(example("mroz"), of=["educ"], weights=weights)["educ", "sd"].estimate == approx(
+        2.308571817
+    )
 
 
 def test_a_panel_clusters_by_unit():
     spec = {"data": {"panel": "nr"}, "variables": {"race": {"from": "black + 2 * hisp"}}}
     found = summary(example("wagepan"), spec, of=["lwage"], by="race")
-    assert with_error(found["lwage", "1", "difference"]) == approx((-0.15205006860, 0.05725556906, 8.147964129e-03))
-    assert with_error(found["lwage", "2", "difference"]) == approx((-0.05376891738, 0.04254094498, 0.2067952846))
+    assert with_error(found["lwage", "1", "difference"]) == approx(
+        (-0.15205006860, 0.05725556906, 8.147964129e-03)
+    )
+    assert with_error(found["lwage", "2", "difference"]) == approx(
+        (-0.05376891738, 0.04254094498, 0.2067952846)
+    )
 
 
 def test_frequency_weights_equal_repeated_rows():
@@ -50,25 +65,38 @@ def test_differences_are_from_the_first_group_whatever_the_base():
     frame = simulated()
     found = summary(frame, {"variables": {"g": {"base": "c"}}}, of=["x"], by="g")
     means = frame.groupby("g").x.mean()
-    assert [found["x", level, "difference"].estimate for level in "bc"] == approx(list(means[1:] - means["a"]))
+    assert [found["x", level, "difference"].estimate for level in "bc"] == approx(
+        list(means[1:] - means["a"])
+    )
 
 
 def test_the_bootstrap_shares_a_models_draws():
     se = {"bootstrap": 40, "cluster": "firm", "seed": 3}
-    model = fit(simulated(), outcome="x", regressors=["d"], estimators=["ols"], se=se).row("ols", "coefficients", "d")
-    assert with_error(summary(simulated(), of=["x"], by="d", se=se)["x", "1", "difference"]) == approx(
-        with_error(model)
+    model = fit(simulated(), outcome="x", regressors=["d"], estimators=["ols"], se=se).row(
+        "ols", "coefficients", "d"
     )
+    assert with_error(
+        summary(simulated(), of=["x"], by="d", se=se)["x", "1", "difference"]
+    ) == approx(with_error(model))
 
 
 def test_each_variable_has_its_own_rows():
-    found = summary(example("mroz"), {"data": {"where": "age < 50"}}, of=["lwage", "age"], by="inlf")
-    assert found["lwage", "0", "n"].estimate == 0 and found["lwage", "1", "difference"].reason == "No observations."
+    found = summary(
+        example("mroz"), {"data": {"where": "age < 50"}}, of=["lwage", "age"], by="inlf"
+    )
+    assert (
+        found["lwage", "0", "n"].estimate == 0
+        and found["lwage", "1", "difference"].reason == "No observations."
+    )
     assert found["age", "0", "max"].estimate == 49
 
 
 def test_by_default_the_models_variables_are_described():
-    model = {"outcome": "y", "regressors": ["log(z)", "factor(w)", "d", "mean(x, firm)"], "estimators": ["lpm"]}
+    model = {
+        "outcome": "y",
+        "regressors": ["log(z)", "factor(w)", "d", "mean(x, firm)"],
+        "estimators": ["lpm"],
+    }
     found = summary(simulated(), {"models": {"m": model}}, by="d")
     assert list(dict.fromkeys(term for term, *_ in found)) == ["y", "z", "w=1", "w=2", "w=3", "x"]
 
@@ -80,14 +108,23 @@ def test_errors_without_groups_are_refused():
 
 def test_an_outcome_mean_has_the_models_clusters():
     asked = {"q": {"type": "outcome_mean", "where": "black == 1"}}
-    found = fit(example("wagepan"), asked, outcome="union", regressors=["educ"], se={"cluster": "nr"})
+    found = fit(
+        example("wagepan"), asked, outcome="union", regressors=["educ"], se={"cluster": "nr"}
+    )
     for estimator in ("lpm", "probit"):
         assert with_error(found.row(estimator, "q")) == approx((0.37103174603, 0.04471995107, None))
 
 
 def test_an_outcome_mean_is_weighted_and_of_what_the_column_fits():
     frame, asked = simulated(), {"q": {"type": "outcome_mean"}}
-    found = fit(frame, asked, outcome="amount", limits={"lower": 0}, regressors=["x"], weights={"sampling": "w"})
+    found = fit(
+        frame,
+        asked,
+        outcome="amount",
+        limits={"lower": 0},
+        regressors=["x"],
+        weights={"sampling": "w"},
+    )
     assert found.row("tobit", "q").estimate == approx(frame.amount @ frame.w / frame.w.sum())
     assert found.row("logit", "q").estimate == approx(frame.y @ frame.w / frame.w.sum())
 

@@ -31,11 +31,30 @@ def results():
         notes=(Note("{0} is naïve ≥ β.", ("pirat",)),),
     )
     return Results(
-        Provenance("spec", "engine", (DataFile("hmda.csv", "a" * 64, 2383),), {"regbook": "1.0", "numpy": "2.1"}),
-        {"pirat": VariableRecord("continuous", "Payments"), "race": VariableRecord("categorical", levels={"w": "W"})},
+        Provenance(
+            "spec",
+            "engine",
+            (DataFile("hmda.csv", "a" * 64, 2383),),
+            {"regbook": "1.0", "numpy": "2.1"},
+        ),
+        {
+            "pirat": VariableRecord("continuous", "Payments"),
+            "race": VariableRecord("categorical", levels={"w": "W"}),
+        },
         (column,),
         (
-            Estimate(key, "coefficients", Subject("pirat"), 1 / 3, 0.1, 10 / 3, None, 0.00086, 0.137, 0.529),
+            Estimate(
+                key,
+                "coefficients",
+                Subject("pirat"),
+                1 / 3,
+                0.1,
+                10 / 3,
+                None,
+                0.00086,
+                0.137,
+                0.529,
+            ),
             Estimate(key, "fit", Subject("n"), 2380.0),
         ),
         (Curve(key, "shape", "prediction", (0.0, 1.0), (0.25, 0.75)),),

@@ -17,7 +17,9 @@ def save(results, folder):
 @pytest.fixture
 def against(results, tmp_path):
     def run(new, tolerance=1e-6, old=results):
-        return compare(save(old, tmp_path / "old"), save(new, tmp_path / "new") / "results.json", tolerance)
+        return compare(
+            save(old, tmp_path / "old"), save(new, tmp_path / "new") / "results.json", tolerance
+        )
 
     return run
 
@@ -31,7 +33,10 @@ def with_row(results, index, **changes):
 def test_equal_results_agree_exactly(results, against):
     found = against(results, tolerance=0)
     assert not found.moved
-    assert "Spec: the same\nData: the same\nSoftware: the same\nNumbers: all 2 rows agree" in found.text
+    assert (
+        "Spec: the same\nData: the same\nSoftware: the same\nNumbers: all 2 rows agree"
+        in found.text
+    )
 
 
 def test_a_move_counts_only_past_the_tolerance(results, against):
@@ -39,11 +44,16 @@ def test_a_move_counts_only_past_the_tolerance(results, against):
     assert not against(nudged).moved
     found = against(nudged, tolerance=1e-10)
     assert found.moved
-    assert "base | deny | logit | coefficients | pirat: estimate 0.333333333 -> 0.333333334" in found.text
+    assert (
+        "base | deny | logit | coefficients | pirat: estimate 0.333333333 -> 0.333333334"
+        in found.text
+    )
 
 
 def test_noise_around_zero_is_judged_against_the_error(results, against):
-    assert not against(with_row(results, 0, estimate=-2e-17), old=with_row(results, 0, estimate=1e-17)).moved
+    assert not against(
+        with_row(results, 0, estimate=-2e-17), old=with_row(results, 0, estimate=1e-17)
+    ).moved
 
 
 def test_tiny_estimates_move_like_any_other(results, against):
@@ -52,7 +62,10 @@ def test_tiny_estimates_move_like_any_other(results, against):
 
 
 def test_counts_must_match_whatever_the_tolerance(results, against):
-    assert "n: estimate 2380 -> 2379" in against(with_row(results, 1, estimate=2379.0), tolerance=0.01).text
+    assert (
+        "n: estimate 2380 -> 2379"
+        in against(with_row(results, 1, estimate=2379.0), tolerance=0.01).text
+    )
 
 
 def test_lost_errors_rows_and_moved_curves_count(results, against):
@@ -69,10 +82,18 @@ def test_lost_errors_rows_and_moved_curves_count(results, against):
 
 
 def test_causes_are_named_but_are_no_move(results, against):
-    changes = {"data": (DataFile("hmda.csv", "b" * 64, 9),), "software": {"regbook": "1.0", "numpy": "2.2"}}
-    found = against(replace(results, provenance=replace(results.provenance, spec_digest="other", **changes)))
+    changes = {
+        "data": (DataFile("hmda.csv", "b" * 64, 9),),
+        "software": {"regbook": "1.0", "numpy": "2.2"},
+    }
+    found = against(
+        replace(results, provenance=replace(results.provenance, spec_digest="other", **changes))
+    )
     assert not found.moved
-    assert all(words in found.text for words in ("Spec: changed", "(9 rows, bbbbbbbbbbbb)", "(numpy 2.1 -> 2.2)"))
+    assert all(
+        words in found.text
+        for words in ("Spec: changed", "(9 rows, bbbbbbbbbbbb)", "(numpy 2.1 -> 2.2)")
+    )
 
 
 def test_folders_are_matched_by_spec(results, tmp_path):
@@ -99,7 +120,10 @@ def test_nothing_to_compare_is_no_agreement(results, tmp_path, new, tolerance, m
 
 
 def test_a_changed_catalog_is_changed_data(against, results):
-    data = (replace(results.provenance.data[0], catalog_sha256="c" * 64), *results.provenance.data[1:])
+    data = (
+        replace(results.provenance.data[0], catalog_sha256="c" * 64),
+        *results.provenance.data[1:],
+    )
     text = against(replace(results, provenance=replace(results.provenance, data=data))).text
     assert "Data: changed" in text
     assert "catalog cccccccccccc" in text

@@ -30,11 +30,15 @@ def test_the_file_has_full_precision_and_plain_counts(results):
         (Subject(contrast="dy/dx", at_means=True), ("dy/dx", "means", "")),
         (Subject(at=(("pirat", "0.3"),), at_means=True), ("", "pirat=0.3;others=means", "")),
         (
-            Subject(at=(("pirat", "0.3"), ("afam", "1")), compare="difference", versus=(("afam", "0"),)),
+            Subject(
+                at=(("pirat", "0.3"), ("afam", "1")), compare="difference", versus=(("afam", "0"),)
+            ),
             ("afam=1 - afam=0", "pirat=0.3;afam=1", ""),
         ),
         (
-            Subject(contrast="dy/dx", by=(("afam", "1"),), compare="ratio", versus=(("afam", "0"),)),
+            Subject(
+                contrast="dy/dx", by=(("afam", "1"),), compare="ratio", versus=(("afam", "0"),)
+            ),
             ("dy/dx: afam=1 / afam=0", "", "afam=1"),
         ),
     ],

@@ -21,6 +21,8 @@ def faults(load):
     def of(content):
         with pytest.raises(RegbookError) as raised:
             load(content)
-        return [(fault.place.line, f"{fault.cause} {fault.remedy}") for fault in raised.value.faults]
+        return [
+            (fault.place.line, f"{fault.cause} {fault.remedy}") for fault in raised.value.faults
+        ]
 
     return of

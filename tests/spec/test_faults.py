@@ -92,10 +92,16 @@ def test_one_fault_in_a_model_gives_one_message(faults, model, message):
         ("quantities: {q: {type: effects, estimators: tobit}}", "None of its models"),
         ("quantities: {q: {type: effects, of: {x: [1]}}}", "two values"),
         ("quantities: {q: {type: effects, compare: ratio}}", "nothing to compare"),
-        (f"quantities: {{q: {{type: effects, at: {{x: {[*range(40)]}, z: {[*range(40)]}}}}}}}", "1,000"),
+        (
+            f"quantities: {{q: {{type: effects, at: {{x: {[*range(40)]}, z: {[*range(40)]}}}}}}}",
+            "1,000",
+        ),
         ("quantities: {q: {type: test}}", "no hypothesis"),
         ("quantities: {q: {type: combination}}", "needs the key 'of'"),
-        ("quantities: {q: {type: classification, validate: {folds: 5, holdout: 0.2}}}", "exactly one"),
+        (
+            "quantities: {q: {type: classification, validate: {folds: 5, holdout: 0.2}}}",
+            "exactly one",
+        ),
         ("quantities: {fit: {type: effects}}", "already has"),
         ("tables: {../up: {}}", "file's name"),
         ("tables: {nul: {}}", "file's name"),
@@ -156,7 +162,9 @@ def test_a_dict_that_holds_itself_is_refused():
 
 PATH = Path(__file__).with_name("every_key.yaml")
 WHOLE = read_document(PATH)
-WORDS = st.sampled_from(["", "full", "means", "0", "-1", "nan", "x", "household", "true", "type", "`", "a:b", "terms"])
+WORDS = st.sampled_from(
+    ["", "full", "means", "0", "-1", "nan", "x", "household", "true", "type", "`", "a:b", "terms"]
+)
 VALUES = st.recursive(
     st.none() | WORDS | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
@@ -188,7 +196,9 @@ def test_any_value_anywhere_is_loaded_or_refused(keys, value):
 
 @FUZZ
 @given(
-    st.integers(0, 1900), st.integers(0, 9), st.binary(max_size=2) | st.text("{}[],:#&*!|>'\"\n\t -?<%").map(str.encode)
+    st.integers(0, 1900),
+    st.integers(0, 9),
+    st.binary(max_size=2) | st.text("{}[],:#&*!|>'\"\n\t -?<%").map(str.encode),
 )
 def test_any_edit_of_a_file_is_loaded_or_refused(tmp_path_factory, start, cut, inserted):
     path = tmp_path_factory.getbasetemp() / "edited.yaml"

@@ -36,12 +36,16 @@ def test_utf8_is_never_taken_for_another_encoding(load, title):
 
 @pytest.mark.parametrize("label", ["€", "ε", "−"])
 def test_a_lone_sign_in_utf8_is_not_garbled(load, label):
-    spec = load(f"data: a.csv\nvariables:\n  x: {label}\nmodels:\n  m: {{outcome: y, regressors: [x]}}\n")
+    spec = load(
+        f"data: a.csv\nvariables:\n  x: {label}\nmodels:\n  m: {{outcome: y, regressors: [x]}}\n"
+    )
     assert spec.variables["x"].label == label
 
 
 def test_a_cut_label_is_found_after_wide_characters(faults):
-    [(line, message)] = faults(TEXT.replace("Women’s", "📈收入").replace("école  # a bare label", "école #2"))
+    [(line, message)] = faults(
+        TEXT.replace("Women’s", "📈收入").replace("école  # a bare label", "école #2")
+    )
     assert (line, "école #2" in message) == (8, True)
 
 
@@ -88,4 +92,7 @@ def test_data_files(tmp_path):
 
 def test_digest_imports_nothing_heavy():
     code = "import sys, regbook.spec.digest; print({'pydantic', 'numpy'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+        == "set()\n"
+    )

@@ -28,7 +28,9 @@ def spelled(terms):
 
 
 def study(**keys):
-    return load_spec({"defaults": {"outcome": "y", "regressors": "x"}, "models": {"m": None}} | keys)
+    return load_spec(
+        {"defaults": {"outcome": "y", "regressors": "x"}, "models": {"m": None}} | keys
+    )
 
 
 def test_text_stays_text(spec):
@@ -59,13 +61,26 @@ def test_extension_with_outcomes_and_splits(spec):
 
 
 def test_additions_accumulate_until_regressors_are_replaced():
-    models = {"c": {"extends": "b", "add": "w"}, "b": {"add": "z"}, "d": {"extends": "c", "regressors": "v"}}
-    assert [spelled(model.terms) for model in study(models=models).models] == [["x", "z", "w"], ["x", "z"], ["v"]]
+    models = {
+        "c": {"extends": "b", "add": "w"},
+        "b": {"add": "z"},
+        "d": {"extends": "c", "regressors": "v"},
+    }
+    assert [spelled(model.terms) for model in study(models=models).models] == [
+        ["x", "z", "w"],
+        ["x", "z"],
+        ["v"],
+    ]
 
 
 def test_vary(spec):
     grid = named(spec, "grid")
-    assert [model.name for model in grid] == ["grid[]", "grid[household]", "grid[region]", "grid[household+region]"]
+    assert [model.name for model in grid] == [
+        "grid[]",
+        "grid[household]",
+        "grid[region]",
+        "grid[household+region]",
+    ]
     assert [len(model.terms) for model in grid] == [3, 5, 4, 6]
     assert spelled(grid[0].varied_terms) == ["income", "city", "state"]
     assert grid[0].same_sample_as == tuple(named(spec, "full"))
@@ -75,7 +90,10 @@ def test_shared_samples_are_transitive_and_match_by_outcome():
     defaults = {"outcome": ["y", "v"], "regressors": []}
     models = {"a": {"same_sample_as": "b"}, "b": {"same_sample_as": ["a", "c"]}, "c": {}}
     others = study(defaults=defaults, models=models).models[1].same_sample_as
-    assert [(other.name, other.outcome, other.same_sample_as) for other in others] == [("b", "v", ()), ("c", "v", ())]
+    assert [(other.name, other.outcome, other.same_sample_as) for other in others] == [
+        ("b", "v", ()),
+        ("c", "v", ()),
+    ]
 
 
 def test_selection_has_the_same_regressors_by_default(spec):
@@ -100,30 +118,52 @@ def test_errors_in_a_panel(se, kind, cluster):
 def test_default_quantities():
     spec = study(models={"m": {}, "t": {"limits": {"lower": 0}}})
     assert spec.default_quantities
-    assert {name: (quantity.scale, quantity.models) for name, quantity in spec.quantities.items()} == {
+    assert {
+        name: (quantity.scale, quantity.models) for name, quantity in spec.quantities.items()
+    } == {
         "effects": (None, None),
         "effects_mean": ("mean", ("t",)),
         "effects_conditional_mean": ("conditional_mean", ("t",)),
     }
-    assert [applies(spec.quantities["effects_mean"], model, "tobit") for model in spec.models] == [False, True]
+    assert [applies(spec.quantities["effects_mean"], model, "tobit") for model in spec.models] == [
+        False,
+        True,
+    ]
     assert (study(quantities={}).quantities, study(quantities={}).default_quantities) == ({}, False)
 
 
 def test_short_forms_of_quantities_and_tables(spec):
     ame, risk = spec.quantities["ame"], spec.quantities["risk"]
-    assert (ame.of, ame.at.values, ame.at.others_at_means) == ({"educ": None, "exper": ("5", "10")}, {}, True)
-    assert (risk.at.values, risk.at.others_at_means) == ({"educ": ("12", "16"), "city": ("Urban",)}, True)
+    assert (ame.of, ame.at.values, ame.at.others_at_means) == (
+        {"educ": None, "exper": ("5", "10")},
+        {},
+        True,
+    )
+    assert (risk.at.values, risk.at.others_at_means) == (
+        {"educ": ("12", "16"), "city": ("Urban",)},
+        True,
+    )
     main, both = spec.tables.values()
-    assert [panel.quantity for panel in (*main.panels, *both.panels)] == ["ame", "coefficients", "ame"]
+    assert [panel.quantity for panel in (*main.panels, *both.panels)] == [
+        "ame",
+        "coefficients",
+        "ame",
+    ]
     assert [(row.name, row.multiply) for row in main.rows] == [("educ", 1), ("exper", 10)]
     assert (main.stars, both.stars, main.notes) == (False, (0.05, 0.01), ("A note.",))
 
 
 def test_python_values():
     quantity = {"type": "effects", "per_term": True, "at": {"x": np.array([0.1, 2]), "z": range(2)}}
-    spec = study(data=Path("a.csv"), variables={"z": {"levels": {0: "No"}}}, quantities={"q": quantity})
+    spec = study(
+        data=Path("a.csv"), variables={"z": {"levels": {0: "No"}}}, quantities={"q": quantity}
+    )
     assert spec.quantities["q"].at.values == {"x": ("0.1", "2.0"), "z": ("0", "1")}
-    assert (spec.quantities["q"].per_term, spec.data.file, spec.variables["z"].levels) == (True, "a.csv", {"0": "No"})
+    assert (spec.quantities["q"].per_term, spec.data.file, spec.variables["z"].levels) == (
+        True,
+        "a.csv",
+        {"0": "No"},
+    )
 
 
 def test_variable_uses(spec):
@@ -137,5 +177,9 @@ def test_json_schema_takes_short_forms_and_refuses_typos():
     validator = jsonschema.Draft202012Validator(json_schema())
     validator.check_schema(validator.schema)
     validator.validate(yaml.load(PATH.read_text(encoding="utf-8"), Loader=yaml.SafeLoader))
-    for wrong in ({"model": {}}, {"defaults": {"se": "robst"}}, {"quantities": {"q": {"type": "test", "of": "x"}}}):
+    for wrong in (
+        {"model": {}},
+        {"defaults": {"se": "robst"}},
+        {"quantities": {"q": {"type": "test", "of": "x"}}},
+    ):
         assert not validator.is_valid(wrong)

@@ -54,7 +54,10 @@ def test_refusals(text, message):
 
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(st.text() | st.lists(st.sampled_from([*"xyz():*^+-,`2 ", "factor(", "log("]), max_size=8).map("".join))
+@given(
+    st.text()
+    | st.lists(st.sampled_from([*"xyz():*^+-,`2 ", "factor(", "log("]), max_size=8).map("".join)
+)
 def test_any_text_is_terms_or_refused(text):
     try:
         terms = parse_terms(text)

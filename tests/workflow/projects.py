@@ -45,7 +45,11 @@ def add_study(project, name, data="small.csv"):
 
 
 def contents(folder):
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    return {
+        file.relative_to(folder).as_posix(): file.read_bytes()
+        for file in folder.rglob("*")
+        if file.is_file()
+    }
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,12 @@ def start(module, folder, *arguments, env=None, **options):
     """Python's folder is not on PATH, as when an environment has not been activated."""
     environment = os.environ | {"PATH": os.defpath} | (env or {})
     command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8", "errors": "replace"}
+    pipes = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "encoding": "utf-8",
+        "errors": "replace",
+    }
     return subprocess.Popen(command, cwd=folder, env=environment, **pipes, **options)
 
 

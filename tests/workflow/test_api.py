@@ -12,7 +12,10 @@ import pytest
 import regbook
 from workflow.projects import contents, sample, write
 
-SPEC = {"variables": {"x": "Schooling & more"}, "models": {"main": {"outcome": "y", "regressors": ["x", "d"]}}}
+SPEC = {
+    "variables": {"x": "Schooling & more"},
+    "models": {"main": {"outcome": "y", "regressors": ["x", "d"]}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,9 @@ def test_a_frame_stands_in_for_the_file_of_a_spec(project):
 
 def test_scores_are_frames_and_files(tmp_path):
     new = write(tmp_path / "new.csv", sample(7, seed=2).to_csv(index=False))
-    spec = SPEC | {"quantities": {"risk": {"type": "scores", "data": str(new), "estimators": ["logit"]}}}
+    spec = SPEC | {
+        "quantities": {"risk": {"type": "scores", "data": str(new), "estimators": ["logit"]}}
+    }
     study = regbook.run(spec, data=sample(), out=tmp_path / "out")
     assert len(study.scores["risk"]) == len(pd.read_csv(tmp_path / "out/scores/risk.csv")) == 7
 
@@ -67,11 +72,20 @@ def test_a_fault_is_regbooks_own_error():
 
 def imported_by(code, folder):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
-    return set(subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout.split())
+    return set(
+        subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, check=True
+        ).stdout.split()
+    )
 
 
 def test_importing_the_package_or_its_command_is_light(tmp_path):
-    assert not imported_by("import regbook, regbook.cli", tmp_path) & {"numpy", "pandas", "pydantic", "jinja2"}
+    assert not imported_by("import regbook, regbook.cli", tmp_path) & {
+        "numpy",
+        "pandas",
+        "pydantic",
+        "jinja2",
+    }
 
 
 def test_rendering_imports_no_numerical_library(built):
@@ -94,13 +108,17 @@ def test_an_indented_label_with_an_accent_keeps_its_numbers_in_line():
 
 def test_columns_with_several_levels_of_names():
     frame = sample().groupby("b").agg({"y": ["max"], "x": ["mean"]}).reset_index()
-    spec = {"models": {"m": {"outcome": "y_max", "regressors": ["x_mean", "b"], "estimators": ["lpm"]}}}
+    spec = {
+        "models": {"m": {"outcome": "y_max", "regressors": ["x_mean", "b"], "estimators": ["lpm"]}}
+    }
     assert set(regbook.run(spec, frame).coefficients.term) == {"x_mean", "b", "(intercept)"}
 
 
 def test_a_summarys_levels_are_indented_in_a_workbook_that_opens():
     frame = sample().assign(city=["Basel", "Bern", "Chur"] * 100)
-    table = regbook.run({"quantities": {"s": {"type": "summary", "of": ["city"]}}}, frame).tables["s"]
+    table = regbook.run({"quantities": {"s": {"type": "summary", "of": ["city"]}}}, frame).tables[
+        "s"
+    ]
     sheet = openpyxl.load_workbook(io.BytesIO(table.render("excel"))).active
     assert [row[0].alignment.indent for row in sheet.rows if row[0].value == "Bern"] == [1]
     assert 'class="indent-1"' in table.html

@@ -32,8 +32,21 @@ def test_run_prints_its_tables_and_caches_in_the_project(command, project):
 
 
 def test_run_gives_snakemakes_bytes_whatever_the_folder_locale_and_threads(built, tmp_path):
-    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo"}
-    arguments = ["run", built / "specs/large.yaml", "--out", "elsewhere", "--threads=3", "--no-cache"]
+    env = {
+        "LC_ALL": "C",
+        "PYTHONUTF8": "0",
+        "PYTHONCOERCECLOCALE": "0",
+        "PYTHONHASHSEED": "7",
+        "TZ": "Asia/Tokyo",
+    }
+    arguments = [
+        "run",
+        built / "specs/large.yaml",
+        "--out",
+        "elsewhere",
+        "--threads=3",
+        "--no-cache",
+    ]
     outcome = regbook(tmp_path, *arguments, env=env)
     assert outcome.status == 0, outcome.text
     assert contents(tmp_path / "elsewhere") == contents(built / "results/large")
@@ -67,9 +80,13 @@ def test_a_failed_run_says_that_the_folder_holds_older_results(command, project)
     ids=" ".join,
 )
 def test_a_wrong_path_gets_a_message_and_changes_nothing(command, project, arguments):
-    before = {name: text for name, text in contents(project).items() if not name.startswith(".regbook/")}
+    before = {
+        name: text for name, text in contents(project).items() if not name.startswith(".regbook/")
+    }
     assert any(path in command(*arguments).fault for path in arguments[1:])
-    assert {name: text for name, text in contents(project).items() if not name.startswith(".regbook/")} == before
+    assert {
+        name: text for name, text in contents(project).items() if not name.startswith(".regbook/")
+    } == before
 
 
 def test_check_lists_types_and_samples_and_reports_every_broken_spec(command, project):
@@ -108,7 +125,9 @@ def test_init_starts_a_project_that_builds(command, tmp_path):
 def test_init_keeps_the_files_that_are_there(command, project):
     write(project / "config/config.yaml", "style: aea\n")
     before = contents(project)
-    assert "kept your specs/small.yaml" in command("init", ".", "--data", "specs/data/small.csv").text
+    assert (
+        "kept your specs/small.yaml" in command("init", ".", "--data", "specs/data/small.csv").text
+    )
     assert contents(project) == before
 
 

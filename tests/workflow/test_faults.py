@@ -20,7 +20,10 @@ def test_broken_specs_fail_with_their_messages_while_the_others_build(built):
         printed = snakemake(built).fault
         index = (built / "results/index.html").read_text()
         for text in (printed, index):
-            assert all(part in text for part in ("small.yaml:5", "Did you mean", "garbled.yaml:", "nowhere.csv"))
+            assert all(
+                part in text
+                for part in ("small.yaml:5", "Did you mean", "garbled.yaml:", "nowhere.csv")
+            )
     assert "sound/report.html" in index
     assert (built / "results/sound/report.html").exists()
     assert not contents(built / "results/small")
@@ -35,7 +38,11 @@ def test_broken_specs_fail_with_their_messages_while_the_others_build(built):
 def test_a_broken_table_keeps_the_fits_but_no_old_table(built):
     edit(built / "specs/small.yaml", "quantity: effects", "quantity: efects")
     assert "efects" in snakemake(built).fault
-    assert set(contents(built / "results/small")) == {"results.json", "estimates.csv", ".regbook-files.json"}
+    assert set(contents(built / "results/small")) == {
+        "results.json",
+        "estimates.csv",
+        ".regbook-files.json",
+    }
 
 
 @pytest.mark.parametrize("config", ["stlye: aea", "results: out{1}"])
@@ -47,8 +54,18 @@ def test_a_broken_config_gets_its_message(built, config):
 def test_odd_names_build_or_are_refused_by_name(built):
     data = "data/{odd} $(touch hacked) 'é'.csv"
     shutil.copy(built / "specs/data/small.csv", built / "specs" / data)
-    write(built / "specs/part two/Größe (v1.2).yml", SPEC.format(data="").replace("data/", f'"../{data}"'))
-    refused = ["a{b}.yaml", "$(touch hacked).yaml", "it's.yaml", "twin.yaml", "twin.yml", "small/tables.yaml"]
+    write(
+        built / "specs/part two/Größe (v1.2).yml",
+        SPEC.format(data="").replace("data/", f'"../{data}"'),
+    )
+    refused = [
+        "a{b}.yaml",
+        "$(touch hacked).yaml",
+        "it's.yaml",
+        "twin.yaml",
+        "twin.yml",
+        "small/tables.yaml",
+    ]
     for name in [*refused, ".#lock.yaml"]:
         add_study(built, name)
     printed = snakemake(built).fault
@@ -76,7 +93,11 @@ def test_a_full_disk_leaves_no_partial_file_and_the_next_build_finishes(project,
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
     assert "Cannot write here" in snakemake(project, "--quiet=rules", preexec_fn=fill_disk).fault
-    left = {name: text for name, text in contents(project / "results/small").items() if not name.startswith(".")}
+    left = {
+        name: text
+        for name, text in contents(project / "results/small").items()
+        if not name.startswith(".")
+    }
     assert all(text == whole[f"small/{name}"] for name, text in left.items())
     assert snakemake(project).status == 0
     assert contents(project / "results") == whole

@@ -33,7 +33,9 @@ def test_publishing_replaces_our_files_and_leaves_others(folder):
     assert not (folder.path / "figures").exists()
 
 
-@pytest.mark.parametrize("name", ["tables/c.tex", "tables/b.tex"], ids=["a stranger's", "ours, but edited"])
+@pytest.mark.parametrize(
+    "name", ["tables/c.tex", "tables/b.tex"], ids=["a stranger's", "ours, but edited"]
+)
 def test_another_file_in_the_way_stops_all_writing(folder, name):
     write(folder.path / name, "mine")
     with pytest.raises(RegbookError, match=name):
@@ -56,7 +58,8 @@ def test_unchanged_files_keep_their_dates(folder):
 def test_nothing_outside_the_folder_is_written_or_deleted(folder, tmp_path):
     outside = write(tmp_path / "thesis.tex", "mine")
     write(
-        folder.path / MANIFEST, json.dumps({"../thesis.tex": [file_hash(outside)], str(outside): [file_hash(outside)]})
+        folder.path / MANIFEST,
+        json.dumps({"../thesis.tex": [file_hash(outside)], str(outside): [file_hash(outside)]}),
     )
     folder.withdraw()
     with pytest.raises(RegbookError, match="outside"):

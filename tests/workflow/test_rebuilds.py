@@ -57,7 +57,9 @@ def test_config_style_and_template_edits_only_render(built):
 def test_an_upgrade_brings_its_templates_and_an_engine_edit_refits(built, tmp_path):
     installed = shutil.copytree(PACKAGE, tmp_path / "site/regbook")
     for folder in ("config", "templates"):
-        shutil.copytree(project_files() / folder, installed / "project" / folder, dirs_exist_ok=True)
+        shutil.copytree(
+            project_files() / folder, installed / "project" / folder, dirs_exist_ok=True
+        )
     shutil.copy(project_files() / "Snakefile", installed / "project")
     env = {"PYTHONPATH": str(installed.parent)}
 
@@ -92,7 +94,11 @@ def test_a_renamed_spec_takes_its_outputs_along_and_leaves_other_files(built):
 
 def test_a_table_follows_the_other_spec_that_it_draws_on(built):
     table = built / "results/small/tables/effects.tex"
-    edit(built / "specs/small.yaml", "{quantity: effects}", "{quantity: effects, columns: [main.lpm, large/main.lpm]}")
+    edit(
+        built / "specs/small.yaml",
+        "{quantity: effects}",
+        "{quantity: effects, columns: [main.lpm, large/main.lpm]}",
+    )
     assert snakemake(built).work == (set(), {"small"})
     assert "30,000" in table.read_text().replace("{,}", ",")
     assert regbook(built, "run", "specs/small.yaml", "--out", "alone").status == 0

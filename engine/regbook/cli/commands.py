@@ -18,13 +18,17 @@ PATH = click.Path(path_type=Path, readable=False)
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")  # a terminal may lack the characters of a label
+            sys.stdout.reconfigure(
+                errors="replace"
+            )  # a terminal may lack the characters of a label
         try:
             return super().invoke(ctx)
         except RegbookError as error:
             click.echo(error, err=True)
         except MemoryError:
-            click.echo("There is not enough memory. Try fewer threads, or a machine with more.", err=True)
+            click.echo(
+                "There is not enough memory. Try fewer threads, or a machine with more.", err=True
+            )
         raise click.exceptions.Exit(1)
 
 
@@ -36,7 +40,9 @@ def commands() -> None:
 
 @commands.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-@click.option("--data", type=PATH, metavar="FILE", help="Write a starter spec from this file's columns.")
+@click.option(
+    "--data", type=PATH, metavar="FILE", help="Write a starter spec from this file's columns."
+)
 def init(folder: Path, data: Path | None) -> None:
     """Start a project in DIR."""
     from regbook.cli.summaries import next_steps
@@ -70,15 +76,24 @@ def check(specs: tuple[Path, ...]) -> None:
 def _all_specs(faults: Faults) -> list[Path]:
     usable, refused = Project(Path()).discover()
     if not usable and not refused:
-        raise refusal("There are no specs here.", "Name a spec, or start a project with `regbook init`.")
+        raise refusal(
+            "There are no specs here.", "Name a spec, or start a project with `regbook init`."
+        )
     faults.found.extend(refused.values())
     return list(usable.values())
 
 
 @commands.command()
 @click.argument("spec", type=PATH)
-@click.option("--out", type=PATH, metavar="DIR", help="The folder to build into.  [default: results/<spec>]")
-@click.option("--threads", type=click.IntRange(min=1), metavar="N", help="Use at most N threads.  [default: all cores]")
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="The folder to build into.  [default: results/<spec>]"
+)
+@click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use at most N threads.  [default: all cores]",
+)
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the project's cached fits.")
 @click.option("--quiet", "-q", is_flag=True, help="Do not print the tables.")
 def run(spec: Path, out: Path | None, threads: int | None, no_cache: bool, quiet: bool) -> None:
@@ -86,13 +101,24 @@ def run(spec: Path, out: Path | None, threads: int | None, no_cache: bool, quiet
     from regbook.pipeline.study import run as run_study
 
     project = project_of(spec)
-    out = out or (project.results / project.name_of(spec) if project else Path("results", spec.stem))
+    out = out or (
+        project.results / project.name_of(spec) if project else Path("results", spec.stem)
+    )
     try:
-        study = run_study(spec, out=out, cache=project.cache if project and not no_cache else None, threads=threads)
+        study = run_study(
+            spec,
+            out=out,
+            cache=project.cache if project and not no_cache else None,
+            threads=threads,
+        )
     except NotRenderedError:
         raise
     except RegbookError as error:
-        older = [Fault(f"{out} still holds the results of an earlier run.")] if OutputFolder(out).owned() else []
+        older = (
+            [Fault(f"{out} still holds the results of an earlier run.")]
+            if OutputFolder(out).owned()
+            else []
+        )
         raise RegbookError(*error.faults, *older) from None
     if not quiet:
         click.echo(repr(study))

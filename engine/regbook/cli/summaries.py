@@ -17,8 +17,16 @@ if TYPE_CHECKING:
 
 
 def next_steps(folder: Path, started: "Started") -> str:
-    lines = [f"  wrote {name}" for name in started.written] + [f"  kept your {name}" for name in started.kept]
-    return "\n".join([*lines, "To build results/index.html:", f"  cd {shlex.quote(str(folder))} && {_snakemake()}"])
+    lines = [f"  wrote {name}" for name in started.written] + [
+        f"  kept your {name}" for name in started.kept
+    ]
+    return "\n".join(
+        [
+            *lines,
+            "To build results/index.html:",
+            f"  cd {shlex.quote(str(folder))} && {_snakemake()}",
+        ]
+    )
 
 
 def _snakemake() -> str:
@@ -28,10 +36,16 @@ def _snakemake() -> str:
 
 
 def check_summary(spec: Spec, checked: "Checked") -> str:
-    variables = [(name, variable.kind, _details(variable)) for name, variable in checked.variables.items()]
+    variables = [
+        (name, variable.kind, _details(variable)) for name, variable in checked.variables.items()
+    ]
     # The subsets of `vary` share one sample, so they give one line.
     samples = dict.fromkeys(
-        (_title(model), f"{rows:,} rows", "; ".join(f"{loss.rows:,} left out: {loss.reason}" for loss in losses))
+        (
+            _title(model),
+            f"{rows:,} rows",
+            "; ".join(f"{loss.rows:,} left out: {loss.reason}" for loss in losses),
+        )
         for model, rows, losses in checked.samples
     )
     lines = [f"{spec.file}: no faults; {checked.rows:,} rows", "  Variables", *_aligned(variables)]

@@ -46,11 +46,17 @@ class Binder:
             return self.variable(bound.name)
         values, like = self.numbers(bound), self._coding(bound)
         period = like.period if like else ""
-        return typed(Variable(show(node), "continuous", values, count_missing(values), period=period))
+        return typed(
+            Variable(show(node), "continuous", values, count_missing(values), period=period)
+        )
 
     def numbers(self, bound: Node) -> Floats:
         values = evaluate(bound, {name: self.variable(name).values for name in names(bound)})
-        return values if isinstance(values, np.ndarray) and values.ndim else np.full(self.rows, values, np.float64)
+        return (
+            values
+            if isinstance(values, np.ndarray) and values.ndim
+            else np.full(self.rows, values, np.float64)
+        )
 
     def bind(self, node: Node) -> Node:
         bound = self._operand(node)
@@ -62,8 +68,14 @@ class Binder:
     def numeric(self, node: Node) -> Node:
         bound = self.bind(node)
         if text := self._text(bound):
-            remedy = f'Compare it with one of its levels, as in `{show(node)} == "{text.texts[0]}"`.'
-            raise RegbookError(text.doubt) if text.doubt else refusal(f"'{text.name}' is text, not a number.", remedy)
+            remedy = (
+                f'Compare it with one of its levels, as in `{show(node)} == "{text.texts[0]}"`.'
+            )
+            raise (
+                RegbookError(text.doubt)
+                if text.doubt
+                else refusal(f"'{text.name}' is text, not a number.", remedy)
+            )
         return bound
 
     def _operand(self, node: Node) -> Node:
@@ -86,7 +98,9 @@ class Binder:
         name = show(node)
         if name not in self.made:
             variable = make(node)
-            self.made[name] = replace(variable, name=name, missing=count_missing(variable.values), definition=None)
+            self.made[name] = replace(
+                variable, name=name, missing=count_missing(variable.values), definition=None
+            )
             self.origins[name] = node
         return Name(name)
 
@@ -100,7 +114,11 @@ class Binder:
         return Variable("", "continuous", means)
 
     def _text(self, bound: Node) -> Variable | None:
-        return variable if isinstance(bound, Name) and (variable := self.variable(bound.name)).texts else None
+        return (
+            variable
+            if isinstance(bound, Name) and (variable := self.variable(bound.name)).texts
+            else None
+        )
 
     def _coding(self, bound: Node) -> Variable | None:
         """The variable whose levels or calendar give this value its meaning."""
@@ -109,7 +127,10 @@ class Binder:
         if bound.function not in ("+", "-", "min", "max", "ifelse"):
             return None
         operands = bound.arguments[1:] if bound.function == "ifelse" else bound.arguments
-        dated = [like if (like := self._coding(operand)) and like.period else None for operand in operands]
+        dated = [
+            like if (like := self._coding(operand)) and like.period else None
+            for operand in operands
+        ]
         if bound.function == "-" and (dated[1] or isinstance(operands[1], Code)):
             return None  # a duration
         return next(filter(None, dated), None)
@@ -119,7 +140,10 @@ class Binder:
         if len({like.period for like in dated}) > 1:
             cause = f"'{dated[0].name}' and '{dated[-1].name}' count time in different units."
             raise refusal(cause, "Compare each with a date in quotes.")
-        return tuple(Code(dated[0].code(one.value)) if dated and isinstance(one, Text) else one for one in operands)
+        return tuple(
+            Code(dated[0].code(one.value)) if dated and isinstance(one, Text) else one
+            for one in operands
+        )
 
     def _surely_missing(self, operand: Node) -> Node:
         """A stray word among numbers may well mean missing, so `missing()` cannot answer for it."""
@@ -137,7 +161,10 @@ class Binder:
         if like is None:
             return Call(function, tuple(map(self.numeric, operands)))
         if like.texts and function in ORDERINGS:
-            return Call(function, tuple(one if names(one) else _place_in_order(like, one) for one in operands))
+            return Call(
+                function,
+                tuple(one if names(one) else _place_in_order(like, one) for one in operands),
+            )
         if function == "in" and names(operands[0]):
             members = [code for member in operands[1:] for code in self._members(like, member)]
             return Call("in", (operands[0], *members))
@@ -145,12 +172,16 @@ class Binder:
         if function in ("==", "!=") and fixed and len(members := self._members(like, fixed[0])) > 1:
             among = Call("in", (varying[0], *members))
             return among if function == "==" else Call("not", (among,))
-        return Call(function, tuple(self._level(like, one, function in EQUALITIES) for one in operands))
+        return Call(
+            function, tuple(self._level(like, one, function in EQUALITIES) for one in operands)
+        )
 
     def _members(self, like: Variable, operand: Node) -> list[Node]:
         """A label that several codes share stands for all of them."""
         codes = like.meanings(operand.value) if isinstance(operand, Text) else ()
-        return [Code(code) for code in codes] if len(codes) > 1 else [self._level(like, operand, True)]
+        return (
+            [Code(code) for code in codes] if len(codes) > 1 else [self._level(like, operand, True)]
+        )
 
     def _level(self, like: Variable, operand: Node, must_exist: bool) -> Node:
         if isinstance(operand, Code) or names(operand):
@@ -160,11 +191,16 @@ class Binder:
             raise RegbookError(like.doubt, *unknown)
         if isinstance(operand, Text):
             if not operand.value.strip():
-                raise refusal(f"Empty text counts as missing in '{like.name}'.", f"Write missing({like.name}).")
+                raise refusal(
+                    f"Empty text counts as missing in '{like.name}'.",
+                    f"Write missing({like.name}).",
+                )
             return Code(like.code(operand.value))
         value = float(evaluate(operand, {}))
         if like.period:
-            cause = f"'{like.name}' holds dates, and is compared with the number {spell_number(value)}."
+            cause = (
+                f"'{like.name}' holds dates, and is compared with the number {spell_number(value)}."
+            )
             raise refusal(cause, 'Put the date in quotes: "2020-03-31".')
         if like.texts:
             return Code(like.code(spell_number(value)))
@@ -174,9 +210,13 @@ class Binder:
 
     def _compare_texts(self, function: str, operands: tuple[Node, ...]) -> Variable:
         for operand in operands:
-            if (text := self._text(operand)) and (function in ORDERINGS or not all(map(self._is_text, operands))):
+            if (text := self._text(operand)) and (
+                function in ORDERINGS or not all(map(self._is_text, operands))
+            ):
                 self.numeric(Name(text.name))
-        return Variable("", "indicator", self._applied(function, self._on_shared_texts(operands)[1]))
+        return Variable(
+            "", "indicator", self._applied(function, self._on_shared_texts(operands)[1])
+        )
 
     def _applied(self, function: str, operands: list[Floats]) -> Floats:
         values = {str(place): operand for place, operand in enumerate(operands)}
@@ -191,7 +231,8 @@ class Binder:
         texts = tuple(sorted({text for variable in variables for text in variable.texts} - {""}))
         codes = {text: float(code) for code, text in enumerate(texts)}
         return texts, [
-            recode(one.values, np.array([codes.get(text, np.nan) for text in one.texts])) for one in variables
+            recode(one.values, np.array([codes.get(text, np.nan) for text in one.texts]))
+            for one in variables
         ]
 
     def _repeated(self, operand: Node) -> Variable:
@@ -212,7 +253,10 @@ class Binder:
         if not branch.value.strip():
             return Number(np.nan)
         if like is None and branch.value.lower() not in TRUTHS:
-            raise refusal(f"ifelse() gives the text {show(branch)} or a number.", "Make both text, or both numbers.")
+            raise refusal(
+                f"ifelse() gives the text {show(branch)} or a number.",
+                "Make both text, or both numbers.",
+            )
         return Code(like.code(branch.value) if like else TRUTHS[branch.value.lower()])
 
     def _choose_text(self, condition: Node, branches: tuple[Node, ...]) -> Variable:
@@ -220,7 +264,12 @@ class Binder:
             if text and text.doubt:
                 raise RegbookError(text.doubt)
         texts, coded = self._on_shared_texts(branches)
-        return Variable("", "categorical", self._applied("ifelse", [self.numbers(condition), *coded]), texts=texts)
+        return Variable(
+            "",
+            "categorical",
+            self._applied("ifelse", [self.numbers(condition), *coded]),
+            texts=texts,
+        )
 
 
 def _place_in_order(like: Variable, operand: Node) -> Node:
@@ -231,6 +280,10 @@ def _place_in_order(like: Variable, operand: Node) -> Node:
         raise RegbookError(like.doubt)
     text = operand.value if isinstance(operand, Text) else ""
     shapes = {re.sub(r"\d", "0", one) for one in (*like.texts, text)}
-    if len(shapes) > 1 or not shapes.pop().startswith("0000") or list(like.texts) != sorted(like.texts):
+    if (
+        len(shapes) > 1
+        or not shapes.pop().startswith("0000")
+        or list(like.texts) != sorted(like.texts)
+    ):
         raise refusal(f"'{like.name}' is text, which has no order.", "List the levels with `in`.")
     return Code(sum(one < text for one in like.texts) - 0.5 * (text not in like.texts))

@@ -60,7 +60,10 @@ def read_cells(column: Column, hints: Hints) -> tuple[Floats, Reading, list[Cell
     absent = {*BLANKS, *hints.missing, *map(number, hints.missing)}
     if hints.declared != "continuous" and (texts := _plain_identifiers(column)):
         return _ranked(texts, column, absent)
-    cells = [normalize("NFC", cell.strip()) if isinstance(cell, str) else cell for cell in column.cells or ()]
+    cells = [
+        normalize("NFC", cell.strip()) if isinstance(cell, str) else cell
+        for cell in column.cells or ()
+    ]
     present = [cell for cell in dict.fromkeys(cells) if cell not in absent]
     reading = _read(present, column, cells, hints)
     by_place = np.array([*(reading.values.get(cell, math.nan) for cell in cells), math.nan])
@@ -70,17 +73,30 @@ def read_cells(column: Column, hints: Hints) -> tuple[Floats, Reading, list[Cell
 def _plain_identifiers(column: Column) -> list[str]:
     """The cells, if they are many, need no cleaning and can only be levels. Such a column is just sorted."""
     cells = column.cells or ()
-    if len(cells) < MANY_CELLS or column.ordered or column.value_labels or set(map(type, cells)) != {str}:
+    if (
+        len(cells) < MANY_CELLS
+        or column.ordered
+        or column.value_labels
+        or set(map(type, cells)) != {str}
+    ):
         return []
     texts = cast(list[str], list(cells))
     clean = "".join(texts).isascii() and list(map(str.strip, texts)) == texts
-    if not clean or any(map(looks_like_number, texts)) or any(map(dates.looks_like_date, texts[:: len(texts) // 20])):
+    if (
+        not clean
+        or any(map(looks_like_number, texts))
+        or any(map(dates.looks_like_date, texts[:: len(texts) // 20]))
+    ):
         return []
     return texts
 
 
-def _ranked(texts: list[str], column: Column, absent: Set[object]) -> tuple[Floats, Reading, list[Cell]]:
-    order = sorted((place for place, text in enumerate(texts) if text not in absent), key=texts.__getitem__)
+def _ranked(
+    texts: list[str], column: Column, absent: Set[object]
+) -> tuple[Floats, Reading, list[Cell]]:
+    order = sorted(
+        (place for place, text in enumerate(texts) if text not in absent), key=texts.__getitem__
+    )
     ranks = np.full(len(texts) + 1, math.nan)
     ranks[order] = np.arange(len(order))
     return ranks.take(column.values), Reading({}, tuple(map(texts.__getitem__, order))), list(texts)
@@ -146,14 +162,20 @@ def _dates(known: list[Cell], column: Column, hints: Hints) -> Reading:
     ways = dates.readings(list(map(_spelled, known)), hints.date_order)
     if odd := [cell for cell, moment in zip(known, ways[0], strict=True) if moment is None]:
         cause = f"'{hints.name}' holds dates, but '{{cell}}' cannot be read as one."
-        remedy = f"Save it like 2020-03-31, with all four digits of the year, or {_as_missing(hints)}."
+        remedy = (
+            f"Save it like 2020-03-31, with all four digits of the year, or {_as_missing(hints)}."
+        )
         return _doubted(known, column, hints, Doubt(cause, remedy, odd, stray=True))
     if len(ways) > 1:
-        unclear = [cell for cell, first, second in zip(known, *ways, strict=True) if first != second]
+        unclear = [
+            cell for cell, first, second in zip(known, *ways, strict=True) if first != second
+        ]
         cause = f"In '{hints.name}', '{{cell}}' may have the day or the month first."
         remedy = "Set `date_order: dmy` or `date_order: mdy` under `data`."
         return _levels(known, column, Doubt(cause, remedy, unclear))
-    return Reading({cell: dates.days(day) for cell, day in zip(known, ways[0], strict=True) if day}, period="d")
+    return Reading(
+        {cell: dates.days(day) for cell, day in zip(known, ways[0], strict=True) if day}, period="d"
+    )
 
 
 def _doubted(known: list[Cell], column: Column, hints: Hints, doubt: Doubt) -> Reading:
@@ -174,8 +196,12 @@ def _numbers(known: list[Cell], column: Column, hints: Hints) -> Reading:
     if hints.declared == "continuous":
         return Reading(values)
     settle = f"Give '{hints.name}' `type: continuous` if it is an amount, or `type: categorical`."
-    if max(map(abs, values.values())) >= EXACT_LIMIT and all(text.lstrip("-").isdecimal() for text in numerals):
-        cause = f"'{hints.name}' holds whole numbers too long for exact arithmetic, as identifiers are."
+    if max(map(abs, values.values())) >= EXACT_LIMIT and all(
+        text.lstrip("-").isdecimal() for text in numerals
+    ):
+        cause = (
+            f"'{hints.name}' holds whole numbers too long for exact arithmetic, as identifiers are."
+        )
         return _doubted(known, column, hints, Doubt(cause, settle))
     if column.stored_as_text:
         cause = f"'{hints.name}' holds numbers that are stored as text, such as '{{cell}}'."
@@ -192,14 +218,19 @@ def _numerals(known: list[Cell], hints: Hints) -> tuple[list[str], Doubt | None]
     if odd := [cell for cell, numeral in zip(known, best, strict=True) if numeral is None]:
         return [], _odd_cell(odd, hints)
     if None not in ways[0] + ways[-1] and ways[0] != ways[-1]:
-        unclear = [cell for cell, first, second in zip(known, *ways, strict=True) if first != second]
+        unclear = [
+            cell for cell, first, second in zip(known, *ways, strict=True) if first != second
+        ]
         cause = f"In '{hints.name}', '{{cell}}' may have a decimal mark or a thousands separator."
         return [], Doubt(cause, 'Set `decimal: "."` or `decimal: ","` under `data`.', unclear)
     return [numeral for numeral in best if numeral], None
 
 
 def _odd_cell(odd: list[Cell], hints: Hints) -> Doubt:
-    others = f" ({len(odd) - 1:,} other {'values are' if len(odd) > 2 else 'value is'} not either)" * (len(odd) > 1)
+    others = (
+        f" ({len(odd) - 1:,} other {'values are' if len(odd) > 2 else 'value is'} not either)"
+        * (len(odd) > 1)
+    )
     cause = f"'{hints.name}' should hold numbers, but '{{cell}}' is not one{others}."
     remedy = f"Correct the cell, {_as_missing(hints)}, or give it `type: categorical`."
     if any(plain(str(odd[0]), mark) for mark in (".", ",")):

@@ -32,7 +32,9 @@ class Described:
     def hints(self, hints: Hints, column: Column, replaced: bool) -> Hints:
         entry = self.spec.variables.get(hints.name)
         declared = entry.type if entry else None
-        return hints if replaced and declared == "categorical" else replace(hints, declared=declared)
+        return (
+            hints if replaced and declared == "categorical" else replace(hints, declared=declared)
+        )
 
     def column(self, variable: Variable, replaced: bool) -> Variable:
         return typed(variable) if replaced else described(typed(variable), self.spec)
@@ -54,10 +56,18 @@ class Aligned:
     def hints(self, hints: Hints, column: Column, replaced: bool) -> Hints:
         like = self.columns.get(hints.name)
         if like is None:
-            return replace(hints, declared="text") if self.is_text(hints.name) and column.cells else hints
+            return (
+                replace(hints, declared="text")
+                if self.is_text(hints.name) and column.cells
+                else hints
+            )
         if like.texts:
             return replace(hints, declared="text" if self.is_text(hints.name) else "categorical")
-        return hints if like.value_labels or like.spec_labels else replace(hints, declared="continuous")
+        return (
+            hints
+            if like.value_labels or like.spec_labels
+            else replace(hints, declared="continuous")
+        )
 
     def column(self, variable: Variable, replaced: bool) -> Variable:
         like = self.columns.get(variable.name)
@@ -72,7 +82,10 @@ def aligned(variable: Variable, like: Variable) -> Variable:
     """The variable's values under the codes, kind and labels of `like`."""
     if like.texts:
         if not variable.texts and not np.isin(variable.observed, (0, 1)).all():
-            raise refusal(f"'{like.name}' holds numbers here, and text in the model's data.", "Code it in both alike.")
+            raise refusal(
+                f"'{like.name}' holds numbers here, and text in the model's data.",
+                "Code it in both alike.",
+            )
         own = list(map(like.own_spelling, variable.texts))
         texts = tuple(dict.fromkeys((*like.texts, *own)))
         codes = {text: float(code) for code, text in enumerate(texts)}
@@ -83,8 +96,17 @@ def aligned(variable: Variable, like: Variable) -> Variable:
     if variable.missing < variable.values.size:
         _refuse_other_meaning(variable, like)
     if like.single_precision and like.kind == "categorical":
-        return replace(like, values=variable.values.astype(np.float32).astype(np.float64), missing=variable.missing)
-    return replace(like, values=variable.values, missing=variable.missing, single_precision=variable.single_precision)
+        return replace(
+            like,
+            values=variable.values.astype(np.float32).astype(np.float64),
+            missing=variable.missing,
+        )
+    return replace(
+        like,
+        values=variable.values,
+        missing=variable.missing,
+        single_precision=variable.single_precision,
+    )
 
 
 def _from_labels(variable: Variable, like: Variable) -> Variable:

@@ -62,7 +62,10 @@ class Dataset:
     def _timeline(self) -> Timeline:
         unit, time = self.spec.data.panel, self.spec.data.time
         if time is None:
-            raise refusal("lag() needs to know the order of rows.", "Name the period's variable in `data.time`.")
+            raise refusal(
+                "lag() needs to know the order of rows.",
+                "Name the period's variable in `data.time`.",
+            )
         with located(self.spec.place("data", "time")):
             return timeline(self[time], self[unit] if unit else None)
 
@@ -74,7 +77,9 @@ class Dataset:
         """With `rows`, `mean()` averages over those rows only."""
         if rows is None:
             return self._binder.evaluate(node)
-        return replace(self._binder, mean_rows=rows, made={}, origins=dict(self._binder.origins)).evaluate(node)
+        return replace(
+            self._binder, mean_rows=rows, made={}, origins=dict(self._binder.origins)
+        ).evaluate(node)
 
     def holds(self, text: str) -> Bools:
         """Where a condition is true: neither zero nor missing."""
@@ -93,7 +98,12 @@ class Dataset:
         levels = {text: variable.value_labels.get(code, text) for code, text in spelled.items()}
         entry = self.spec.variables.get(variable.name)
         return VariableRecord(
-            variable.kind, variable.label, levels, (entry and entry.definition) or "", variable.missing, variable.period
+            variable.kind,
+            variable.label,
+            levels,
+            (entry and entry.definition) or "",
+            variable.missing,
+            variable.period,
         )
 
     def origin(self, name: str) -> Node:
@@ -122,7 +132,9 @@ def _load(spec: Spec, frame: "DataFrame | None") -> Dataset:
     uses = roles.with_sources(spec, variable_uses(spec), derived)
     request = Request(spec.data, _file_names(uses, derived))
     with located(spec.place("data", "file")):
-        table, file = read_file(spec.folder, request) if frame is None else read_frame(frame, request)
+        table, file = (
+            read_file(spec.folder, request) if frame is None else read_frame(frame, request)
+        )
     _refuse_unknown(spec, uses, derived, table)
     dataset = Dataset(spec, file)
     _fill(dataset, table, spec.data, derived, Described(spec))
@@ -135,7 +147,11 @@ def _load(spec: Spec, frame: "DataFrame | None") -> Dataset:
 
 
 def load_like(
-    spec: Spec, source: DataSource, names: Iterable[str], like: Dataset, optional: Collection[str] = ()
+    spec: Spec,
+    source: DataSource,
+    names: Iterable[str],
+    like: Dataset,
+    optional: Collection[str] = (),
 ) -> Dataset:
     """These variables from another file, typed and coded as in `like`. Text that `like` lacks gets new codes.
 
@@ -152,11 +168,23 @@ def load_like(
         wanted = _file_names(uses, derived)
         copied = wanted.difference(like.columns, *(roles.needs(spec, node) for node in condition))
         coding = Aligned(like.columns, like.variables, copied)
-        table, file = read_file(spec.folder, Request(source, wanted, set(filter(coding.is_text, wanted))))
-        required = {*(name for node in (*condition, *derived.values()) for name in roles.needs(spec, node)), *derived}
-        uses = [use for use in uses if use[0] in table.columns or use[0] in required or use[0] not in optional]
+        table, file = read_file(
+            spec.folder, Request(source, wanted, set(filter(coding.is_text, wanted)))
+        )
+        required = {
+            *(name for node in (*condition, *derived.values()) for name in roles.needs(spec, node)),
+            *derived,
+        }
+        uses = [
+            use
+            for use in uses
+            if use[0] in table.columns or use[0] in required or use[0] not in optional
+        ]
         _refuse_unknown(spec, uses, derived, table, f"'{file.path}'")
-        missing = {name: (*spec.data.missing.get(name, ()), *source.missing.get(name, ())) for name, _ in uses}
+        missing = {
+            name: (*spec.data.missing.get(name, ()), *source.missing.get(name, ()))
+            for name, _ in uses
+        }
         dataset = Dataset(spec, file, strict=False)
         _fill(dataset, table, source.model_copy(update={"missing": missing}), derived, coding)
         for node in needed:
@@ -170,7 +198,11 @@ def _file_names(uses: Iterable[roles.Use], derived: Mapping[str, Node]) -> set[s
 
 
 def _refuse_unknown(
-    spec: Spec, uses: list[roles.Use], derived: Mapping[str, Node], table: Table, where: str = "the data"
+    spec: Spec,
+    uses: list[roles.Use],
+    derived: Mapping[str, Node],
+    table: Table,
+    where: str = "the data",
 ) -> None:
     faults = Faults()
     # Another case of a name that the spec defines may mean that one, so it does not match a column loosely.
@@ -181,10 +213,20 @@ def _refuse_unknown(
     unknown = _file_names(uses, derived).difference(table.columns) | unclear
     for name, place in sorted(uses, key=lambda use: (use[1] and use[1].line) or 0):
         if name in unknown and name in derived:
-            faults.add(f"'{name}' is defined from itself, but is not in {where}.", "Use another name.", place)
+            faults.add(
+                f"'{name}' is defined from itself, but is not in {where}.",
+                "Use another name.",
+                place,
+            )
         elif name in unknown:
             remedy = _meant(name, [*derived, *filter(None, table.names)], spec.controls)
-            if twins := sorted({other for other, _ in uses if other != name and other.casefold() == name.casefold()}):
+            if twins := sorted(
+                {
+                    other
+                    for other, _ in uses
+                    if other != name and other.casefold() == name.casefold()
+                }
+            ):
                 remedy = f"The spec also has '{twins[0]}': spell it one way."
             faults.add(f"There is no variable '{name}' in {where}.", remedy, place)
         unknown.discard(name)
@@ -196,19 +238,28 @@ def _meant(name: str, variables: list[str], control_sets: Collection[str]) -> st
     if name in control_sets:
         return "It is a control set: list it under the model's `controls`."
     remedy = did_you_mean(name, [*control_sets, *variables])
-    meant = next((each for each in control_sets if remedy.endswith(f"'{each}'?") and each not in variables), None)
+    meant = next(
+        (each for each in control_sets if remedy.endswith(f"'{each}'?") and each not in variables),
+        None,
+    )
     return f"Did you mean the control set '{meant}'?" if meant else did_you_mean(name, variables)
 
 
-def _fill(dataset: Dataset, table: Table, source: DataSource, derived: Mapping[str, Node], coding: Coding) -> None:
+def _fill(
+    dataset: Dataset, table: Table, source: DataSource, derived: Mapping[str, Node], coding: Coding
+) -> None:
     """Add the file's variables, then the derived ones. One that fails is not blamed again for those that use it."""
     faults, spec = Faults(), dataset.spec
     for name, column in table.columns.items():
-        with faults.gathering(spec.place("data", "missing", name) if name in spec.data.missing else None):
+        with faults.gathering(
+            spec.place("data", "missing", name) if name in spec.data.missing else None
+        ):
             hints = Hints(name, source.missing.get(name, ()), None, table.mark, source.date_order)
             hints = coding.hints(hints, column, name in derived)
             variable = file_variable(table, hints, dataset.file.path or "the data frame")
-            dataset.columns[name] = dataset.variables[name] = coding.column(variable, name in derived)
+            dataset.columns[name] = dataset.variables[name] = coding.column(
+                variable, name in derived
+            )
     for name, node in derived.items():
         if all(used in dataset.variables for used in roles.needs(spec, node)):
             with faults.gathering(spec.place("variables", name, "from")):

@@ -82,11 +82,17 @@ def _moment(match: re.Match[str]) -> datetime:
 def readings(texts: Sequence[str], order: DateOrder | None) -> list[list[datetime | None]]:
     """The different ways to read these dates that leave the fewest unread. More than one means they are ambiguous."""
     first = [parse_date(text, order or "dmy") for text in texts]
-    if order or all(moment and text[:4].isdigit() for text, moment in zip(texts, first, strict=True)):
+    if order or all(
+        moment and text[:4].isdigit() for text, moment in zip(texts, first, strict=True)
+    ):
         return [first]
     second = [parse_date(text, "mdy") for text in texts]
     fewest = min(first.count(None), second.count(None))
-    return [way for way in ([first] if first == second else [first, second]) if way.count(None) == fewest]
+    return [
+        way
+        for way in ([first] if first == second else [first, second])
+        if way.count(None) == fewest
+    ]
 
 
 def date_code(text: str, period: Period) -> float | None:
@@ -98,7 +104,9 @@ def date_code(text: str, period: Period) -> float | None:
     if moment:
         week = min((moment.timetuple().tm_yday - 1) // 7, 51)
         year, part = moment.year, week if period == "w" else (moment.month - 1) * per_year // 12
-    elif match := re.fullmatch(rf"(\d{{4}})(?:-?{period}{'|-' if period == 'm' else ''})(\d\d?)", text.lower()):
+    elif match := re.fullmatch(
+        rf"(\d{{4}})(?:-?{period}{'|-' if period == 'm' else ''})(\d\d?)", text.lower()
+    ):
         year, part = int(match[1]), int(match[2]) - 1
     else:
         return None

@@ -31,7 +31,9 @@ def _kind(variable: Variable) -> Kind:
         return "categorical"
     if variable.period or variable.missing == variable.values.size:
         return "continuous"
-    if _only_zero_and_one(variable.values[:GLANCE]) and _only_zero_and_one(variable.values, variable.missing):
+    if _only_zero_and_one(variable.values[:GLANCE]) and _only_zero_and_one(
+        variable.values, variable.missing
+    ):
         return "indicator"
     if variable.kind == "categorical":
         return "categorical"
@@ -44,7 +46,9 @@ def _kind(variable: Variable) -> Kind:
 
 def _only_zero_and_one(values: Floats, missing: int | None = None) -> bool:
     others = np.count_nonzero(np.isnan(values)) if missing is None else missing
-    return bool(np.count_nonzero(values == 0) + np.count_nonzero(values == 1) + others == values.size)
+    return bool(
+        np.count_nonzero(values == 0) + np.count_nonzero(values == 1) + others == values.size
+    )
 
 
 def described(variable: Variable, spec: Spec) -> Variable:
@@ -80,7 +84,9 @@ def _declared(variable: Variable, kind: Kind) -> Variable:
     if kind == "continuous" and variable.doubt:
         raise RegbookError(variable.doubt)
     if kind == "continuous" and variable.texts:
-        raise refusal(f"'{variable.name}' is text, so it cannot be continuous.", "Remove its `type`.")
+        raise refusal(
+            f"'{variable.name}' is text, so it cannot be continuous.", "Remove its `type`."
+        )
     return replace(variable, kind=kind)
 
 
@@ -90,4 +96,8 @@ def _based(variable: Variable, level: str) -> Variable:
     as_factor = replace(variable, kind="categorical") if variable.kind == "continuous" else variable
     base = as_factor.code(level)
     # An indicator is always measured from 0, so the other base needs a category.
-    return replace(variable, base=base, kind="categorical" if variable.kind == "indicator" and base else variable.kind)
+    return replace(
+        variable,
+        base=base,
+        kind="categorical" if variable.kind == "indicator" and base else variable.kind,
+    )

@@ -9,7 +9,9 @@ Mark = Literal[".", ","]
 EXACT_LIMIT = 2.0**53  # from here on, float64 skips whole numbers
 
 # These are missing in any column. The next are missing among numbers, dates and yes/no, but levels among other text.
-BLANKS = frozenset({"", ".", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"})
+BLANKS = frozenset(
+    {"", ".", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"}
+)
 MISSING_WORDS = frozenset(
     {"NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "<NA>", "NULL", "null", "NaT", "\\N", ".."}
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
@@ -20,9 +22,13 @@ _CURRENCY = "$€£¥₹"
 
 
 def _pattern(mark: str, other: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
+    )
     digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?"
-    signed = rf"(?:[-+−]?(?:[{_CURRENCY}] ?)?|[{_CURRENCY}] ?[-−]){digits}(?:[{_SPACES}]?[{_CURRENCY}])?"
+    signed = (
+        rf"(?:[-+−]?(?:[{_CURRENCY}] ?)?|[{_CURRENCY}] ?[-−]){digits}(?:[{_SPACES}]?[{_CURRENCY}])?"
+    )
     return re.compile(rf"{signed}|[-+]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
 
 
@@ -61,7 +67,11 @@ def evident_marks(texts: Iterable[str]) -> set[Mark]:
 
 def number(text: str) -> float | None:
     """A number in a spec."""
-    return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text, re.ASCII) else None
+    return (
+        float(text)
+        if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text, re.ASCII)
+        else None
+    )
 
 
 def spell_number(value: float) -> str:

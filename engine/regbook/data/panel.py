@@ -43,7 +43,10 @@ def timeline(time: Variable, unit: Variable | None) -> Timeline:
     moments = _periods(time)
     rows = np.flatnonzero(~np.isnan(moments if unit is None else moments + unit.values))
     if not rows.size:
-        raise refusal(f"No row has a unit and a value of '{time.name}'.", "Check `data.panel` and `data.time`.")
+        raise refusal(
+            f"No row has a unit and a value of '{time.name}'.",
+            "Check `data.panel` and `data.time`.",
+        )
     times, places = factorize(moments[rows])
     keys = places if unit is None else unit.groups(rows)[0] * times.size + places
     order = np.argsort(keys, kind="stable")
@@ -54,9 +57,17 @@ def timeline(time: Variable, unit: Variable | None) -> Timeline:
 
 
 def _repeated(time: Variable, unit: Variable | None, first: int, second: int) -> RegbookError:
-    both = " and ".join(f"{known.name} = {known.spell(known.values[first])}" for known in (unit, time) if known)
-    remedy = "Remove the repeated rows from the file." if unit else "Name the unit's identifier in `data.panel`."
-    return refusal(f"Rows {first + 1:,} and {second + 1:,} both have {both}, so a lag is not defined.", remedy)
+    both = " and ".join(
+        f"{known.name} = {known.spell(known.values[first])}" for known in (unit, time) if known
+    )
+    remedy = (
+        "Remove the repeated rows from the file."
+        if unit
+        else "Name the unit's identifier in `data.panel`."
+    )
+    return refusal(
+        f"Rows {first + 1:,} and {second + 1:,} both have {both}, so a lag is not defined.", remedy
+    )
 
 
 def _periods(time: Variable) -> Floats:
@@ -65,7 +76,9 @@ def _periods(time: Variable) -> Floats:
     whole = time.observed == np.floor(time.observed)
     if time.texts or not (whole & np.isfinite(time.observed)).all():
         remedy = "Make one with `from`, such as `year * 12 + month`."
-        raise refusal(f"`data.time` must hold whole numbers or dates, and '{time.name}' does not.", remedy)
+        raise refusal(
+            f"`data.time` must hold whole numbers or dates, and '{time.name}' does not.", remedy
+        )
     return _calendar_periods(time) if time.period == "d" and time.observed.size > 1 else time.values
 
 
@@ -73,7 +86,10 @@ def _calendar_periods(time: Variable) -> Floats:
     """Dates that all fall on one day of the month, or all on the last, count years, quarters or months."""
     dates = np.datetime64("1960-01-01") + time.observed.astype("timedelta64[D]")
     months = dates.astype("datetime64[M]")
-    if np.ptp((dates - months).astype(int)) and ((dates + 1).astype("datetime64[M]") == months).any():
+    if (
+        np.ptp((dates - months).astype(int))
+        and ((dates + 1).astype("datetime64[M]") == months).any()
+    ):
         return time.values
     counts = months.astype(int)
     step = next(step for step in (12, 6, 3, 1) if not (np.diff(counts) % step).any())
@@ -91,6 +107,8 @@ def group_means(values: Floats, group: Variable, rows: Bools | None) -> Floats:
     # A sum of equal values rounds, and `x - mean(x, g)` must be exactly zero where x does not vary.
     one_value = np.full(size + 1, np.nan)
     one_value[places[counted]] = values[counted]
-    varies = np.bincount(places[counted], values[counted] != one_value[places[counted]], size + 1) > 0
+    varies = (
+        np.bincount(places[counted], values[counted] != one_value[places[counted]], size + 1) > 0
+    )
     one_value[size] = np.nan
     return np.where(varies, means, one_value).take(places)

@@ -19,13 +19,18 @@ def definitions(spec: Spec) -> dict[str, Node]:
         if entry.definition is not None:
             with located(spec.place("variables", name, "from")):
                 parsed[name] = parse(entry.definition)
-    sources = {name: [used for used in names(node) if used in parsed and used != name] for name, node in parsed.items()}
+    sources = {
+        name: [used for used in names(node) if used in parsed and used != name]
+        for name, node in parsed.items()
+    }
     try:
         return {name: parsed[name] for name in TopologicalSorter(sources).static_order()}
     except CycleError as error:
         cycle = error.args[1][::-1]
         cause = f"These variables are defined from each other: {' -> '.join(cycle)}."
-        raise refusal(cause, "Define one from the file's columns.", spec.place("variables", cycle[0], "from")) from None
+        raise refusal(
+            cause, "Define one from the file's columns.", spec.place("variables", cycle[0], "from")
+        ) from None
 
 
 def with_sources(spec: Spec, uses: Iterable[Use], derived: Mapping[str, Node]) -> list[Use]:
@@ -47,7 +52,11 @@ def needs(spec: Spec, node: Node) -> list[str]:
 
 
 def place_of(spec: Spec, source: DataSource) -> Place:
-    scores = (name for name, entry in spec.quantities.items() if isinstance(entry, Scores) and entry.data == source)
+    scores = (
+        name
+        for name, entry in spec.quantities.items()
+        if isinstance(entry, Scores) and entry.data == source
+    )
     return spec.place("quantities", next(scores, ""), "data")
 
 
@@ -56,7 +65,9 @@ def measured(spec: Spec) -> set[str]:
     found: set[object] = {name for model in spec.models for name in _measured_by(model)}
     for quantity in spec.quantities.values():
         if isinstance(quantity, Summary):
-            found.update(quantity.of or (), (quantity.by, quantity.weights and quantity.weights.variable))
+            found.update(
+                quantity.of or (), (quantity.by, quantity.weights and quantity.weights.variable)
+            )
         elif isinstance(quantity, Effects | Predictions):
             found.update(quantity.by)
     return {name for name in found if isinstance(name, str)}
@@ -65,13 +76,26 @@ def measured(spec: Spec) -> set[str]:
 def factors(spec: Spec) -> set[str]:
     """The variables that some model or summary splits into levels, whatever their type."""
     terms = {term for model in spec.models for term in model.all_terms}
-    found = {name for term in terms for part in term.parts if part.factor for name in names(part.node)}
-    return found | {each.by for each in spec.quantities.values() if isinstance(each, Summary) and each.by}
+    found = {
+        name for term in terms for part in term.parts if part.factor for name in names(part.node)
+    }
+    return found | {
+        each.by for each in spec.quantities.values() if isinstance(each, Summary) and each.by
+    }
 
 
 def _measured_by(model: Model) -> Iterator[object]:
-    yield from (part.node.name for term in model.all_terms for part in term.parts if isinstance(part.node, Name))
-    yield from (model.outcome, model.selection and model.selection.outcome, model.weights and model.weights.variable)
+    yield from (
+        part.node.name
+        for term in model.all_terms
+        for part in term.parts
+        if isinstance(part.node, Name)
+    )
+    yield from (
+        model.outcome,
+        model.selection and model.selection.outcome,
+        model.weights and model.weights.variable,
+    )
     yield from (model.limits.lower, model.limits.upper) if model.limits else ()
 
 
@@ -79,7 +103,9 @@ def in_expressions(spec: Spec) -> set[str]:
     texts = [spec.data.where, *(entry.definition for entry in spec.variables.values())]
     texts += [condition for model in spec.models for condition in model.filters]
     nodes = [part.node for model in spec.models for term in model.terms for part in term.parts]
-    return {name for node in {*nodes, *(parse(text) for text in texts if text)} for name in names(node)}
+    return {
+        name for node in {*nodes, *(parse(text) for text in texts if text)} for name in names(node)
+    }
 
 
 def identifiers(spec: Spec) -> set[str]:

@@ -25,13 +25,19 @@ def screen(variables: Mapping[str, Variable], spec: Spec) -> None:
             faults.found.append(variable.doubt)
         entry = spec.variables.get(name)
         if name in compared and not (entry and entry.type) and (twins := _twins(variable)):
-            merge = show(call("ifelse", call("==", Name(name), Text(twins[1])), Text(twins[0]), Name(name)))
+            merge = show(
+                call("ifelse", call("==", Name(name), Text(twins[1])), Text(twins[0]), Name(name))
+            )
             faults.add(
                 f"'{name}' has the levels '{twins[0]}' and '{twins[1]}', which may be one.",
                 f"Merge them with `from: {merge}`, or keep both with `type: categorical`.",
                 spec.place("variables", name) if entry else spec.place("data"),
             )
-        if variable.base is not None and variable.kind == "continuous" and name in in_models - factors(spec):
+        if (
+            variable.base is not None
+            and variable.kind == "continuous"
+            and name in in_models - factors(spec)
+        ):
             faults.add(
                 f"'{name}' has a `base`, but is continuous.",
                 "Add `type: categorical`, or remove `base`.",
@@ -72,7 +78,10 @@ def data_notes(table: Table, variables: Mapping[str, Variable], spec: Spec) -> t
             text = f"{{0}} has {_literal(listing(variable.respelled, 5))} in several letter cases, which count as one."
             notes.append(Note(text, (name,), in_tables=False))
         if name in in_models:
-            notes += [Note(f"{{0}} {_literal(text)}", (name,), in_tables=False) for text in _remarks(variable, spec)]
+            notes += [
+                Note(f"{{0}} {_literal(text)}", (name,), in_tables=False)
+                for text in _remarks(variable, spec)
+            ]
     return tuple(notes)
 
 

@@ -9,7 +9,9 @@ _WORD = re.compile(r"[^\W\d_]{4}|^[^\W\d_]{3}$")
 def is_word(text: str) -> bool:
     """Cased as people type words, which an identifier such as `aBcD` or the rating `Aaa` is not."""
     usual = (text.lower(), text.upper(), text.title(), text.capitalize())
-    is_plain = text in usual or all(part.islower() or part.isupper() or part.istitle() for part in text.split())
+    is_plain = text in usual or all(
+        part.islower() or part.isupper() or part.istitle() for part in text.split()
+    )
     return is_plain and bool(_WORD.search(text)) and len(set(text.casefold())) > 2
 
 

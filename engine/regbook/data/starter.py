@@ -25,7 +25,10 @@ ROWS_PER_COEFFICIENT = 10
 
 def starter_spec(file: Path, path_in_spec: str) -> str:
     table, _ = read_file(file.parent, Request(DataSource(file=file.name)))
-    variables = [typed(file_variable(table, Hints(name, mark=table.mark), file.name)) for name in table.columns]
+    variables = [
+        typed(file_variable(table, Hints(name, mark=table.mark), file.name))
+        for name in table.columns
+    ]
     lines = [
         f"# A first spec for {_one_line(file.name)} ({table.rows:,} rows). Edit the model, then run `snakemake`.",
         f"title: {_scalar(file.stem)}",
@@ -41,7 +44,11 @@ def starter_spec(file: Path, path_in_spec: str) -> str:
         "# The file's columns. To set a label for the tables, uncomment `variables:` and the column's line.",
         "# variables:",
         *(f"#   {_entry(variable)}" for variable in variables[:MOST_LISTED]),
-        *([f"#   # and {len(variables) - MOST_LISTED:,} more"] if len(variables) > MOST_LISTED else []),
+        *(
+            [f"#   # and {len(variables) - MOST_LISTED:,} more"]
+            if len(variables) > MOST_LISTED
+            else []
+        ),
     ]
     return "\n".join(lines) + "\n"
 
@@ -67,10 +74,17 @@ def _study(variables: Sequence[Variable], rows: int, file: str) -> Iterator[str]
 
 
 def _summary_only(variables: Sequence[Variable], file: str) -> Iterator[str]:
-    known = [one for one in variables if not one.doubt and one.observed.size and np.isfinite(one.observed).all()]
+    known = [
+        one
+        for one in variables
+        if not one.doubt and one.observed.size and np.isfinite(one.observed).all()
+    ]
     if not known:
         doubts = " ".join(str(variable.doubt) for variable in variables[:3] if variable.doubt)
-        raise refusal(f"'{file}' has no column that a model could use.", doubts or "Check that it holds a table.")
+        raise refusal(
+            f"'{file}' has no column that a model could use.",
+            doubts or "Check that it holds a table.",
+        )
     yield "# No column suggests a model, so this describes the data. A model looks like this:"
     yield "# models:"
     yield "#   first: {outcome: y, regressors: [x, z]}"
@@ -134,10 +148,15 @@ def _description(variable: Variable) -> str:
     if not codes.size:
         return "empty"
     if variable.kind == "continuous":
-        low, high = (variable.spell(code) if variable.period else f"{code:.6g}" for code in codes[[0, -1]])
+        low, high = (
+            variable.spell(code) if variable.period else f"{code:.6g}" for code in codes[[0, -1]]
+        )
         return f"{'dates' if variable.period else 'continuous'}, {low} to {high}"
     labels = variable.value_labels
-    levels = (f"{variable.spell(code)} = {labels[code]}" if code in labels else variable.spell(code) for code in codes)
+    levels = (
+        f"{variable.spell(code)} = {labels[code]}" if code in labels else variable.spell(code)
+        for code in codes
+    )
     return f"{variable.kind}: {listing((level[:40] for level in levels), MOST_LEVELS)}"
 
 
@@ -148,4 +167,6 @@ def _one_line(text: str) -> str:
 def _scalar(text: str) -> str:
     """Quoted where YAML needs it, inside brackets too."""
     style = None if text.isprintable() else '"'
-    return yaml.safe_dump([text], default_flow_style=True, default_style=style, allow_unicode=True, width=1 << 30)[1:-2]
+    return yaml.safe_dump(
+        [text], default_flow_style=True, default_style=style, allow_unicode=True, width=1 << 30
+    )[1:-2]

@@ -59,9 +59,16 @@ def positions(names: Sequence[str], wanted: Wanted) -> dict[str, int]:
     for name in wanted or ():
         if counts[name] > 1:
             where = listing(place + 1 for place, other in enumerate(names) if other == name)
-            raise refusal(f"The data have several columns named '{name}' (columns {where}).", "Rename all but one.")
+            raise refusal(
+                f"The data have several columns named '{name}' (columns {where}).",
+                "Rename all but one.",
+            )
     chosen = set(names if wanted is None else wanted)
-    return {name: place for place, name in enumerate(names) if name and name in chosen and counts[name] == 1}
+    return {
+        name: place
+        for place, name in enumerate(names)
+        if name and name in chosen and counts[name] == 1
+    }
 
 
 def _as_wanted(names: Sequence[str], wanted: Collection[str]) -> list[str]:
@@ -77,7 +84,11 @@ def cell_of(value: object) -> Cell:
         return value
     if isinstance(value, float | np.floating | np.bool_):
         return float(value)
-    return float(value) if isinstance(value, int | np.integer) and abs(int(value)) < EXACT_LIMIT else str(value)
+    return (
+        float(value)
+        if isinstance(value, int | np.integer) and abs(int(value)) < EXACT_LIMIT
+        else str(value)
+    )
 
 
 def column_of_cells(cells: Iterable[Cell], *, stored_as_text: bool = False) -> Column:

@@ -52,7 +52,10 @@ class Variable:
         codes = self.meanings(level)
         if len(codes) > 1:
             choices = listing(map(self.spell, codes))
-            raise refusal(f"'{level}' labels several values of '{self.name}'.", f"Name one by its code: {choices}.")
+            raise refusal(
+                f"'{level}' labels several values of '{self.name}'.",
+                f"Name one by its code: {choices}.",
+            )
         if not codes or not self.admits(codes[0]):
             raise self.no_such_level(level)
         return codes[0]
@@ -74,14 +77,22 @@ class Variable:
         if (text := self.own_spelling(level)) != level:
             return (float(self.texts.index(text)),)
         labels = (*self.spec_labels.items(), *self.value_labels.items())
-        found = {code: label.strip() for code, label in labels if label.strip().casefold() == level.casefold()}
+        found = {
+            code: label.strip()
+            for code, label in labels
+            if label.strip().casefold() == level.casefold()
+        }
         is_unique = len(found) == 1 or len(set(found.values())) == 1
         return tuple(found) if is_unique and is_word(level) else ()
 
     def own_spelling(self, text: str) -> str:
         """The one text here that is this word in any letter case, or else the text itself."""
         places = self._folded.get(text.casefold(), ())
-        return self.texts[places[0]] if len(places) == 1 and is_word(text) and is_word(self.texts[places[0]]) else text
+        return (
+            self.texts[places[0]]
+            if len(places) == 1 and is_word(text) and is_word(self.texts[places[0]])
+            else text
+        )
 
     @cached_property
     def _folded(self) -> dict[str, list[int]]:
@@ -111,13 +122,23 @@ class Variable:
 
     def no_such_level(self, level: str) -> RegbookError:
         if self.period:
-            return refusal(f"'{level}' is not a date, as '{self.name}' is.", 'Write it like "2020-03-31".')
+            return refusal(
+                f"'{level}' is not a date, as '{self.name}' is.", 'Write it like "2020-03-31".'
+            )
         labels = [*self.spec_labels.values(), *self.value_labels.values()]
         if self.kind == "continuous" and not labels:
-            return refusal(f"'{self.name}' holds numbers, and '{level}' is not one.", "Write a number.")
-        codes = [] if self.kind == "continuous" else [self.spell(code) for code in self.observed[:MOST_SUGGESTED]]
+            return refusal(
+                f"'{self.name}' holds numbers, and '{level}' is not one.", "Write a number."
+            )
+        codes = (
+            []
+            if self.kind == "continuous"
+            else [self.spell(code) for code in self.observed[:MOST_SUGGESTED]]
+        )
         is_code = number(level) is not None and codes and not self.texts
-        remedy = f"Choose from: {listing(codes)}." if is_code else did_you_mean(level, codes + labels)
+        remedy = (
+            f"Choose from: {listing(codes)}." if is_code else did_you_mean(level, codes + labels)
+        )
         return refusal(f"'{self.name}' has no level '{level}'.", remedy)
 
     def spell(self, code: float) -> str:
@@ -166,7 +187,9 @@ class Variable:
 
     def in_display_order(self, codes: Floats) -> Floats:
         ranks = {code: rank for rank, code in enumerate(self.order)}
-        return np.array(sorted(codes.tolist(), key=lambda code: ranks.get(code, len(ranks))), np.float64)
+        return np.array(
+            sorted(codes.tolist(), key=lambda code: ranks.get(code, len(ranks))), np.float64
+        )
 
     def groups(self, rows: Rows) -> tuple[Ints, int]:
         """Each row's group as 0..G-1 (intp) in sorted order, and G. Exact for identifiers too long for float64."""

@@ -70,7 +70,9 @@ def row_blocks(rows: int, size: int) -> list[slice]:
     return [slice(rows * place // count, rows * (place + 1) // count) for place in range(count)]
 
 
-def _consume_in_order(work: Callable[[Item], Result], items: Sequence[Item], consume: Callable[[Result], None]) -> None:
+def _consume_in_order(
+    work: Callable[[Item], Result], items: Sequence[Item], consume: Callable[[Result], None]
+) -> None:
     """Each thread, this one too, takes the next item itself: waking one for every block costs more than the block."""
     workers = _workers.get()
     if workers is None or len(items) < 2:

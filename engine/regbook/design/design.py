@@ -27,8 +27,12 @@ class Design:
     notes: tuple[Note, ...] = ()
     first: Regressors | None = None  # of a first equation, for an estimator that has one
     complete: Bools | None = None  # the rows for which `regressors` can predict, if not all
-    copies: Floats | None = None  # in a bootstrap sample, the factor that the draws put into each row's weight
-    whole_units: bool = False  # weights are the panel units', so a frequency weight stands for that many units
+    copies: Floats | None = (
+        None  # in a bootstrap sample, the factor that the draws put into each row's weight
+    )
+    whole_units: bool = (
+        False  # weights are the panel units', so a frequency weight stands for that many units
+    )
 
     @property
     def rows(self) -> int:
@@ -52,7 +56,11 @@ class Design:
 
     def weights_within(self, rows: Ints | None) -> Floats:
         """Each row's weight, and zero outside these rows. None is all rows."""
-        members = np.ones(self.rows) if rows is None else np.bincount(rows, minlength=self.rows).astype(float)
+        members = (
+            np.ones(self.rows)
+            if rows is None
+            else np.bincount(rows, minlength=self.rows).astype(float)
+        )
         return self.weighted(members)
 
     def mean(self, values: Floats) -> float:
@@ -60,11 +68,20 @@ class Design:
 
     def count(self, flags: Bools) -> float:
         """How many observations have the flag."""
-        return float(self.weighted(flags.astype(float)).sum() if self.frequency_weighted else np.count_nonzero(flags))
+        return float(
+            self.weighted(flags.astype(float)).sum()
+            if self.frequency_weighted
+            else np.count_nonzero(flags)
+        )
 
     def group_frequencies(self, *names: str) -> Ints | None:
         """How many groups each of `sample.groups` stands for. None if each is one."""
-        if not (self.whole_units and self.panel in names and self.frequency_weighted and self.weights is not None):
+        if not (
+            self.whole_units
+            and self.panel in names
+            and self.frequency_weighted
+            and self.weights is not None
+        ):
             return None
         groups, count = self.sample.groups(*names)
         frequencies = np.zeros(count, np.int64)
@@ -84,15 +101,25 @@ class Design:
         weights = None if self.weights is None else self.weights[rows]
         copies = None if self.copies is None else self.copies[rows]
         response = self.response[rows]
-        taken = replace(self, sample=sample, response=response, regressors=regressors, weights=weights, copies=copies)
-        complete = None if self.complete is None or self.complete[rows].all() else self.complete[rows]
+        taken = replace(
+            self,
+            sample=sample,
+            response=response,
+            regressors=regressors,
+            weights=weights,
+            copies=copies,
+        )
+        complete = (
+            None if self.complete is None or self.complete[rows].all() else self.complete[rows]
+        )
         return replace(taken, first=self.first and self.first.take(rows), complete=complete)
 
     def _effects_on(self, rows: Ints) -> LevelSystem | None:
         if not self.regressors.absorbs:
             return None
         return LevelSystem(
-            self.regressors.absorbing.dummies[rows], None if self.weights is None else self.weights[rows]
+            self.regressors.absorbing.dummies[rows],
+            None if self.weights is None else self.weights[rows],
         )
 
     def subsample(self, rows: Ints, reason: str = "") -> "Design":
@@ -101,15 +128,21 @@ class Design:
         if self.first:
             complete = complete_rows(self.model, sample, self.response[rows])
             narrowed = self._on(rows, sample, outcome_regressors(self.model, sample, complete))
-            return replace(narrowed, first=first_regressors(self.model, sample, complete), complete=complete)
+            return replace(
+                narrowed, first=first_regressors(self.model, sample, complete), complete=complete
+            )
         also = self.model.selection.terms if self.model.selection else ()
         equation = code_equation(self.model.terms, sample, also)
-        return self._on(rows, sample, build_regressors(equation, sample, effects=self._effects_on(rows)))
+        return self._on(
+            rows, sample, build_regressors(equation, sample, effects=self._effects_on(rows))
+        )
 
     def without_separated(self, rows: Ints, reason: str) -> "Design":
         """Keep these rows and the columns' coding. Columns that lose their information count as separated."""
         sample = self.sample.take(rows, reason)
-        regressors = build_regressors(self.regressors.equation, sample, self.regressors, self._effects_on(rows))
+        regressors = build_regressors(
+            self.regressors.equation, sample, self.regressors, self._effects_on(rows)
+        )
         return self._on(rows, sample, regressors)
 
     def swept(self) -> "Design":

@@ -30,10 +30,14 @@ class Designer:
         with located(model.place()):
             sample = select_sample(model, self.dataset, self.panel)
             rows = None if isinstance(sample.rows, slice) else sample.rows.tobytes()
-            return with_made_variables(self._reuse("sample", (rows, sample.losses), lambda: sample), model)
+            return with_made_variables(
+                self._reuse("sample", (rows, sample.losses), lambda: sample), model
+            )
 
     def design(self, model: Model) -> Design:
-        return self._reuse("design", id(model), lambda: self._design(model))  # the design keeps the model alive
+        return self._reuse(
+            "design", id(model), lambda: self._design(model)
+        )  # the design keeps the model alive
 
     def _design(self, model: Model) -> Design:
         sample = self.sample(model)
@@ -41,11 +45,21 @@ class Designer:
             response, notes = read_response(model, sample)
             weights = read_weights(model, sample)
             complete = complete_rows(model, sample, response)
-            plain = replace(model, terms=()) if model.absorb else model  # `with_effects` builds those columns
+            plain = (
+                replace(model, terms=()) if model.absorb else model
+            )  # `with_effects` builds those columns
             # Terms in another order are equal, but named otherwise.
-            key = sample, repr((plain.terms, model.selection)), None if complete is None else complete.tobytes()
-            regressors = self._reuse("regressors", key, lambda: outcome_regressors(plain, sample, complete))
-            design = Design(model, sample, response, regressors, weights, self.panel, notes, complete=complete)
+            key = (
+                sample,
+                repr((plain.terms, model.selection)),
+                None if complete is None else complete.tobytes(),
+            )
+            regressors = self._reuse(
+                "regressors", key, lambda: outcome_regressors(plain, sample, complete)
+            )
+            design = Design(
+                model, sample, response, regressors, weights, self.panel, notes, complete=complete
+            )
             _require_enough_rows(design)
             _require_clusters(model, sample)
         return design

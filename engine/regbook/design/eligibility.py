@@ -41,8 +41,12 @@ def select_sample(model: Model, dataset: Dataset, panel: str | None) -> Sample:
 def made_nodes(model: Model, dataset: Dataset) -> dict[str, Node]:
     """The terms that are variables of their own, by name."""
     terms = model.all_terms
-    nodes: list[Node] = [node for term in terms for part in term.parts for node in mean_calls(part.node)]
-    nodes += [part.made_from for term in terms for part in bind_term(term, dataset) if part.made_from]
+    nodes: list[Node] = [
+        node for term in terms for part in term.parts for node in mean_calls(part.node)
+    ]
+    nodes += [
+        part.made_from for term in terms for part in bind_term(term, dataset) if part.made_from
+    ]
     return {show(node): node for node in nodes}
 
 
@@ -52,7 +56,9 @@ def with_made_variables(sample: Sample, model: Model) -> Sample:
         return sample
     inside = np.zeros(sample.dataset.rows, bool)
     inside[sample.rows] = True
-    return replace(sample, made={name: sample.dataset.evaluate(node, inside) for name, node in nodes.items()})
+    return replace(
+        sample, made={name: sample.dataset.evaluate(node, inside) for name, node in nodes.items()}
+    )
 
 
 def _conditions(model: Model, dataset: Dataset, panel: str | None) -> Iterator[tuple[str, Bools]]:
@@ -63,7 +69,9 @@ def _conditions(model: Model, dataset: Dataset, panel: str | None) -> Iterator[t
             holds = dataset.holds(condition)
         yield f"`{condition}` does not hold", holds
     excused = _not_selected(model, dataset)
-    yield from _unless(excused, _known(model.outcome, dataset)) if model.outcome else ()  # a summary has none
+    yield from (
+        _unless(excused, _known(model.outcome, dataset)) if model.outcome else ()
+    )  # a summary has none
     for name in dict.fromkeys(_needed(model, panel)):
         yield from _known(name, dataset)
     first = model.selection.terms if model.selection else ()
@@ -89,14 +97,21 @@ def _not_selected(model: Model, dataset: Dataset) -> Bools | None:
     outcome, at_limit = dataset[model.outcome], np.zeros(dataset.rows, bool)
     for sign, written in (-1, model.limits.lower), (1, model.limits.upper):
         if written is not None:
-            single = outcome.single_precision or (isinstance(written, str) and dataset[written].single_precision)
+            single = outcome.single_precision or (
+                isinstance(written, str) and dataset[written].single_precision
+            )
             limit = dataset[written].values if isinstance(written, str) else float(written)
             at_limit |= sign * gap_to(outcome.values, limit, single) >= 0
     return at_limit
 
 
-def _unless(excused: Bools | None, conditions: Iterator[tuple[str, Bools]]) -> Iterator[tuple[str, Bools]]:
-    return ((reason, allowed if excused is None else allowed | excused) for reason, allowed in conditions)
+def _unless(
+    excused: Bools | None, conditions: Iterator[tuple[str, Bools]]
+) -> Iterator[tuple[str, Bools]]:
+    return (
+        (reason, allowed if excused is None else allowed | excused)
+        for reason, allowed in conditions
+    )
 
 
 def terms_known(terms: Sequence[Term], sample: Sample) -> Bools:
@@ -114,7 +129,9 @@ def _needed(model: Model, panel: str | None) -> Iterator[str]:
     weights = model.weights.variable if model.weights else None
     absorbed = (name for effect in model.absorb for name in effect)
     return (
-        name for name in (selection, *limits, weights, *model.se.cluster, *absorbed, panel) if isinstance(name, str)
+        name
+        for name in (selection, *limits, weights, *model.se.cluster, *absorbed, panel)
+        if isinstance(name, str)
     )
 
 

@@ -15,8 +15,14 @@ def require_finite(node: Node, sample: Sample, place: Place | None) -> None:
         culprit = _first_failure(node, sample)
         cause, condition = _explain(culprit, sample)
         rows = counted(count, "row")
-        remedy = f"Leave them out with `where: {condition}`, or" if condition else "Leave them out with `where`, or"
-        raise refusal(f"{show(node)} has no finite value in {rows}: {cause}.", f"{remedy} recode them.", place)
+        remedy = (
+            f"Leave them out with `where: {condition}`, or"
+            if condition
+            else "Leave them out with `where`, or"
+        )
+        raise refusal(
+            f"{show(node)} has no finite value in {rows}: {cause}.", f"{remedy} recode them.", place
+        )
 
 
 def _values(node: Node, sample: Sample) -> Numbers:
@@ -42,10 +48,20 @@ def _explain(node: Node, sample: Sample) -> tuple[str, str]:
     match node:
         case Call("log", (argument,)):
             values = np.asarray(_values(argument, sample))
-            signs = [word for word, found in (("zero", values == 0), ("negative", values < 0)) if found.any()]
-            return f"it takes the log of {show(argument)}, which is {' or '.join(signs)} there", f"{show(argument)} > 0"
+            signs = [
+                word
+                for word, found in (("zero", values == 0), ("negative", values < 0))
+                if found.any()
+            ]
+            return (
+                f"it takes the log of {show(argument)}, which is {' or '.join(signs)} there",
+                f"{show(argument)} > 0",
+            )
         case Call("sqrt", (argument,)):
-            return f"it takes the root of {show(argument)}, which is negative there", f"{show(argument)} >= 0"
+            return (
+                f"it takes the root of {show(argument)}, which is negative there",
+                f"{show(argument)} >= 0",
+            )
         case Call("/", (_, divisor)):
             return f"it divides by {show(divisor)}, which is zero there", f"{show(divisor)} != 0"
         case Name():

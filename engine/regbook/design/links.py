@@ -25,23 +25,31 @@ class Links:
     notes: tuple[Note, ...]
 
 
-def find_links(sample: Sample, numeric: Sequence[str], factors: Sequence[str], terms: Sequence[Node]) -> Links:
+def find_links(
+    sample: Sample, numeric: Sequence[str], factors: Sequence[str], terms: Sequence[Node]
+) -> Links:
     """`terms` are the model's numeric terms that are more than a variable, such as `log(x)`."""
     members = list(dict.fromkeys((*numeric, *factors)))
     candidates = [name for name in numeric if name not in factors]
-    formulas = {name: declared for name in candidates if (declared := _declared(name, sample, set(members)))}
+    formulas = {
+        name: declared for name in candidates if (declared := _declared(name, sample, set(members)))
+    }
     notes = {}
     for rows in _searched(sample, members, factors):
         for name, probe in probes(rows, candidates, members, factors):
             if name in formulas:
                 continue
-            probe = probe.without({name, *(other for other in formulas if name in _sources(other, formulas))})
+            probe = probe.without(
+                {name, *(other for other in formulas if name in _sources(other, formulas))}
+            )
             powers = (node for node in probe.powers() if _matches(node, name, rows))
             pairs = probe.interactions(name, rows, terms)
             products = (call("*", *pair) for pair in pairs if _interacts(*pair, name, rows))
             if found := next(chain(powers, products), None):
                 formulas[name] = found
-            elif pair := next((node for node in probe.products() if _matches(node, name, rows)), None):
+            elif pair := next(
+                (node for node in probe.products() if _matches(node, name, rows)), None
+            ):
                 notes[name] = Note(PRODUCT, (name, *names(pair)))
     return Links({name: _expand(Name(name), formulas) for name in formulas}, tuple(notes.values()))
 
@@ -55,7 +63,10 @@ def written(formula: Node, sample: Sample) -> str:
         first, *others = arguments = list(map(spelled, node.arguments))
         variable = sample.variable(first.name) if isinstance(first, Name) else None
         if variable and (variable.period or variable.texts) and node.function in ("==", "!=", "in"):
-            arguments[1:] = (Text(variable.spell(one.value)) if isinstance(one, Number) else one for one in others)
+            arguments[1:] = (
+                Text(variable.spell(one.value)) if isinstance(one, Number) else one
+                for one in others
+            )
         return call(node.function, *arguments)
 
     return show(spelled(formula))
@@ -63,9 +74,15 @@ def written(formula: Node, sample: Sample) -> str:
 
 def _searched(sample: Sample, members: Sequence[str], factors: Sequence[str]) -> Iterator[Sample]:
     """Among women alone `female * educ` is `educ`, and among men it is zero. Only the whole file shows the link."""
-    steps = (name for name in members if name in factors or sample.variable(name).kind == "indicator")
-    if sample.size < sample.dataset.rows and any(_is_constant(sample.values(name)) for name in steps):
-        known = np.flatnonzero(np.logical_and.reduce([np.isfinite(sample.variable(name).values) for name in members]))
+    steps = (
+        name for name in members if name in factors or sample.variable(name).kind == "indicator"
+    )
+    if sample.size < sample.dataset.rows and any(
+        _is_constant(sample.values(name)) for name in steps
+    ):
+        known = np.flatnonzero(
+            np.logical_and.reduce([np.isfinite(sample.variable(name).values) for name in members])
+        )
         if len(known) > sample.size:
             rows = slice(None) if len(known) == sample.dataset.rows else known
             yield Sample(sample.dataset, rows, len(known), made=sample.made)
@@ -77,7 +94,9 @@ def _is_constant(values: Floats) -> bool:
 
 
 def _expand(node: Node, formulas: Mapping[str, Node]) -> Node:
-    return substitute(node, {name: _expand(formulas[name], formulas) for name in names(node) if name in formulas})
+    return substitute(
+        node, {name: _expand(formulas[name], formulas) for name in names(node) if name in formulas}
+    )
 
 
 def _sources(name: str, formulas: Mapping[str, Node]) -> set[str]:
@@ -107,7 +126,9 @@ def _matches(formula: Node, name: str, sample: Sample) -> bool:
 
     def holds(rows: slice) -> bool:
         column = sample.values(name)[rows]
-        rebuilt = evaluate(formula, {source: sample.values(source)[rows] for source in names(formula)})
+        rebuilt = evaluate(
+            formula, {source: sample.values(source)[rows] for source in names(formula)}
+        )
         return bool((np.abs(rebuilt - column) <= TOLERANCE * (np.abs(column) + typical)).all())
 
     typical = np.median(np.abs(sample.values(name)[nonzero_rows(sample.values(name))]))

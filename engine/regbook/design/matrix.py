@@ -54,7 +54,11 @@ class Matrix:
 
     def cross(self, vector: Floats) -> Floats:
         """Z' v, (p,); or for v of shape (n, q), (p, q)."""
-        narrow = vector.ndim == 2 and vector.flags.f_contiguous and len(self.dense) * vector.shape[1] <= MOST_NARROW**2
+        narrow = (
+            vector.ndim == 2
+            and vector.flags.f_contiguous
+            and len(self.dense) * vector.shape[1] <= MOST_NARROW**2
+        )
         product = _narrow_product(self.dense, vector.T) if narrow else self.dense @ vector
         return product if self.sparse is None else np.concatenate([product, self.sparse.T @ vector])
 
@@ -75,13 +79,24 @@ class Matrix:
             top = np.hstack([top, dense @ other.sparse])
         if self.sparse is None:
             return top
-        sparse = (self.sparse if weights is None else self.sparse.multiply(weights[:, None])).T.tocsr()
+        sparse = (
+            self.sparse if weights is None else self.sparse.multiply(weights[:, None])
+        ).T.tocsr()
         left = top[:, len(self.dense) :].T if other is self else sparse @ other.dense.T
-        return np.vstack([top, left if other.sparse is None else np.hstack([left, (sparse @ other.sparse).toarray()])])
+        return np.vstack(
+            [
+                top,
+                left
+                if other.sparse is None
+                else np.hstack([left, (sparse @ other.sparse).toarray()]),
+            ]
+        )
 
     def full_gram(self, weights: Floats | None = None) -> Floats:
         """Z' W Z, block by block."""
-        return total(lambda rows: [self[rows].gram(None if weights is None else weights[rows])], self.blocks)[0]
+        return total(
+            lambda rows: [self[rows].gram(None if weights is None else weights[rows])], self.blocks
+        )[0]
 
     def full_cross(self, vector: Floats) -> Floats:
         return total(lambda rows: [self[rows].cross(vector[rows])], self.blocks)[0]
@@ -90,14 +105,20 @@ class Matrix:
         """z_i' A z_i for each row, (n,)."""
         product, split = self.dot(form), len(self.dense)
         values = np.einsum("ij,ji->i", product[:, :split], self.dense)
-        return values if self.sparse is None else values + self.sparse.multiply(product[:, split:]).sum(axis=1)
+        return (
+            values
+            if self.sparse is None
+            else values + self.sparse.multiply(product[:, split:]).sum(axis=1)
+        )
 
     def group_sums(self, vector: Floats, groups: Ints, count: int) -> Floats:
         """The sum of v_i z_i within each group, (p, count)."""
         blocks = row_blocks(self.rows, max(65_536, 4 * count))
 
         def column_sums(column: Floats) -> Floats:
-            return total(lambda rows: [np.bincount(groups[rows], column[rows] * vector[rows], count)], blocks)[0]
+            return total(
+                lambda rows: [np.bincount(groups[rows], column[rows] * vector[rows], count)], blocks
+            )[0]
 
         if self.rows > self.block_rows:
             sums = np.array(in_order(column_sums, list(self.dense)))
@@ -114,12 +135,18 @@ class Matrix:
 def _narrow_gram(dense: Floats, weights: Floats) -> Floats:
     """In pieces whose weighted copy stays in the processor's nearest large cache."""
     pieces = row_blocks(len(weights), PIECE_CELLS // len(dense))
-    return np.sum([_narrow_product(dense[:, rows] * weights[rows], dense[:, rows]) for rows in pieces], axis=0)
+    return np.sum(
+        [_narrow_product(dense[:, rows] * weights[rows], dense[:, rows]) for rows in pieces], axis=0
+    )
 
 
 def _narrow_product(left: Floats, right: Floats) -> Floats:
     """left right'. In short runs BLAS multiplies in place, without the copying that dominates for few columns."""
     runs = left.shape[1] // NARROW_ROWS
     whole = runs * NARROW_ROWS
-    first, second = (each[:, :whole].reshape(len(each), runs, NARROW_ROWS) for each in (left, right))
-    return (first.transpose(1, 0, 2) @ second.transpose(1, 2, 0)).sum(axis=0) + left[:, whole:] @ right[:, whole:].T
+    first, second = (
+        each[:, :whole].reshape(len(each), runs, NARROW_ROWS) for each in (left, right)
+    )
+    return (first.transpose(1, 0, 2) @ second.transpose(1, 2, 0)).sum(axis=0) + left[
+        :, whole:
+    ] @ right[:, whole:].T

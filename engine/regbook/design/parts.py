@@ -23,7 +23,9 @@ class BoundPart:
 
 
 # Hundreds of models may share their terms.
-_bound: WeakKeyDictionary[Dataset, dict[tuple[Part, ...], tuple[BoundPart, ...]]] = WeakKeyDictionary()
+_bound: WeakKeyDictionary[Dataset, dict[tuple[Part, ...], tuple[BoundPart, ...]]] = (
+    WeakKeyDictionary()
+)
 
 
 def smooth_in(node: Node) -> tuple[str, ...]:
@@ -36,7 +38,12 @@ def bind_part(part: Part, dataset: Dataset) -> BoundPart:
         return BoundPart(node.name, node, part.factor or dataset[node.name].kind == "categorical")
     name = show(part.node)
     if part.factor or not smooth_in(node):
-        return BoundPart(name, Name(name), part.factor or dataset.evaluate(part.node).kind == "categorical", part.node)
+        return BoundPart(
+            name,
+            Name(name),
+            part.factor or dataset.evaluate(part.node).kind == "categorical",
+            part.node,
+        )
     for variable in smooth_in(node):
         if dataset[variable].kind == "categorical":
             raise refusal(

@@ -40,7 +40,9 @@ class Probe:
             ratios = ratios / self.x
             for source, scale in self._constant(ratios):
                 if np.ptp(np.abs(self.x[source])) > 0:
-                    yield _scaled(call("^", Name(self.sources[source]), Number(float(power))), scale)
+                    yield _scaled(
+                        call("^", Name(self.sources[source]), Number(float(power))), scale
+                    )
         yield from self._centred_squares()
 
     def _constant(self, rows: Floats) -> Iterator[tuple[int, float]]:
@@ -60,21 +62,30 @@ class Probe:
         vertex = (skew - x @ self.z / (x * x).sum(axis=1) / curvature) / 2
         error = np.abs(curvature[:, None] * (x - vertex[:, None]) ** 2 - self.z).max(axis=1)
         for source in np.flatnonzero(error <= LOOSE * np.abs(self.z).max()).tolist():
-            centred = _shifted(Name(self.sources[source]), float(vertex[source] + self.x[source].mean()))
+            centred = _shifted(
+                Name(self.sources[source]), float(vertex[source] + self.x[source].mean())
+            )
             yield _scaled(call("^", centred, Number(2.0)), float(curvature[source]))
 
-    def interactions(self, name: str, sample: Sample, terms: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
+    def interactions(
+        self, name: str, sample: Sample, terms: Sequence[Node]
+    ) -> Iterator[tuple[Node, Node]]:
         """A switch that is on wherever the column is not zero, and what it multiplies."""
         if not len(self.z):
             return
-        switches = np.flatnonzero((self.binary | self.levelled) & (np.ptp(self.x, axis=1) == 0)).tolist()
+        switches = np.flatnonzero(
+            (self.binary | self.levelled) & (np.ptp(self.x, axis=1) == 0)
+        ).tolist()
         for varied in chain(self._shifts(), self._multiples(terms)) if switches else ():
             # Among many dummies, most are 0 on the probe. The switch must also be off where only it can explain a zero.
             large = np.abs(on_sample(varied, sample)) > LOOSE * np.abs(self.z).max()
             off = nonzero_rows(large & (sample.values(name) == 0))
             for switch in switches if len(off) else ():
                 source = self.sources[switch]
-                if source not in names(varied) and (sample.values(source)[off] != self.x[switch, 0]).all():
+                if (
+                    source not in names(varied)
+                    and (sample.values(source)[off] != self.x[switch, 0]).all()
+                ):
                     yield self._switch(switch), varied
 
     def _shifts(self) -> Iterator[Node]:
@@ -82,7 +93,9 @@ class Probe:
         shifts = self.x - self.z
         steady = np.ptp(shifts, axis=1) <= TOLERANCE * np.abs(self.x).max(axis=1)
         # A column that is constant where it is not zero fits any shift of any constant source.
-        for source in np.flatnonzero(steady if np.ptp(self.z) > 0 else ~shifts.any(axis=1)).tolist():
+        for source in np.flatnonzero(
+            steady if np.ptp(self.z) > 0 else ~shifts.any(axis=1)
+        ).tolist():
             yield _shifted(Name(self.sources[source]), float(np.median(shifts[source])))
 
     def _multiples(self, terms: Sequence[Node]) -> Iterator[Node]:
@@ -91,14 +104,19 @@ class Probe:
             return
         values = dict(zip(self.sources, self.x, strict=True))
         terms = [term for term in terms if values.keys() >= set(names(term))]
-        nodes, t = [*map(Name, self.sources), *terms], np.vstack([self.x, *(evaluate(term, values) for term in terms)])
+        nodes, t = (
+            [*map(Name, self.sources), *terms],
+            np.vstack([self.x, *(evaluate(term, values) for term in terms)]),
+        )
         yield from (_scaled(nodes[place], scale) for place, scale in self._constant(self.z / t))
         centred = t - t.mean(axis=1, keepdims=True)
         slopes = centred @ self.z / (centred * centred).sum(axis=1)
         shifts = t - self.z / slopes[:, None]
         straight = np.ptp(shifts, axis=1) < LOOSE * np.ptp(t, axis=1)
         for place in np.flatnonzero(straight).tolist() if count >= FEWEST_VALUES else ():
-            yield _scaled(_shifted(nodes[place], float(np.median(shifts[place]))), float(slopes[place]))
+            yield _scaled(
+                _shifted(nodes[place], float(np.median(shifts[place]))), float(slopes[place])
+            )
 
     def _switch(self, place: int) -> Node:
         """An indicator, its opposite, or one level of a factor."""
@@ -111,10 +129,14 @@ class Probe:
         """x w, for two continuous sources."""
         if len(self.z) < 4:
             return
-        close = np.abs(np.multiply.outer(self.x[:, 0], self.x[:, 0]) - self.z[0]) <= TOLERANCE * 10 * abs(self.z[0])
+        close = np.abs(
+            np.multiply.outer(self.x[:, 0], self.x[:, 0]) - self.z[0]
+        ) <= TOLERANCE * 10 * abs(self.z[0])
         for first, second in zip(*np.nonzero(close), strict=True) if close.any() else ():
             continuous = first < second and not (self.binary[first] or self.binary[second])
-            if continuous and np.allclose(self.x[first] * self.x[second], self.z, rtol=LOOSE, atol=0):
+            if continuous and np.allclose(
+                self.x[first] * self.x[second], self.z, rtol=LOOSE, atol=0
+            ):
                 yield call("*", Name(self.sources[first]), Name(self.sources[second]))
 
 
@@ -131,7 +153,10 @@ def probes(
         column = columns[name]
         if len(places := np.flatnonzero(column[::stride])) >= PROBE_ROWS:
             places = places[:: len(places) // PROBE_ROWS]
-            x, rows = spread[:, places], places[:0] if binary[name] else _unseen_rows(column, places * stride)
+            x, rows = (
+                spread[:, places],
+                places[:0] if binary[name] else _unseen_rows(column, places * stride),
+            )
         else:
             x, rows = spread[:, :0], nonzero_rows(column)
             rows = rows if binary[name] else np.append(rows, _unseen_rows(column, rows))

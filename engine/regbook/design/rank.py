@@ -25,7 +25,9 @@ class Basis:
     kept: Bools  # by column of X
 
 
-def full_rank(matrix: Matrix, gram: Floats, transform: Floats, position: Ints, totals: Floats) -> Basis:
+def full_rank(
+    matrix: Matrix, gram: Floats, transform: Floats, position: Ints, totals: Floats
+) -> Basis:
     """Judge X's columns in order, so that of collinear ones the last is dropped. Column j of X is at position[j] of Z.
 
     `totals` are the sums of squares of Z before any fixed effects were swept out.
@@ -53,12 +55,16 @@ def full_rank(matrix: Matrix, gram: Floats, transform: Floats, position: Ints, t
             rank += 1
     keep = np.sort(position[kept])
     directions = np.array(null).reshape(len(null), len(position)).T
-    return Basis(_keep_columns(matrix, keep), gram[np.ix_(keep, keep)], transform[:, keep], directions, kept)
+    return Basis(
+        _keep_columns(matrix, keep), gram[np.ix_(keep, keep)], transform[:, keep], directions, kept
+    )
 
 
 def free_directions(gram: Floats, of_others: Floats) -> Floats:
     """Directions, orthonormal on all rows, that are zero on the other rows."""
-    scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))  # a replicate may have an empty column
+    scale = np.sqrt(
+        np.where(gram.diagonal() > 0, gram.diagonal(), 1)
+    )  # a replicate may have an empty column
     sizes, axes = np.linalg.eigh(gram / np.outer(scale, scale))
     solid = sizes > 1e-13
     whiten = axes[:, solid] / np.sqrt(sizes[solid]) / scale[:, None]
@@ -68,7 +74,9 @@ def free_directions(gram: Floats, of_others: Floats) -> Floats:
 
 def _well_conditioned(gram: Floats) -> bool:
     try:
-        return bool((np.linalg.cholesky(gram).diagonal() ** 2 >= ILL_CONDITIONED * gram.diagonal()).all())
+        return bool(
+            (np.linalg.cholesky(gram).diagonal() ** 2 >= ILL_CONDITIONED * gram.diagonal()).all()
+        )
     except np.linalg.LinAlgError:
         return False
 
@@ -100,5 +108,6 @@ def _keep_columns(matrix: Matrix, keep: Ints) -> Matrix:
             matrix.dense[new] = matrix.dense[old]
     sparse = keep[keep >= split] - split
     return Matrix(
-        matrix.dense[: len(dense)], matrix.sparse[:, sparse] if matrix.sparse is not None and len(sparse) else None
+        matrix.dense[: len(dense)],
+        matrix.sparse[:, sparse] if matrix.sparse is not None and len(sparse) else None,
     )

@@ -39,7 +39,9 @@ class Regressors:
     status: tuple[Status, ...]  # by column of X
     gram: Floats | None  # Z'Z, while the rows are those it was computed on
     relations: Floats | None = None  # like `null`, for every dropped column
-    effects: LevelSystem | None = None  # the fixed effects that were swept out of Z, while the rows are the same
+    effects: LevelSystem | None = (
+        None  # the fixed effects that were swept out of Z, while the rows are the same
+    )
 
     @property
     def absorbs(self) -> bool:
@@ -72,10 +74,19 @@ class Regressors:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        reasons = {"collinear": "collinear with earlier terms", "empty": "zero in every row of the sample"}
+        reasons = {
+            "collinear": "collinear with earlier terms",
+            "empty": "zero in every row of the sample",
+        }
         reasons["absorbed"] = "absorbed by the fixed effects"
-        dropped = ((why, [r.name for r in self.records[1:] if r.status == status]) for status, why in reasons.items())
-        return (*self.equation.notes, *(listed(f"Dropped as {why}: ", names, ".") for why, names in dropped if names))
+        dropped = (
+            (why, [r.name for r in self.records[1:] if r.status == status])
+            for status, why in reasons.items()
+        )
+        return (
+            *self.equation.notes,
+            *(listed(f"Dropped as {why}: ", names, ".") for why, names in dropped if names),
+        )
 
     def estimates_same(self, other: "Regressors") -> bool:
         return self.status == other.status and self.equation.columns == other.equation.columns
@@ -98,7 +109,10 @@ def listed(before: str, terms: Sequence[str], after: str, most: int = 6) -> Note
 
 
 def build_regressors(
-    equation: Equation, sample: Sample, before: Regressors | None = None, effects: LevelSystem | None = None
+    equation: Equation,
+    sample: Sample,
+    before: Regressors | None = None,
+    effects: LevelSystem | None = None,
 ) -> Regressors:
     """`before` is the equation on a wider sample: columns that only it could estimate are lost to separation."""
     widest = equation.width if effects else WIDEST_DENSE_TERM
@@ -106,8 +120,13 @@ def build_regressors(
     sparse = [term for term in equation.terms if term.width > widest]
     order = np.concatenate([np.arange(term.span.start, term.span.stop) for term in dense + sparse])
     centres = _centres(equation, sample)
-    matrix = Matrix(np.empty((sum(term.width for term in dense), sample.size)), _sparse(sparse, equation, sample))
-    (gram,) = total(lambda rows: [_fill(matrix, rows, dense, centres, equation, sample)], matrix.blocks)
+    matrix = Matrix(
+        np.empty((sum(term.width for term in dense), sample.size)),
+        _sparse(sparse, equation, sample),
+    )
+    (gram,) = total(
+        lambda rows: [_fill(matrix, rows, dense, centres, equation, sample)], matrix.blocks
+    )
     _require_finite(gram, equation, sample)
     # A column that is constant but for rounding is constant.
     flat = gram.diagonal() <= sample.size * (ROUNDING * centres[order]) ** 2
@@ -125,7 +144,14 @@ def build_regressors(
     null = relations[:, _binding(equation, status)]
     spreads = np.sqrt(basis.gram.diagonal() / sample.size)
     regressors = Regressors(
-        equation, basis.matrix, basis.transform, null, spreads, status, basis.gram, relations=relations
+        equation,
+        basis.matrix,
+        basis.transform,
+        null,
+        spreads,
+        status,
+        basis.gram,
+        relations=relations,
     )
     return _beside(regressors, effects) if effects else regressors
 
@@ -142,7 +168,9 @@ def _beside(regressors: Regressors, effects: LevelSystem) -> Regressors:
     )
 
 
-def _statuses(kept: Bools, empty: Bools, absorbed: Bools, before: Regressors | None) -> tuple[Status, ...]:
+def _statuses(
+    kept: Bools, empty: Bools, absorbed: Bools, before: Regressors | None
+) -> tuple[Status, ...]:
     if before:
         return tuple(
             "estimated" if keep else "separated" if status == "estimated" else status
@@ -163,7 +191,9 @@ def _binding(equation: Equation, status: Sequence[Status]) -> Bools:
     binding[0] = False
     dropped = np.array([state != "estimated" for state in status])
     for term in (term for term in equation.terms if dropped[term.span].any()):
-        shares_variables = any(other is not term and other.variables & term.variables for other in equation.terms)
+        shares_variables = any(
+            other is not term and other.variables & term.variables for other in equation.terms
+        )
         binding[term.span] |= bool(term.factors) or shares_variables
     return binding[dropped]
 
@@ -180,7 +210,12 @@ def _centres(equation: Equation, sample: Sample) -> Floats:
 
 
 def _fill(
-    matrix: Matrix, rows: slice, terms: Sequence[CodedTerm], centres: Floats, equation: Equation, sample: Sample
+    matrix: Matrix,
+    rows: slice,
+    terms: Sequence[CodedTerm],
+    centres: Floats,
+    equation: Equation,
+    sample: Sample,
 ) -> Floats:
     """Write a block's dense columns, and take its cross-products while it is in cache."""
     block, values = matrix[rows], equation.values(sample, rows)
@@ -190,7 +225,9 @@ def _fill(
         if columns.slots is None:
             np.subtract(columns.multiplier, centres[term.span.start], out=target[0])
         else:
-            np.multiply(columns.slots == np.arange(term.width)[:, None], columns.multiplier, out=target)
+            np.multiply(
+                columns.slots == np.arange(term.width)[:, None], columns.multiplier, out=target
+            )
         start += term.width
     return block.gram()
 
@@ -208,7 +245,9 @@ def _sparse(terms: Sequence[CodedTerm], equation: Equation, sample: Sample) -> "
         present = columns.slots < term.width
         entries = np.broadcast_to(columns.multiplier, sample.size)[present]
         starts = np.concatenate([[0], np.cumsum(present)])
-        pieces.append(csr_array((entries, columns.slots[present], starts), shape=(sample.size, term.width)))
+        pieces.append(
+            csr_array((entries, columns.slots[present], starts), shape=(sample.size, term.width))
+        )
     return csr_array(hstack(pieces, format="csr"))
 
 

@@ -25,9 +25,17 @@ class Response:
     certain: Bools | None = None  # rows that a first equation predicts perfectly to be selected
 
     def __getitem__(self, rows: Rows) -> "Response":
-        lower, upper = (limit if isinstance(limit, float) else limit[rows] for limit in (self.lower, self.upper))
+        lower, upper = (
+            limit if isinstance(limit, float) else limit[rows] for limit in (self.lower, self.upper)
+        )
         selected = None if self.selected is None else self.selected[rows]
-        return Response(self.y[rows], lower, upper, selected, None if self.certain is None else self.certain[rows])
+        return Response(
+            self.y[rows],
+            lower,
+            upper,
+            selected,
+            None if self.certain is None else self.certain[rows],
+        )
 
     @property
     def has_lower(self) -> bool:
@@ -58,12 +66,22 @@ def read_response(model: Model, sample: Sample) -> tuple[Response, tuple[Note, .
     observed = sample if selected is None else sample.take(np.flatnonzero(selected))
     require_finite(Name(model.outcome), observed, model.place("outcome"))
     y = sample.values(model.outcome) if model.event is None else _event(model, sample)
-    if model.event is None and sample.variable(model.outcome).texts and not is_binary(model, sample):
+    if (
+        model.event is None
+        and sample.variable(model.outcome).texts
+        and not is_binary(model, sample)
+    ):
         raise not_binary(model, sample, "is text")
     if not model.limits:
-        return Response(y if selected is None else np.where(selected, y, np.nan), selected=selected), ()
+        return Response(
+            y if selected is None else np.where(selected, y, np.nan), selected=selected
+        ), ()
     response, notes = _censor(Response(y), model, sample)
-    return (response, notes) if selected is None else _selected_by_limits(response, selected == 1, model, notes)
+    return (
+        (response, notes)
+        if selected is None
+        else _selected_by_limits(response, selected == 1, model, notes)
+    )
 
 
 def is_binary(model: Model, sample: Sample) -> bool:
@@ -83,8 +101,16 @@ def not_binary(model: Model, sample: Sample, problem: str) -> Exception:
         if len(codes) <= 10 or variable.texts
         else "Give `limits` if it is censored, choose `estimators: [ols]`, or derive a 0/1 variable with `from`."
     )
-    shown = listing((variable.spell(code) for code in codes[:1000]), most=8) if len(codes) <= 1000 else "over 1,000"
-    return refusal(f"The outcome '{model.outcome}' {problem}: its values are {shown}.", remedy, model.place("outcome"))
+    shown = (
+        listing((variable.spell(code) for code in codes[:1000]), most=8)
+        if len(codes) <= 1000
+        else "over 1,000"
+    )
+    return refusal(
+        f"The outcome '{model.outcome}' {problem}: its values are {shown}.",
+        remedy,
+        model.place("outcome"),
+    )
 
 
 def _event(model: Model, sample: Sample) -> Floats:
@@ -97,7 +123,11 @@ def _selected(model: Model, sample: Sample) -> Floats | None:
     if model.selection is None:
         return None
     if (name := model.selection.outcome) is None:
-        return None if model.limits else (~is_missing(model.outcome, sample.dataset)[sample.rows]).astype(float)
+        return (
+            None
+            if model.limits
+            else (~is_missing(model.outcome, sample.dataset)[sample.rows]).astype(float)
+        )
     if sample.variable(name).kind != "indicator":
         raise refusal(
             f"The selection outcome '{name}' is not 0/1.",
@@ -115,7 +145,9 @@ def _selected_by_limits(
     if (unknown := np.isnan(response.y)).any():
         if response.has_lower and response.has_upper:
             cause = f"'{model.outcome}' is missing in rows that are not selected, so their limit is not known."
-            raise refusal(cause, "Fill it in with `from`, or remove `limits`.", model.place("limits"))
+            raise refusal(
+                cause, "Fill it in with `from`, or remove `limits`.", model.place("limits")
+            )
         limit = response.lower if response.has_lower else response.upper
         response = replace(response, y=np.where(unknown, limit, response.y))
         text = f"Where {{0}} is missing and {{1}} is 0, it counts as at the limit ({np.count_nonzero(unknown):,} rows)."
@@ -132,7 +164,10 @@ def _selected_by_limits(
 
 def _censor(response: Response, model: Model, sample: Sample) -> tuple[Response, tuple[Note, ...]]:
     assert model.limits
-    lower, upper = _limit(model.limits.lower, -np.inf, sample), _limit(model.limits.upper, np.inf, sample)
+    lower, upper = (
+        _limit(model.limits.lower, -np.inf, sample),
+        _limit(model.limits.upper, np.inf, sample),
+    )
     if crossed := np.count_nonzero(np.broadcast_to(lower >= upper, sample.size)):
         raise refusal(
             f"The lower limit is not below the upper one in {counted(crossed, 'row')}.",
@@ -150,10 +185,14 @@ def _censor(response: Response, model: Model, sample: Sample) -> tuple[Response,
         if isinstance(written, str):
             require_finite(Name(written), sample, model.place("limits"))
         stored = [model.outcome, written] if isinstance(written, str) else [model.outcome]
-        gap = sign * gap_to(y, limit, any(sample.variable(name).single_precision for name in stored))
+        gap = sign * gap_to(
+            y, limit, any(sample.variable(name).single_precision for name in stored)
+        )
         if beyond := np.count_nonzero(gap > 0):
             values = counted(beyond, "value")
-            notes.append(Note(f"{values} of {{0}} beyond the {side} limit count as at it.", (model.outcome,)))
+            notes.append(
+                Note(f"{values} of {{0}} beyond the {side} limit count as at it.", (model.outcome,))
+            )
         y = np.where(gap >= 0, limit, y)
     return replace(response, y=y, lower=lower, upper=upper), tuple(notes)
 

@@ -22,8 +22,12 @@ class Sample:
     rows: Rows  # of the file
     size: int
     losses: tuple[Loss, ...] = ()
-    made: Mapping[str, Variable] = field(default_factory=dict)  # terms that are variables of their own
-    coded_as: "tuple[Sample, Ints] | None" = None  # a wider sample whose levels hold, and these rows' places in it
+    made: Mapping[str, Variable] = field(
+        default_factory=dict
+    )  # terms that are variables of their own
+    coded_as: "tuple[Sample, Ints] | None" = (
+        None  # a wider sample whose levels hold, and these rows' places in it
+    )
     _memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: object, compute: Callable[[], Value]) -> Value:
@@ -44,7 +48,9 @@ class Sample:
             if self.coded_as is None:
                 codes, places = self.variable(name).levels(self.rows)
                 # Only an incomplete row of a two-equation model lacks a level, and nothing reads the one it gets.
-                return codes, np.minimum(places, len(codes) - 1) if self.variable(name).missing else places
+                return codes, np.minimum(places, len(codes) - 1) if self.variable(
+                    name
+                ).missing else places
             wider, positions = self.coded_as
             codes, places = wider.levels(name)
             return codes, places[positions]
@@ -58,7 +64,9 @@ class Sample:
             last, count = self.variable(names[-1]).groups(self.rows)
             if len(names) == 1:
                 return last, count
-            distinct, groups = np.unique(self.groups(*names[:-1])[0] * count + last, return_inverse=True)
+            distinct, groups = np.unique(
+                self.groups(*names[:-1])[0] * count + last, return_inverse=True
+            )
             return groups, len(distinct)
 
         return self.remember(("groups", names), compute)
@@ -67,6 +75,17 @@ class Sample:
         return positions if isinstance(self.rows, slice) else self.rows[positions]
 
     def take(self, positions: Ints, reason: str = "", *, same_levels: bool = True) -> "Sample":
-        lost = (Loss(reason, self.size - len(positions)),) if reason and len(positions) < self.size else ()
+        lost = (
+            (Loss(reason, self.size - len(positions)),)
+            if reason and len(positions) < self.size
+            else ()
+        )
         coded_as = (self, positions) if same_levels else None
-        return Sample(self.dataset, self.file_rows(positions), len(positions), self.losses + lost, self.made, coded_as)
+        return Sample(
+            self.dataset,
+            self.file_rows(positions),
+            len(positions),
+            self.losses + lost,
+            self.made,
+            coded_as,
+        )

@@ -31,21 +31,31 @@ def complete_rows(model: Model, sample: Sample, response: Response) -> Bools | N
     nodes = {part.node for term in model.terms for part in bind_term(term, sample.dataset)}
     for node in nodes:
         if isinstance(node, Call) or sample.variable(names(node)[0]).definition:
-            usable &= np.isfinite(evaluate(node, {name: sample.values(name) for name in names(node)}))
+            usable &= np.isfinite(
+                evaluate(node, {name: sample.values(name) for name in names(node)})
+            )
     return None if (complete := usable | response.is_selected).all() else complete
 
 
 def outcome_regressors(model: Model, sample: Sample, complete: Bools | None) -> Regressors:
     also = model.selection.terms if model.selection else ()
-    return on_complete(lambda known: build_regressors(code_equation(model.terms, known, also), known), sample, complete)
+    return on_complete(
+        lambda known: build_regressors(code_equation(model.terms, known, also), known),
+        sample,
+        complete,
+    )
 
 
 def first_regressors(model: Model, sample: Sample, complete: Bools | None) -> Regressors:
     assert model.selection
-    return build_regressors(code_equation(model.selection.terms, _only(sample, complete), model.terms), sample)
+    return build_regressors(
+        code_equation(model.selection.terms, _only(sample, complete), model.terms), sample
+    )
 
 
-def on_complete(build: Callable[[Sample], Regressors], sample: Sample, complete: Bools | None) -> Regressors:
+def on_complete(
+    build: Callable[[Sample], Regressors], sample: Sample, complete: Bools | None
+) -> Regressors:
     built = build(_only(sample, complete))
     return built if complete is None else built.take(np.maximum(np.cumsum(complete) - 1, 0))
 

@@ -18,7 +18,9 @@ class Values:
 
     numbers: Mapping[str, Numbers]
     places: Mapping[str, Ints | int]  # of factors, among their levels
-    shares: Mapping[str, tuple[Floats, Floats]] = field(default_factory=dict)  # codes, and the share of each
+    shares: Mapping[str, tuple[Floats, Floats]] = field(
+        default_factory=dict
+    )  # codes, and the share of each
 
     def evaluate(self, node: Node) -> Numbers:
         spread = [name for name in names(node) if name in self.shares] if self.shares else []
@@ -29,7 +31,9 @@ class Values:
             return evaluate(node, numbers)
         name, *rest = spread
         levels = zip(*self.shares[name], strict=True)
-        return sum(share * self._expected(node, {**numbers, name: code}, rest) for code, share in levels)
+        return sum(
+            share * self._expected(node, {**numbers, name: code}, rest) for code, share in levels
+        )
 
 
 @dataclass(frozen=True)
@@ -51,11 +55,17 @@ class Columns:
         """X' v."""
         if self.slots is not None:
             return np.bincount(self.slots, self._times(vector), self.width + 1)[:-1]  # type: ignore[return-value]
-        weight = vector @ self.multiplier if np.ndim(self.multiplier) else self.multiplier * vector.sum()
+        weight = (
+            vector @ self.multiplier if np.ndim(self.multiplier) else self.multiplier * vector.sum()
+        )
         return weight * self.shares  # type: ignore[operator]
 
     def _times(self, vector: Floats) -> Floats:
-        return vector if np.ndim(self.multiplier) == 0 and self.multiplier == 1 else vector * self.multiplier
+        return (
+            vector
+            if np.ndim(self.multiplier) == 0 and self.multiplier == 1
+            else vector * self.multiplier
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +93,24 @@ class CodedTerm:
         if not self.factors:
             return Columns(1, multiplier, shares=_ONE)
         if any(name in values.shares for name in self.factors):
-            cells = reduce(lambda a, b: np.outer(a, b).ravel(), (self._shares(name, values) for name in self.factors))
-            return Columns(self.width, multiplier, shares=np.bincount(self.slots, cells, self.width + 1)[:-1])  # type: ignore[arg-type]
+            cells = reduce(
+                lambda a, b: np.outer(a, b).ravel(),
+                (self._shares(name, values) for name in self.factors),
+            )
+            return Columns(
+                self.width, multiplier, shares=np.bincount(self.slots, cells, self.width + 1)[:-1]
+            )  # type: ignore[arg-type]
         first, *rest = self.factors
-        cell = reduce(lambda cell, name: cell * self.factors[name] + values.places[name], rest, values.places[first])
+        cell = reduce(
+            lambda cell, name: cell * self.factors[name] + values.places[name],
+            rest,
+            values.places[first],
+        )
         if np.ndim(cell):
             return Columns(self.width, multiplier, slots=self.slots.take(cell))
-        return Columns(self.width, multiplier, shares=np.eye(1, self.width, int(self.slots[cell]))[0])
+        return Columns(
+            self.width, multiplier, shares=np.eye(1, self.width, int(self.slots[cell]))[0]
+        )
 
     def _shares(self, name: str, values: Values) -> Floats:
         if name in values.shares:

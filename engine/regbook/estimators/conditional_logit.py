@@ -44,7 +44,9 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         optimum.information,
         scores=lambda rows: [scores()[rows]],
         scales={},
-        statistics=lambda: _statistics(design, _count_units(whole), _count_units(switching), likelihood.units, optimum),
+        statistics=lambda: _statistics(
+            design, _count_units(whole), _count_units(switching), likelihood.units, optimum
+        ),
         unit=design.panel,
         notes=(*_dropped(whole, switching), *_separated(switching, design), NO_PROBABILITIES),
     )
@@ -56,18 +58,27 @@ def _switchers(whole: Design) -> Design:
     events = effect.sums(whole.response.y)
     varies: Bools = ((events > 0) & (events < effect.sums()))[effect.levels]
     if not varies.any():
-        raise NoEstimateError(f"The outcome never varies within a {whole.panel}, and only such changes are used.")
+        raise NoEstimateError(
+            f"The outcome never varies within a {whole.panel}, and only such changes are used."
+        )
     fixed = replace(whole, model=replace(whole.model, absorb=(effect.variables,)))
     reason = f"the outcome never varies within their {whole.panel}"
     return with_effects(
-        fixed if varies.all() else fixed.subsample(np.flatnonzero(varies), reason), drop_singletons=False
+        fixed if varies.all() else fixed.subsample(np.flatnonzero(varies), reason),
+        drop_singletons=False,
     )
 
 
-def _solved(design: Design, solve: Solver, *, patient: bool) -> tuple[ConditionalLikelihood, Optimum]:
+def _solved(
+    design: Design, solve: Solver, *, patient: bool
+) -> tuple[ConditionalLikelihood, Optimum]:
     matrix, units = design.regressors.absorbing.slopes, Units.of(design)
     if not matrix.width:
-        cause = "predicts the outcome perfectly" if "separated" in design.regressors.status else "is constant"
+        cause = (
+            "predicts the outcome perfectly"
+            if "separated" in design.regressors.status
+            else "is constant"
+        )
         raise NoEstimateError(f"Every regressor {cause} within the units whose outcome varies.")
     if (units.lengths * fewer_events(units)).max() > MOST_STATES:
         raise NoEstimateError(
@@ -100,10 +111,19 @@ def _statistics(
     design: Design, everyone: float, switchers: float, units: Units, optimum: Optimum
 ) -> dict[str, float | Statistic]:
     """With no regressors, all ways to place a unit's events are equally likely."""
-    ways = gammaln(units.lengths + 1) - gammaln(units.events + 1) - gammaln(units.lengths - units.events + 1)
+    ways = (
+        gammaln(units.lengths + 1)
+        - gammaln(units.events + 1)
+        - gammaln(units.lengths - units.events + 1)
+    )
     groups, slopes = _count_units(design), len(optimum.parameters)
     counts = {"groups": groups, "switchers": switchers, "dropped_groups": everyone - groups}
-    return {**counts, **likelihood_statistics(design, optimum.loglik, -float(units.weights @ ways), slopes, slopes)}
+    return {
+        **counts,
+        **likelihood_statistics(
+            design, optimum.loglik, -float(units.weights @ ways), slopes, slopes
+        ),
+    }
 
 
 CONDITIONAL_LOGIT = Estimator(

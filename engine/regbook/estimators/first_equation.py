@@ -20,7 +20,9 @@ from regbook.model.outcomes import on_selected_rank
 from regbook.results.records import Note
 
 SURE = 100.0  # a probit index at which Phi is exactly 1, and its derivatives and the Mills ratio 0
-STAY = Note("The rows that are sure to be selected stay in the outcome’s equation, in its effects and in N.")
+STAY = Note(
+    "The rows that are sure to be selected stay in the outcome’s equation, in its effects and in N."
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,14 @@ class FirstStep:
         return self.design.first
 
     def probit_index(self, rows: slice) -> Floats:
-        return _with_sure(self.design.response[rows], self.regressors.matrix[rows].dot(self.probit.parameters))
+        return _with_sure(
+            self.design.response[rows], self.regressors.matrix[rows].dot(self.probit.parameters)
+        )
 
     def scores(self, rows: slice) -> Numbers:
-        return NORMAL.loglik(self.design.response[rows].is_selected.astype(float), self.probit_index(rows)).first[0]
+        return NORMAL.loglik(
+            self.design.response[rows].is_selected.astype(float), self.probit_index(rows)
+        ).first[0]
 
     @property
     def indices(self) -> list[Index]:
@@ -47,7 +53,9 @@ class FirstStep:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        notes = tuple(replace(note, text=f"First equation: {note.text}") for note in self.probit.notes)
+        notes = tuple(
+            replace(note, text=f"First equation: {note.text}") for note in self.probit.notes
+        )
         return notes if self.design.response.certain is None else (*notes, STAY)
 
     def statistic(self, name: str) -> float:
@@ -62,13 +70,17 @@ def fit_first(whole: Design, solve: Solver) -> FirstStep:
     if not 0 < event.y.sum() < whole.rows:
         raise NoEstimateError("Every row is selected, or none is.")
     try:
-        probit = fit_binary(NORMAL, replace(whole, response=event, regressors=whole.first, first=None), solve)
+        probit = fit_binary(
+            NORMAL, replace(whole, response=event, regressors=whole.first, first=None), solve
+        )
     except NoEstimateError as reason:
         raise NoEstimateError(f"First equation: {reason}") from None
     design, separated = _after_separation(whole, probit) if probit.separated else (whole, None)
     selected = replace(design, first=None).take(np.flatnonzero(design.response.is_selected))
     if selected.n <= design.regressors.matrix.width + 1:
-        raise NoEstimateError(f"Only {selected.n:,.0f} rows are selected, too few for the outcome's coefficients.")
+        raise NoEstimateError(
+            f"Only {selected.n:,.0f} rows are selected, too few for the outcome's coefficients."
+        )
     return FirstStep(design, probit, selected, separated)
 
 
@@ -78,10 +90,15 @@ def _after_separation(whole: Design, probit: Fit) -> tuple[Design, Separated | N
     assert probit.separated
     lost = probit.separated.mask & ~whole.response.is_selected
     kept, before = np.flatnonzero(~lost), whole.regressors
-    certain, sample = probit.separated.mask[kept], whole.sample.take(kept, "their outcome is predicted perfectly")
+    certain, sample = (
+        probit.separated.mask[kept],
+        whole.sample.take(kept, "their outcome is predicted perfectly"),
+    )
 
     def rebuild(complete: Bools | None) -> Regressors:
-        return on_complete(lambda known: build_regressors(before.equation, known, before), sample, complete)
+        return on_complete(
+            lambda known: build_regressors(before.equation, known, before), sample, complete
+        )
 
     rest = replace(whole, first=None).take(kept)
     design = replace(
@@ -101,11 +118,15 @@ def _separated(whole: Design, lost: Bools) -> Separated:
 
 
 def _with_sure(response: Response, probit_index: Floats) -> Floats:
-    return probit_index if response.certain is None else np.where(response.certain, SURE, probit_index)
+    return (
+        probit_index if response.certain is None else np.where(response.certain, SURE, probit_index)
+    )
 
 
 def knowing_sure_rows(function: RowFunction) -> RowFunction:
-    return lambda response, eta: function(response, [eta[0], _with_sure(response, eta[1]), *eta[2:]])
+    return lambda response, eta: function(
+        response, [eta[0], _with_sure(response, eta[1]), *eta[2:]]
+    )
 
 
 def _only_limit(response: Response) -> Numbers | None:

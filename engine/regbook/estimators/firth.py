@@ -53,7 +53,9 @@ class Penalized(Altered[IndexLikelihood]):
         if exact:
             information += root @ self._through_bread(parameters, whiten) @ root.T
         penalty = self.strength * float(np.log(root.diagonal()).sum())
-        return Evaluation(plain.loglik + penalty, plain.gradient + gradient, plain.information + information)
+        return Evaluation(
+            plain.loglik + penalty, plain.gradient + gradient, plain.information + information
+        )
 
     def leverages(self, parameters: Floats, bread: Floats, rows: slice) -> tuple[Floats, Floats]:
         """p and h on some rows."""
@@ -69,14 +71,19 @@ class Penalized(Altered[IndexLikelihood]):
     def _through_bread(self, parameters: Floats, whiten: Floats) -> Floats:
         """c/2 sum_bc T_abc T_dbc, with T_abc = sum_i w p q (q - p) u_a u_b u_c in coordinates u where I is 1."""
         u = self.matrix.dot(whiten)
-        skew = self.weighted(np.asarray(LOGISTIC.probability(self.matrix.dot(parameters)).second[0][0]), slice(None))
-        third = np.array([(u.T * (skew * column)) @ u for column in u.T]).reshape(len(parameters), -1)
+        skew = self.weighted(
+            np.asarray(LOGISTIC.probability(self.matrix.dot(parameters)).second[0][0]), slice(None)
+        )
+        third = np.array([(u.T * (skew * column)) @ u for column in u.T]).reshape(
+            len(parameters), -1
+        )
         return self.strength / 2 * third @ third.T
 
 
 def _fit(design: Design, solve: Solver) -> Fit:
     objective = Penalized(
-        IndexLikelihood.on(design, LOGISTIC.row_loglik, design.regressors), design.total_weight / design.n
+        IndexLikelihood.on(design, LOGISTIC.row_loglik, design.regressors),
+        design.total_weight / design.n,
     )
     optimum = solve(objective, LOGISTIC.start(design)).required()
     parameters, matrix = optimum.parameters, design.regressors.matrix
@@ -94,7 +101,9 @@ def _fit(design: Design, solve: Solver) -> Fit:
 
     def statistics() -> dict[str, float | Statistic]:
         return {
-            name: each for name, each in binary_statistics(design, design, plain.loglik).items() if name != "lr_chi2"
+            name: each
+            for name, each in binary_statistics(design, design, plain.loglik).items()
+            if name != "lr_chi2"
         }
 
     return Fit(

@@ -9,8 +9,18 @@ from regbook.design.design import Design
 from regbook.design.response import Response
 from regbook.errors import NoEstimateError
 from regbook.estimators import tobit
-from regbook.estimators.first_equation import FirstStep, fit_first, knowing_sure_rows, two_part_scales
-from regbook.estimators.heckman_twostep import identification_notes, second_step, selected_mean, uncorrelated
+from regbook.estimators.first_equation import (
+    FirstStep,
+    fit_first,
+    knowing_sure_rows,
+    two_part_scales,
+)
+from regbook.estimators.heckman_twostep import (
+    identification_notes,
+    second_step,
+    selected_mean,
+    uncorrelated,
+)
 from regbook.model import normal
 from regbook.model.estimator import Estimator
 from regbook.model.fenced import Fenced
@@ -51,20 +61,27 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
 def _conditional_mean(_: Response, eta: Sequence[Floats]) -> Jet:
     rho = np.tanh(eta[3])
     slope = 1 - rho * rho
-    return selected_mean(eta, Jet.of_one(rho, slope, -2 * rho * slope).of(Jet.index(eta, 3)) * Jet.index(eta, 2).exp())
+    return selected_mean(
+        eta,
+        Jet.of_one(rho, slope, -2 * rho * slope).of(Jet.index(eta, 3)) * Jet.index(eta, 2).exp(),
+    )
 
 
 def _independent(first: FirstStep) -> tuple[Floats, float]:
     """The maximum at rho = 0: least squares and the probit, apart."""
     *coefficients, log_sigma = tobit.normal_start(first.selected)
     outcome = -first.selected.total_weight * (log_sigma + normal.LOG_ROOT_TWO_PI + 0.5)
-    return np.r_[coefficients, first.probit.parameters, log_sigma, 0], first.statistic("loglik") + outcome
+    return np.r_[coefficients, first.probit.parameters, log_sigma, 0], first.statistic(
+        "loglik"
+    ) + outcome
 
 
 def _two_step(first: FirstStep) -> Floats:
     second = second_step(first)
     t = np.arctanh(np.clip(second.rho, -WIDEST_START, WIDEST_START))
-    return np.r_[second.coefficients[:-1], first.probit.parameters, 0.5 * np.log(second.variance), t]
+    return np.r_[
+        second.coefficients[:-1], first.probit.parameters, 0.5 * np.log(second.variance), t
+    ]
 
 
 def _solve(likelihood: IndexLikelihood, first: FirstStep, solve: Solver) -> tuple[Optimum, float]:
@@ -92,9 +109,14 @@ def _solve(likelihood: IndexLikelihood, first: FirstStep, solve: Solver) -> tupl
 def _fit(whole: Design, solve: Solver) -> Fit:
     first = fit_first(whole, solve)
     design = first.design
-    scalars = [Index(design.constant, scalars=each) for each in ({"(sigma)": POSITIVE}, {"(rho)": CORRELATION})]
+    scalars = [
+        Index(design.constant, scalars=each)
+        for each in ({"(sigma)": POSITIVE}, {"(rho)": CORRELATION})
+    ]
     indices = [*first.indices, *scalars]
-    likelihood = IndexLikelihood.on(design, knowing_sure_rows(loglik), *(index.regressors for index in indices))
+    likelihood = IndexLikelihood.on(
+        design, knowing_sure_rows(loglik), *(index.regressors for index in indices)
+    )
     optimum, restricted = _solve(likelihood, first, solve)
     classical = design.model.se.kind == "classical"
 

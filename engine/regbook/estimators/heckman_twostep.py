@@ -57,7 +57,9 @@ def second_step(first: FirstStep) -> SecondStep:
     centred = selected.response.y - mean
     weighted = selected.weighted(centred)
     coefficients = solve_symmetric(gram, np.append(matrix.full_cross(weighted), mills @ weighted))
-    square = selected.mean((centred - matrix.dot(coefficients[:-1]) - coefficients[-1] * mills) ** 2)
+    square = selected.mean(
+        (centred - matrix.dot(coefficients[:-1]) - coefficients[-1] * mills) ** 2
+    )
     coefficients[0] += mean
     variance = square + coefficients[-1] ** 2 * selected.mean(delta)
     return SecondStep(coefficients, gram, delta, mills, variance)
@@ -76,15 +78,25 @@ def _covariance(first: FirstStep, second: SecondStep) -> Floats:
     (W'W)^-1 W' diag(sigma^2 - lambda^2 delta) W (W'W)^-1 + G V G', and G V with the probit's.
     """
     selected, slope = first.selected, second.coefficients[-1]
-    main, own = selected.regressors.matrix, first.regressors.matrix[np.flatnonzero(first.design.response.is_selected)]
+    main, own = (
+        selected.regressors.matrix,
+        first.regressors.matrix[np.flatnonzero(first.design.response.is_selected)],
+    )
     delta = selected.weighted(second.delta)
     (cross,) = total(lambda rows: [main[rows].gram(delta[rows], own[rows])], main.blocks)
     bread = solve_symmetric(second.gram, np.eye(len(second.gram)))
     moves = slope * bread @ np.vstack([cross, own.full_cross(delta * second.mills)])
     probit = solve_symmetric(first.probit.information, np.eye(own.width))
     # Where rho is outside -1 to 1, sigma is taken as |lambda|, as Stata does, so that no variance is negative.
-    meat = max(second.variance, slope**2) * second.gram - slope**2 * _bordered_gram(main, second.mills, delta)
-    return np.block([[bread @ meat @ bread + moves @ probit @ moves.T, moves @ probit], [probit @ moves.T, probit]])
+    meat = max(second.variance, slope**2) * second.gram - slope**2 * _bordered_gram(
+        main, second.mills, delta
+    )
+    return np.block(
+        [
+            [bread @ meat @ bread + moves @ probit @ moves.T, moves @ probit],
+            [probit @ moves.T, probit],
+        ]
+    )
 
 
 def selected_mean(eta: Sequence[Floats], slope: Jet) -> Jet:
@@ -96,7 +108,9 @@ def selected_mean(eta: Sequence[Floats], slope: Jet) -> Jet:
 
 
 def identification_notes(first: FirstStep) -> tuple[Note, ...]:
-    excluded = set(first.regressors.equation.variables) - set(first.design.regressors.equation.variables)
+    excluded = set(first.regressors.equation.variables) - set(
+        first.design.regressors.equation.variables
+    )
     return () if excluded else (NO_EXCLUSION,)
 
 
@@ -112,7 +126,10 @@ def _conditional_mean(_: Response, eta: Sequence[Floats]) -> Jet:
 def _fit(whole: Design, solve: Solver) -> Fit:
     first = fit_first(whole, solve)
     design, second = first.design, second_step(first)
-    columns, width = design.regressors.matrix.width, len(second.coefficients) + len(first.probit.parameters)
+    columns, width = (
+        design.regressors.matrix.width,
+        len(second.coefficients) + len(first.probit.parameters),
+    )
     order = np.r_[:columns, columns + 1 : width, columns]
 
     def scores(rows: slice) -> list[Numbers]:
@@ -122,7 +139,9 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         residuals = np.where(response.is_selected, response.y - fitted.value, 0)
         return [residuals, first.scores(rows), residuals * fitted.first[2]]
 
-    outside = Note(f"The implied ρ is {second.rho:.2f}, outside −1 to 1; standard errors take it as at that bound.")
+    outside = Note(
+        f"The implied ρ is {second.rho:.2f}, outside −1 to 1; standard errors take it as at that bound."
+    )
     fit: Fit = Fit(
         design,
         [*first.indices, Index(design.constant, scalars={"(lambda)": AS_IS})],
@@ -133,7 +152,11 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         statistics=lambda: {"n_selected": first.selected.n},
         restrictions=lambda: uncorrelated(fit),
         separated=first.separated,
-        notes=(*first.notes, *identification_notes(first), *([outside] if abs(second.rho) > 1 else [])),
+        notes=(
+            *first.notes,
+            *identification_notes(first),
+            *([outside] if abs(second.rho) > 1 else []),
+        ),
     )
     return fit
 

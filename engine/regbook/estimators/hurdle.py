@@ -24,12 +24,20 @@ SPANNED = 1e-9  # the share of a column's variation that others may leave unexpl
 
 
 def _conditional_mean(response: Response, eta: Sequence[Floats]) -> Jet:
-    return normal.Window(response, eta[::2]).conditional_mean().of(Jet.index(eta, 0), Jet.index(eta, 2))
+    return (
+        normal.Window(response, eta[::2])
+        .conditional_mean()
+        .of(Jet.index(eta, 0), Jet.index(eta, 2))
+    )
 
 
 def _fit(whole: Design, solve: Solver) -> Fit:
     first = fit_first(whole, solve)
-    design, probit, amount = first.design, first.probit, truncated.solve_truncated(first.selected, solve)
+    design, probit, amount = (
+        first.design,
+        first.probit,
+        truncated.solve_truncated(first.selected, solve),
+    )
     columns, width = design.regressors.matrix.width, len(amount.parameters) + len(probit.parameters)
     of_amount, of_probit = np.r_[:columns, width - 1], np.r_[columns : width - 1]
     parameters, information = np.zeros(width), np.zeros((width, width))
@@ -60,7 +68,10 @@ def _fit(whole: Design, solve: Solver) -> Fit:
 def _statistics(fit: Fit, first: FirstStep, loglik: float) -> dict[str, float | Statistic]:
     design, width = fit.design, len(fit.parameters)
     null = first.statistic("loglik_null") + truncated.null_loglik(first.selected)
-    statistics = {"n_selected": first.selected.n, **likelihood_statistics(design, loglik, null, width, width - 3)}
+    statistics = {
+        "n_selected": first.selected.n,
+        **likelihood_statistics(design, loglik, null, width, width - 3),
+    }
     if design.model.se.kind == "classical" and (nesting := _nesting(fit)) is not None:
         restricted = maximize(tobit.PROBLEM.likelihood(design), tobit.normal_start(design))
         if restricted.converged:
@@ -88,7 +99,11 @@ def _as_tobit(fit: Fit) -> dict[str, tuple[Floats, Floats]]:
     """The probit's coefficients less those that Tobit implies."""
     if (nesting := _nesting(fit)) is None:
         return {}
-    (main, first, scalar), response, regressors = fit.spans, fit.design.response, fit.indices[1].regressors
+    (main, first, scalar), response, regressors = (
+        fit.spans,
+        fit.design.response,
+        fit.indices[1].regressors,
+    )
     sign, limit = (1, response.lower) if response.has_lower else (-1, response.upper)
     in_main = nesting * (sign * np.exp(-fit.parameters[scalar]))
     implied = in_main @ fit.parameters[main] - in_main[:, 0] * limit

@@ -10,7 +10,11 @@ from regbook.model.newton import Solver
 
 
 def _fit(design: Design, _: Solver) -> Fit:
-    scales = ("mean", "index", "probability") if is_binary(design.model, design.sample) else ("mean", "index")
+    scales = (
+        ("mean", "index", "probability")
+        if is_binary(design.model, design.sample)
+        else ("mean", "index")
+    )
     return fit_linear(design, dict.fromkeys(scales, linear_index))
 
 

@@ -36,14 +36,18 @@ class Own:
 
     def fit(self, whole: Design, solve: Solver) -> Fit:
         start = cache(lambda design: starting_values(self.loglik, design))
-        problem = Problem(lambda design: sides(self.loglik, design, start(design)), self.likelihood, start)
+        problem = Problem(
+            lambda design: sides(self.loglik, design, start(design)), self.likelihood, start
+        )
         try:
             solution = solve_without_separated(whole, problem, solve)
         except NoEstimateError:
             self._require_finite(whole, start(whole))
             raise
         design, optimum = solution.design, solution.optimum
-        scalars = (Index(design.constant, scalars={f"({name})": AS_IS}) for name in self.loglik.parameters)
+        scalars = (
+            Index(design.constant, scalars={f"({name})": AS_IS}) for name in self.loglik.parameters
+        )
         fit = Fit(
             design,
             [Index(design.regressors), *scalars],
@@ -56,15 +60,23 @@ class Own:
         )
         if solution.separated is None:
             return fit
-        return replace(fit, separated=self._separated(fit, whole, solution.separated, problem.sides(whole)))
+        return replace(
+            fit, separated=self._separated(fit, whole, solution.separated, problem.sides(whole))
+        )
 
     def _scales(self, design: Design) -> dict[str, Written]:
         """An event's likelihood implies its probability, and so its mean."""
         scales = dict(self.scales)
         if self.loglik.of_event:
-            implied = replace(self.loglik, node=call("exp", substitute(self.loglik.node, {"y": Number(1.0)})))
+            implied = replace(
+                self.loglik, node=call("exp", substitute(self.loglik.node, {"y": Number(1.0)}))
+            )
             of_event = design.model.limits or is_binary(design.model, design.sample)
-            mean = scales.setdefault("probability", implied) if of_event else scales.get("probability", implied)
+            mean = (
+                scales.setdefault("probability", implied)
+                if of_event
+                else scales.get("probability", implied)
+            )
             scales |= {} if design.model.limits or "mean" in scales else {"mean": mean}
         return {**scales, "index": scales.get("index", replace(self.loglik, node=Name("xb")))}
 
@@ -76,23 +88,37 @@ class Own:
             name: [scale.value(response, k * far, scalars) for k in (1, 2)]
             for name, scale in self._scales(fit.design).items()
         }
-        settled = {name: a for name, (a, b) in ends.items() if np.isfinite(a).all() and np.allclose(a, b)}
+        settled = {
+            name: a for name, (a, b) in ends.items() if np.isfinite(a).all() and np.allclose(a, b)
+        }
         # A formula that overflows there still tends to the outcome, if it is an event's probability.
-        return Separated(whole, mask, ({"probability": response.y} if self.loglik.of_event else {}) | settled)
+        return Separated(
+            whole, mask, ({"probability": response.y} if self.loglik.of_event else {}) | settled
+        )
 
     def _statistics(self, design: Design, loglik: float) -> dict[str, float | Statistic]:
         bare = replace(design, regressors=design.constant)
         if self.loglik.of_event and np.isin(design.response.y, (0, 1)).all():
-            share, rows = design.mean(design.response.y), np.r_[design.response.y.argmin(), design.response.y.argmax()]
-            bare = replace(bare.take(rows), weights=design.total_weight * np.array([1 - share, share]))
+            share, rows = (
+                design.mean(design.response.y),
+                np.r_[design.response.y.argmin(), design.response.y.argmax()],
+            )
+            bare = replace(
+                bare.take(rows), weights=design.total_weight * np.array([1 - share, share])
+            )
         null = maximize(self.likelihood(bare), starting_values(self.loglik, bare))
         columns = design.regressors.matrix.width
         width = columns + len(self.loglik.parameters)
-        return likelihood_statistics(design, loglik, null.loglik if null.converged else np.nan, width, columns - 1)
+        return likelihood_statistics(
+            design, loglik, null.loglik if null.converged else np.nan, width, columns - 1
+        )
 
     def _require_finite(self, design: Design, start: Floats) -> None:
         jet = self.likelihood(design).jet(start, slice(None))
-        for what, parts in ("value", [jet.value]), ("derivative", [*jet.first, *(a for r in jet.second for a in r)]):
+        for what, parts in (
+            ("value", [jet.value]),
+            ("derivative", [*jet.first, *(a for r in jet.second for a in r)]),
+        ):
             if (broken := ~np.isfinite(per_row(sum(parts), design.rows))).any():
                 raise refusal(
                     f"The log likelihood '{self.name}' has no finite {what} in {np.count_nonzero(broken):,} rows of "
@@ -106,11 +132,18 @@ def own_estimator(spec: Spec, name: str) -> Estimator:
     entry, place = spec.likelihoods[name], spec.place("likelihoods", name, "loglik")
     loglik = Written(parse(entry.loglik), entry.parameters)
     scales = {scale: Written(parse(text), entry.parameters) for scale, text in entry.scales.items()}
-    if faults := [*_unknown_names(spec, name, loglik, scales), *_absent_limits(spec, name, loglik, scales)]:
+    if faults := [
+        *_unknown_names(spec, name, loglik, scales),
+        *_absent_limits(spec, name, loglik, scales),
+    ]:
         raise RegbookError(*faults)
     method = f"{entry.label or name}: maximum likelihood, where a row's log likelihood is {entry.loglik}."
     return Estimator(
-        name, entry.label or name, method, _outcome(spec, name, loglik), Own(name, loglik, scales, place).fit
+        name,
+        entry.label or name,
+        method,
+        _outcome(spec, name, loglik),
+        Own(name, loglik, scales, place).fit,
     )
 
 
@@ -122,23 +155,35 @@ def _outcome(spec: Spec, name: str, loglik: Written) -> Outcome:
     return "share" if loglik.of_share and not limited else "event"
 
 
-def _unknown_names(spec: Spec, name: str, loglik: Written, scales: Mapping[str, Written]) -> Iterator[Fault]:
+def _unknown_names(
+    spec: Spec, name: str, loglik: Written, scales: Mapping[str, Written]
+) -> Iterator[Fault]:
     for taken in sorted({*LIMITS, "intercept"}.intersection(loglik.parameters)):
         yield Fault(
-            f"A parameter cannot be called '{taken}'.", "Rename it.", spec.place("likelihoods", name, "parameters")
+            f"A parameter cannot be called '{taken}'.",
+            "Rename it.",
+            spec.place("likelihoods", name, "parameters"),
         )
     known = ("xb", *loglik.parameters, *LIMITS)
-    written: list[tuple[tuple[str, ...], Node, tuple[str, ...]]] = [(("loglik",), loglik.node, ("y", *known))]
+    written: list[tuple[tuple[str, ...], Node, tuple[str, ...]]] = [
+        (("loglik",), loglik.node, ("y", *known))
+    ]
     written += [(("scales", key), scale.node, known) for key, scale in scales.items()]
     for keys, node, allowed in written:
         for unknown in (each for each in names(node) if each not in allowed):
             cause = f"likelihoods.{name}.{'.'.join(keys)} cannot use '{unknown}'."
-            remedy = f"{did_you_mean(unknown, allowed)} A scalar to estimate belongs in `parameters`."
+            remedy = (
+                f"{did_you_mean(unknown, allowed)} A scalar to estimate belongs in `parameters`."
+            )
             yield Fault(cause, remedy, spec.place("likelihoods", name, *keys))
 
 
-def _absent_limits(spec: Spec, name: str, loglik: Written, scales: Mapping[str, Written]) -> Iterator[Fault]:
+def _absent_limits(
+    spec: Spec, name: str, loglik: Written, scales: Mapping[str, Written]
+) -> Iterator[Fault]:
     if any(each.uses_limits for each in (loglik, *scales.values())):
-        for model in (model for model in spec.models if name in model.estimators and not model.limits):
+        for model in (
+            model for model in spec.models if name in model.estimators and not model.limits
+        ):
             cause = f"Model '{model.entry}' has no `limits`, which the likelihood '{name}' uses."
             yield Fault(cause, "Add them, as in `limits: {lower: 0}`.", model.place("estimators"))

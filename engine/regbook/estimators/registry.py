@@ -14,8 +14,16 @@ from regbook.spec.study import Spec
 
 @cache
 def built_in() -> Mapping[str, Estimator]:
-    modules = (import_module(found.name) for found in iter_modules(regbook.estimators.__path__, "regbook.estimators."))
-    return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Estimator)}
+    modules = (
+        import_module(found.name)
+        for found in iter_modules(regbook.estimators.__path__, "regbook.estimators.")
+    )
+    return {
+        each.name: each
+        for module in modules
+        for each in vars(module).values()
+        if isinstance(each, Estimator)
+    }
 
 
 def names() -> tuple[str, ...]:
@@ -27,7 +35,9 @@ def available(spec: Spec) -> Mapping[str, Estimator]:
     faults = Faults()
     for name in sorted(spec.likelihoods.keys() & built_in().keys()):
         faults.add(
-            f"'{name}' is already a built-in estimator.", f"Name it 'my_{name}'.", spec.place("likelihoods", name)
+            f"'{name}' is already a built-in estimator.",
+            f"Name it 'my_{name}'.",
+            spec.place("likelihoods", name),
         )
     faults.raise_any()
     return {**built_in(), **{name: own_estimator(spec, name) for name in spec.likelihoods}}

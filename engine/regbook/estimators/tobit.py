@@ -26,12 +26,20 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
     """log phi(z) - log sigma inside, log Phi(z) at the lower limit, log Phi(-z) at the upper; z = (y - mu) / sigma."""
     precision = np.exp(-eta[1])
     z = (response.y - eta[0]) * precision
-    value, slope, curvature = -0.5 * z * z - (eta[1] + normal.LOG_ROOT_TWO_PI), -z, np.full_like(z, -1.0)
+    value, slope, curvature = (
+        -0.5 * z * z - (eta[1] + normal.LOG_ROOT_TWO_PI),
+        -z,
+        np.full_like(z, -1.0),
+    )
     sides = response.sides
     censored = np.flatnonzero(sides != 0)
     sign = -sides[censored]
     tail = normal.log_cdf(sign * z[censored])
-    value[censored], slope[censored], curvature[censored] = tail.value, sign * tail.first[0], tail.second[0][0]
+    value[censored], slope[censored], curvature[censored] = (
+        tail.value,
+        sign * tail.first[0],
+        tail.second[0][0],
+    )
     jet = normal.of_standardized(Jet.of_one(value, slope, curvature), z, precision)
     return Jet(value, (jet.first[0], jet.first[1] + (np.abs(sides) - 1)), jet.second)
 
@@ -60,7 +68,9 @@ def normal_start(design: Design) -> Floats:
 
 PROBLEM = Problem(
     sides=lambda design: design.response.sides,
-    likelihood=lambda design: IndexLikelihood.on(design, loglik, design.regressors, design.constant),
+    likelihood=lambda design: IndexLikelihood.on(
+        design, loglik, design.regressors, design.constant
+    ),
     start=normal_start,
 )
 
@@ -87,13 +97,20 @@ def _fit(whole: Design, solve: Solver) -> Fit:
 def _separated(whole: Design, mask: Bools) -> Separated:
     limit = whole.response.y[mask]
     never = np.zeros_like(limit)
-    return Separated(whole, mask, {"probability": never, "odds": never, "mean": limit, "conditional_mean": limit})
+    return Separated(
+        whole, mask, {"probability": never, "odds": never, "mean": limit, "conditional_mean": limit}
+    )
 
 
 def _statistics(design: Design, fitted: float) -> dict[str, float | Statistic]:
     columns, sides = design.regressors.matrix.width, design.response.sides
     counts = {"n_lower": design.count(sides < 0), "n_upper": design.count(sides > 0)}
-    return {**counts, **likelihood_statistics(design, fitted, _null_loglik(design, sides), columns + 1, columns - 1)}
+    return {
+        **counts,
+        **likelihood_statistics(
+            design, fitted, _null_loglik(design, sides), columns + 1, columns - 1
+        ),
+    }
 
 
 def _null_loglik(design: Design, sides: Floats) -> float:
@@ -103,14 +120,24 @@ def _null_loglik(design: Design, sides: Floats) -> float:
     inside = sides == 0
     mean = np.average(y[inside], weights=weight[inside])
     spread = np.sqrt(np.average((y[inside] - mean) ** 2, weights=weight[inside]))
-    rows = [(np.array([mean - spread, mean + spread]), np.full(2, weight[inside].sum() / 2), np.zeros(2))]
+    rows = [
+        (
+            np.array([mean - spread, mean + spread]),
+            np.full(2, weight[inside].sum() / 2),
+            np.zeros(2),
+        )
+    ]
     for side, limit in (-1, design.response.lower), (1, design.response.upper):
         if (at := sides == side).any():
             fixed = isinstance(limit, float)
-            values, weights = (np.array([limit]), weight[at].sum(keepdims=True)) if fixed else (y[at], weight[at])
+            values, weights = (
+                (np.array([limit]), weight[at].sum(keepdims=True)) if fixed else (y[at], weight[at])
+            )
             rows.append((values, weights, np.full(len(values), side)))
     values, weights, ends = map(np.concatenate, zip(*rows, strict=True))
-    response = Response(values, np.where(ends < 0, values, -np.inf), np.where(ends > 0, values, np.inf))
+    response = Response(
+        values, np.where(ends < 0, values, -np.inf), np.where(ends > 0, values, np.inf)
+    )
     ones = Matrix(np.ones((1, len(values))))
     centre = np.average(values, weights=weights)
     start = np.array([centre, 0.5 * np.log(np.average((values - centre) ** 2, weights=weights))])

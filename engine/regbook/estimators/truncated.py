@@ -34,7 +34,10 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
 def solve_truncated(design: Design, solve: Solver) -> Optimum:
     likelihood = IndexLikelihood.on(design, loglik, design.regressors, design.constant)
     start = tobit.normal_start(design)
-    optimum = solve(Fenced(likelihood, lambda parameters: parameters[-1] > start[-1] + np.log(WIDEST_SIGMA)), start)
+    optimum = solve(
+        Fenced(likelihood, lambda parameters: parameters[-1] > start[-1] + np.log(WIDEST_SIGMA)),
+        start,
+    )
     if not optimum.converged:
         raise NoEstimateError(NO_MAXIMUM)
     return optimum
@@ -46,10 +49,14 @@ def null_loglik(design: Design) -> float:
     mean = design.mean(response.y)
     spread = np.sqrt(design.mean((response.y - mean) ** 2))
     if isinstance(response.lower, float) and isinstance(response.upper, float):
-        response = Response(np.array([mean - spread, mean + spread]), response.lower, response.upper)
+        response = Response(
+            np.array([mean - spread, mean + spread]), response.lower, response.upper
+        )
         weights = np.full(2, design.total_weight / 2)
     ones = Matrix(np.ones((1, len(response.y))))
-    optimum = maximize(IndexLikelihood(loglik, response, [ones, ones], weights), np.array([mean, np.log(spread)]))
+    optimum = maximize(
+        IndexLikelihood(loglik, response, [ones, ones], weights), np.array([mean, np.log(spread)])
+    )
     return optimum.loglik if optimum.converged else np.nan
 
 
@@ -57,7 +64,9 @@ def _fit(design: Design, solve: Solver) -> Fit:
     optimum, columns = solve_truncated(design, solve), design.regressors.matrix.width
 
     def statistics() -> dict[str, float | Statistic]:
-        return likelihood_statistics(design, optimum.loglik, null_loglik(design), columns + 1, columns - 1)
+        return likelihood_statistics(
+            design, optimum.loglik, null_loglik(design), columns + 1, columns - 1
+        )
 
     fit: Fit = Fit(
         design,

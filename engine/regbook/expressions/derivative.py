@@ -55,7 +55,9 @@ def _chain(node: Call, slopes: list[Node]) -> Node:
         case "/", [_, b], [da, db]:
             return over(minus(da, times(node, db)), b)
         case "^", [a, b], [da, db]:
-            return plus(times(times(b, power(a, minus(b, ONE))), da), times(call("times_log", node, a), db))
+            return plus(
+                times(times(b, power(a, minus(b, ONE))), da), times(call("times_log", node, a), db)
+            )
         case "times_log", [a, b], [da, db]:
             return plus(ZERO if da == ZERO else call("times_log", da, b), over(times(a, db), b))
         case "ifelse", [condition, _, _], [_, da, db]:

@@ -46,7 +46,9 @@ class _Program:
         self.steps: list[_Step] = []
         known: dict[Hashable, int] = {}
         self.results = [self._add(node, known) for node in nodes]
-        last_uses = {operand: step for step, (_, operands) in enumerate(self.steps) for operand in operands}
+        last_uses = {
+            operand: step for step, (_, operands) in enumerate(self.steps) for operand in operands
+        }
         self.spent: list[list[int]] = [[] for _ in self.steps]
         for operand in last_uses.keys() - self.results:
             self.spent[last_uses[operand]].append(operand)
@@ -55,9 +57,15 @@ class _Program:
         if id(node) not in known:
             step: _Step
             if isinstance(node, Call) and node.function in OPERATIONS:
-                step = OPERATIONS[node.function], tuple([self._add(part, known) for part in node.arguments])
+                step = (
+                    OPERATIONS[node.function],
+                    tuple([self._add(part, known) for part in node.arguments]),
+                )
             elif isinstance(node, Call | Text):
-                raise refusal(f"{show(node)} cannot be used here.", "Define a variable with 'from', and use that.")
+                raise refusal(
+                    f"{show(node)} cannot be used here.",
+                    "Define a variable with 'from', and use that.",
+                )
             else:
                 step = node, ()
             if step not in known:

@@ -37,7 +37,9 @@ def _power(base: Numbers, exponent: Numbers) -> Numbers:
     if np.ndim(exponent) == 0 and exponent in (2, 3, 4):
         square = np.square(base)
         return square if exponent == 2 else square * (base if exponent == 3 else square)
-    return _unless_missing(np.power(base, exponent), base, exponent)  # IEEE makes NaN^0 and 1^NaN one
+    return _unless_missing(
+        np.power(base, exponent), base, exponent
+    )  # IEEE makes NaN^0 and 1^NaN one
 
 
 def _special(name: str) -> Operation:

@@ -14,7 +14,10 @@ MAX_DEPTH = 120
 
 # Each function as it is called, and the least and most arguments that it takes.
 FUNCTIONS: dict[str, tuple[str, int, float]] = {
-    **{name: (f"{name}(x)", 1, 1) for name in ("log", "exp", "sqrt", "abs", "normal_cdf", "normal_pdf", "logistic")},
+    **{
+        name: (f"{name}(x)", 1, 1)
+        for name in ("log", "exp", "sqrt", "abs", "normal_cdf", "normal_pdf", "logistic")
+    },
     "min": ("min(a, b, ...)", 2, math.inf),
     "max": ("max(a, b, ...)", 2, math.inf),
     "ifelse": ("ifelse(condition, a, b)", 3, 3),
@@ -40,7 +43,14 @@ _FOREIGN = {
     "pmin pmax": "Write min(a, b) or max(a, b).",
 }
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
-_COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_COMPARISONS = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+}
 _SYNTAX_REMEDY = "Check its operators and brackets. Put text in quotes, and a name with spaces or signs in `backticks`."
 
 
@@ -89,14 +99,20 @@ class _Reader:
             case ast.UnaryOp(operator, operand):
                 return _unary(operator, self.read(operand))
             case ast.BoolOp(operator, operands):
-                return _joined("and" if isinstance(operator, ast.And) else "or", list(map(self.read, operands)))
+                return _joined(
+                    "and" if isinstance(operator, ast.And) else "or", list(map(self.read, operands))
+                )
             case ast.Compare():
                 return self.comparison(syntax)
-            case ast.Call(ast.Name(placeholder), arguments, []) if isinstance(name := self.leaf(placeholder), Name):
+            case ast.Call(ast.Name(placeholder), arguments, []) if isinstance(
+                name := self.leaf(placeholder), Name
+            ):
                 return self.function(name.name, arguments)
             case ast.Tuple():
                 remedy = "Join conditions with 'and', and write decimals with a point."
-                raise unreadable(self.text, "a comma stands outside a function or an 'in' list", remedy)
+                raise unreadable(
+                    self.text, "a comma stands outside a function or an 'in' list", remedy
+                )
         raise self.malformed()
 
     def leaf(self, placeholder: str) -> Node:
@@ -112,8 +128,12 @@ class _Reader:
         links: list[Node] = []
         sides = [syntax.left, *syntax.comparators]
         inner = (part for side in sides[1:-1] for part in ast.walk(side))
-        if any(isinstance(part, ast.Compare) for part in inner):  # each nesting would double the tree
-            raise unreadable(self.text, "a comparison stands inside a chain of them", "Join them with 'and'.")
+        if any(
+            isinstance(part, ast.Compare) for part in inner
+        ):  # each nesting would double the tree
+            raise unreadable(
+                self.text, "a comparison stands inside a chain of them", "Join them with 'and'."
+            )
         for operator, (left, right) in zip(syntax.ops, pairwise(sides), strict=True):
             if isinstance(operator, ast.In | ast.NotIn):
                 member = call("in", self.read(left), *self.members(right))
@@ -130,10 +150,16 @@ class _Reader:
     def function(self, name: str, arguments: list[ast.expr]) -> Call:
         if name not in FUNCTIONS:
             known = (remedy for names, remedy in _FOREIGN.items() if name in names.split())
-            raise unreadable(self.text, f"there is no function '{name}'", next(known, did_you_mean(name, FUNCTIONS)))
+            raise unreadable(
+                self.text,
+                f"there is no function '{name}'",
+                next(known, did_you_mean(name, FUNCTIONS)),
+            )
         usage, least, most = FUNCTIONS[name]
         if not least <= len(arguments) <= most:
-            raise unreadable(self.text, f"{name} has the wrong number of arguments", f"Write {usage}.")
+            raise unreadable(
+                self.text, f"{name} has the wrong number of arguments", f"Write {usage}."
+            )
         operands = list(map(self.read, arguments))
         return self.lag(*operands) if name == "lag" else call(name, *operands)
 
@@ -147,7 +173,11 @@ class _Reader:
         return unreadable(self.text, "it is not a complete expression", _SYNTAX_REMEDY)
 
     def too_deep(self) -> RegbookError:
-        return unreadable(self.text, f"it nests more than {MAX_DEPTH} operations", "Split it into derived variables.")
+        return unreadable(
+            self.text,
+            f"it nests more than {MAX_DEPTH} operations",
+            "Split it into derived variables.",
+        )
 
 
 def _unary(operator: ast.unaryop, operand: Node) -> Node:

@@ -14,7 +14,9 @@ _BINDING = {
 def show(node: Node) -> str:
     match node:
         case Number(value):
-            return repr(float(value)).removesuffix(".0") if abs(value) < 1e15 else _scientific(value)
+            return (
+                repr(float(value)).removesuffix(".0") if abs(value) < 1e15 else _scientific(value)
+            )
         case Name(name):
             return name if is_bare(name) else f"`{name}`"
         case Text(value):
@@ -24,7 +26,11 @@ def show(node: Node) -> str:
 
 
 def _scientific(value: float) -> str:
-    return next(text for digits in range(18) if float(text := f"{value:.{digits}e}") == value or digits == 17)
+    return next(
+        text
+        for digits in range(18)
+        if float(text := f"{value:.{digits}e}") == value or digits == 17
+    )
 
 
 def _call(node: Call) -> str:

@@ -14,7 +14,9 @@ def stabilize(node: Node, done: dict[int, Node] | None = None) -> Node:
     if not isinstance(node, Call):
         return node
     if id(node) not in done:
-        done[id(node)] = _rewrite(Call(node.function, tuple([stabilize(part, done) for part in node.arguments])))
+        done[id(node)] = _rewrite(
+            Call(node.function, tuple([stabilize(part, done) for part in node.arguments]))
+        )
     return done[id(node)]
 
 
@@ -22,7 +24,10 @@ def _rewrite(node: Call) -> Node:
     match node:
         case Call("-", [Number(1.0), Call("normal_cdf" | "logistic" as symmetric, [u])]):
             return call(symmetric, negative(u))
-        case Call("/", [top, Call("+", [Number(1.0), Call("exp", [u]) as odds])]) if top in (Number(1.0), odds):
+        case Call("/", [top, Call("+", [Number(1.0), Call("exp", [u]) as odds])]) if top in (
+            Number(1.0),
+            odds,
+        ):
             return call("logistic", u if top == odds else negative(u))
         case Call("log", [argument]):
             return _log(argument)
@@ -36,12 +41,16 @@ def _log(node: Node) -> Node:
         case Call("normal_cdf" | "logistic" as cdf, [u]):
             return call(f"log_{cdf}", u)
         case Call("normal_pdf", [u]):
-            return minus(times(Number(-0.5), power(u, Number(2.0))), Number(0.5 * math.log(2 * math.pi)))
+            return minus(
+                times(Number(-0.5), power(u, Number(2.0))), Number(0.5 * math.log(2 * math.pi))
+            )
         case Call("+", [Number(1.0), Call("exp", [u])] | [Call("exp", [u]), Number(1.0)]):
             return negative(call("log_logistic", negative(u)))
         case Call("-", [Number(1.0), Call("exp", [u])]):
             return call("log_one_minus_exp", u)
-        case Call("-", [Call("normal_cdf" | "logistic" as cdf, [high]), Call(other, [low])]) if other == cdf:
+        case Call("-", [Call("normal_cdf" | "logistic" as cdf, [high]), Call(other, [low])]) if (
+            other == cdf
+        ):
             return _log_between(f"log_{cdf}", low, high)
         case Call("*", [a, b]) if _may_underflow(a) or _may_underflow(b):
             return plus(_log(a), _log(b))

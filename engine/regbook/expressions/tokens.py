@@ -57,7 +57,9 @@ class Token(NamedTuple):
 
 def unreadable(text: str, cause: str, remedy: str = "") -> RegbookError:
     shown = " ".join(text.split())
-    return refusal(f"Cannot read '{shown if len(shown) <= 80 else shown[:77] + '...'}': {cause}.", remedy)
+    return refusal(
+        f"Cannot read '{shown if len(shown) <= 80 else shown[:77] + '...'}': {cause}.", remedy
+    )
 
 
 def is_bare(name: str) -> bool:
@@ -69,7 +71,11 @@ def is_bare(name: str) -> bool:
 
 def tokenize(text: str) -> Iterator[Token]:
     if len(text) > MAX_LENGTH:
-        raise unreadable(text[:100], f"it is longer than {MAX_LENGTH:,} characters", "Split it into derived variables.")
+        raise unreadable(
+            text[:100],
+            f"it is longer than {MAX_LENGTH:,} characters",
+            "Split it into derived variables.",
+        )
     for match in _TOKEN.finditer(text):
         if match.lastgroup != "space":
             yield Token(*_classify(str(match.lastgroup), match.group(), text), *match.span())
@@ -84,12 +90,20 @@ def _classify(kind: str, written: str, text: str) -> tuple[str, str]:
         case "word":
             return ("operator" if written in OPERATOR_WORDS else "name"), written
         case "date":
-            remedy = 'Quote a date, as in "2020-01-31". For arithmetic, put spaces around the signs.'
+            remedy = (
+                'Quote a date, as in "2020-01-31". For arithmetic, put spaces around the signs.'
+            )
             raise unreadable(text, f"{written} looks like a date", remedy)
         case "prefix":
             remedy = _HABITS.get(written) or _HABITS[written[0]]
-            raise unreadable(text, f"'{written}' is Stata's notation", f"{remedy} A column so named needs `backticks`.")
+            raise unreadable(
+                text,
+                f"'{written}' is Stata's notation",
+                f"{remedy} A column so named needs `backticks`.",
+            )
         case "stray":
-            remedy = _HABITS.get(written, "Put a column's name in `backticks` if it has such characters.")
+            remedy = _HABITS.get(
+                written, "Put a column's name in `backticks` if it has such characters."
+            )
             raise unreadable(text, f"{written!r} has no meaning here", remedy)
     return kind, _SYNONYMS.get(written, written)

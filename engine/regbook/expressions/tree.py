@@ -42,18 +42,24 @@ def names(node: Node) -> tuple[str, ...]:
 
 
 def functions(node: Node) -> set[str]:
-    return {node.function}.union(*map(functions, node.arguments)) if isinstance(node, Call) else set()
+    return (
+        {node.function}.union(*map(functions, node.arguments)) if isinstance(node, Call) else set()
+    )
 
 
 def substitute(node: Node, replacements: Mapping[str, Node]) -> Node:
     if isinstance(node, Call):
-        return Call(node.function, tuple(substitute(argument, replacements) for argument in node.arguments))
+        return Call(
+            node.function, tuple(substitute(argument, replacements) for argument in node.arguments)
+        )
     return replacements.get(node.name, node) if isinstance(node, Name) else node
 
 
 def depth(node: Node) -> int:
     """How many operations nest, counted without recursion so that any tree can be measured."""
     level, count = [node], 0
-    while level := [argument for parent in level if isinstance(parent, Call) for argument in parent.arguments]:
+    while level := [
+        argument for parent in level if isinstance(parent, Call) for argument in parent.arguments
+    ]:
         count += 1
     return count

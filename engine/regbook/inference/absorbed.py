@@ -59,7 +59,11 @@ class _Influence:
 
     @cached_property
     def leverage(self) -> Callable[[slice], Floats]:
-        of_effects = self.effects.system.leverage() if self.fit.design.model.se.kind in ("hc2", "hc3") else np.zeros(0)
+        of_effects = (
+            self.effects.system.leverage()
+            if self.fit.design.model.se.kind in ("hc2", "hc3")
+            else np.zeros(0)
+        )
         within = Matrix(self.within)
         return lambda rows: within[rows].quadratic(self.bread) + of_effects[rows]
 
@@ -80,7 +84,9 @@ class _Influence:
             column += self.matrix.dummies.dot(values)
         covariance = meat(self.on_columns(columns), self.leverage)
         # Within a cluster its own effect's scores cancel, and may leave nothing but rounding.
-        by_row = np.einsum("qn,qn,n->q", columns, columns, self.fit.design.weighted(self.scores[0]) ** 2)
+        by_row = np.einsum(
+            "qn,qn,n->q", columns, columns, self.fit.design.weighted(self.scores[0]) ** 2
+        )
         lost = np.abs(covariance.diagonal()) < CANCELLED * by_row * bool(cluster_names(self.fit))
         covariance[lost] = covariance[:, lost] = 0
         return covariance
@@ -106,5 +112,8 @@ class _Variance(Variance):
 
     def variances(self, jacobian: Floats) -> Floats:
         starts = range(0, len(jacobian), COLUMNS_AT_ONCE)
-        parts = (self.covariance(jacobian[start : start + COLUMNS_AT_ONCE]).diagonal() for start in starts)
+        parts = (
+            self.covariance(jacobian[start : start + COLUMNS_AT_ONCE]).diagonal()
+            for start in starts
+        )
         return np.concatenate([np.zeros(0), *parts])

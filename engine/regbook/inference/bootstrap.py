@@ -11,7 +11,11 @@ def draw_counts(design: Design, replicate: int) -> Ints:
     make any replicate. A cluster drawn twice has twice the weight, which is the same as two clusters."""
     se = design.model.se
     generator = np.random.default_rng(np.random.SeedSequence(se.seed, spawn_key=(replicate,)))
-    frequencies = design.weights.astype(np.int64) if design.frequency_weighted and design.weights is not None else None
+    frequencies = (
+        design.weights.astype(np.int64)
+        if design.frequency_weighted and design.weights is not None
+        else None
+    )
     if se.cluster:
         groups, count = design.sample.groups(*se.cluster)
         if (units := design.group_frequencies(*se.cluster)) is not None:

@@ -22,7 +22,11 @@ class Estimates:
 
     @classmethod
     def of(
-        cls, subjects: Sequence[Subject], values: Floats, jacobian: Floats, transform: Transform = AS_IS
+        cls,
+        subjects: Sequence[Subject],
+        values: Floats,
+        jacobian: Floats,
+        transform: Transform = AS_IS,
     ) -> "Estimates":
         return cls(subjects, values, jacobian, [transform] * len(subjects), [""] * len(subjects))
 
@@ -47,11 +51,21 @@ class Estimates:
 
     def as_shown(self) -> "Estimates":
         """With the transforms applied, for use in further formulas."""
-        applied = [transform.apply(value) for transform, value in zip(self.transforms, self.values, strict=True)]
+        applied = [
+            transform.apply(value)
+            for transform, value in zip(self.transforms, self.values, strict=True)
+        ]
         values, slopes = np.array(applied).reshape(-1, 2).T
-        return replace(self, values=values, jacobian=slopes[:, None] * self.jacobian, transforms=[AS_IS] * len(values))
+        return replace(
+            self,
+            values=values,
+            jacobian=slopes[:, None] * self.jacobian,
+            transforms=[AS_IS] * len(values),
+        )
 
     def without(self, flags: Sequence[bool], reason: str) -> "Estimates":
         """No number where flagged. A reason that is already there stays."""
-        reasons = [old or reason if flag else old for old, flag in zip(self.reasons, flags, strict=True)]
+        reasons = [
+            old or reason if flag else old for old, flag in zip(self.reasons, flags, strict=True)
+        ]
         return replace(self, values=np.where(flags, np.nan, self.values), reasons=reasons)

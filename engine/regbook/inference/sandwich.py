@@ -18,7 +18,9 @@ from regbook.results.records import ErrorRule, Note
 class Variance:
     matrix: Floats  # of theta
     notes: tuple[Note, ...] = ()
-    noise: Floats | None = None  # a variance below J noise J' is rounding, as when each cluster's scores sum to zero
+    noise: Floats | None = (
+        None  # a variance below J noise J' is rounding, as when each cluster's scores sum to zero
+    )
 
     def covariance(self, jacobian: Floats) -> Floats:
         """J V J', the delta method."""
@@ -26,7 +28,11 @@ class Variance:
 
     def variances(self, jacobian: Floats) -> Floats:
         found = np.einsum("qp,qp->q", jacobian @ self.matrix, jacobian)
-        return found if self.noise is None else found * (found > np.einsum("qp,qp->q", jacobian @ self.noise, jacobian))
+        return (
+            found
+            if self.noise is None
+            else found * (found > np.einsum("qp,qp->q", jacobian @ self.noise, jacobian))
+        )
 
 
 def cluster_names(fit: Fit) -> tuple[str, ...]:
@@ -47,7 +53,10 @@ def variance(fit: Fit) -> Variance:
     bread = solve_symmetric(fit.information, np.eye(len(fit.parameters)))
     if fit.design.model.se.kind == "classical":
         return Variance(fit.dispersion * bread)
-    filling = meat(fit, lambda rows: fit.indices[0].regressors.matrix[rows].quadratic(bread)) + fit.added_meat()
+    filling = (
+        meat(fit, lambda rows: fit.indices[0].regressors.matrix[rows].quadratic(bread))
+        + fit.added_meat()
+    )
     matrix = bread @ filling @ bread
     found = clipped(matrix, fit) if len(cluster_names(fit)) > 1 else Variance(matrix)
     return replace(found, noise=noise_share(fit) * bread)
@@ -84,7 +93,12 @@ def _row_meat(fit: Fit, leverage: Callable[[slice], Floats], leverage_power: int
             counts = counts / _unexplained(scale * leverage(rows)) ** leverage_power
         pairs = list(zip(blocks, fit.scores(rows), strict=True))
         return [
-            np.block([[z.gram(counts * (u * v), None if y is z and v is u else y) for y, v in pairs] for z, u in pairs])
+            np.block(
+                [
+                    [z.gram(counts * (u * v), None if y is z and v is u else y) for y, v in pairs]
+                    for z, u in pairs
+                ]
+            )
         ]
 
     return total(block_meat, fit.design.regressors.matrix.blocks)[0]
@@ -118,13 +132,18 @@ def _cluster_meat(fit: Fit, clusters: Sequence[str]) -> Floats:
         frequencies = design.group_frequencies(*names)
         return (sums if frequencies is None else sums / frequencies) @ sums.T
 
-    return of(*clusters) if len(clusters) == 1 else of(clusters[0]) + of(clusters[1]) - of(*clusters)
+    return (
+        of(*clusters) if len(clusters) == 1 else of(clusters[0]) + of(clusters[1]) - of(*clusters)
+    )
 
 
 def _summed_scores(fit: Fit, scores: Floats, groups: Ints, count: int) -> Floats:
     """(p, G)."""
     return np.vstack(
-        [i.regressors.matrix.group_sums(u, groups, count) for i, u in zip(fit.indices, scores, strict=True)]
+        [
+            i.regressors.matrix.group_sums(u, groups, count)
+            for i, u in zip(fit.indices, scores, strict=True)
+        ]
     )
 
 
@@ -138,7 +157,9 @@ def clipped(matrix: Floats, fit: Fit) -> Variance:
         transform[span, span] = index.regressors.transform[index.regressors.kept]
     values, vectors = _graded_eigh(transform @ matrix @ transform.T)
     negative = np.linalg.solve(transform, vectors[:, values < 0])
-    note = Note("The two-way clustered covariance had negative eigenvalues, which were set to zero.")
+    note = Note(
+        "The two-way clustered covariance had negative eigenvalues, which were set to zero."
+    )
     return Variance(matrix - (negative * values[values < 0]) @ negative.T, (note,))
 
 

@@ -44,18 +44,24 @@ class Uncertain:
         )
         shown, slope = transform.apply(float(value))
         if not np.isfinite(shown):
-            return Estimate(column, quantity, subject, reason=self.estimates.reasons[at] or UNDEFINED)
+            return Estimate(
+                column, quantity, subject, reason=self.estimates.reasons[at] or UNDEFINED
+            )
         if not self.estimates.jacobian[at].any():
             return Estimate(column, quantity, subject, shown, reason=FIXED)
         if not (ROUNDING * value) ** 2 < self.variances[at] < np.inf or slope == 0:
             return Estimate(column, quantity, subject, shown, reason=NO_ERROR)
         se = float(np.sqrt(self.variances[at]))
-        low, high = sorted(transform.apply(float(value) + side * critical * se)[0] for side in (-1, 1))
+        low, high = sorted(
+            transform.apply(float(value) + side * critical * se)[0] for side in (-1, 1)
+        )
         if transform.null is None:
             return Estimate(column, quantity, subject, shown, abs(slope) * se, low=low, high=high)
         statistic = (float(value) - transform.null) / se
         p = 2 * float(ndtr(-abs(statistic)) if self.df is None else stdtr(self.df, -abs(statistic)))
-        return Estimate(column, quantity, subject, shown, abs(slope) * se, statistic, self.df, p, low, high)
+        return Estimate(
+            column, quantity, subject, shown, abs(slope) * se, statistic, self.df, p, low, high
+        )
 
     def wald(self, places: Sequence[int] | None = None) -> tuple[Statistic, Statistic] | None:
         """chi2 and F for all these estimates being zero. None if their covariance is singular, as with few clusters."""
@@ -82,14 +88,20 @@ def estimable(estimates: Estimates, fit: Fit) -> Estimates:
     undetermined = np.zeros(len(estimates.values), bool)
     for index, span, open_span in zip(fit.indices, fit.spans, fit.open_spans, strict=True):
         size = (np.abs(estimates.jacobian[:, span]) / index.regressors.spreads).max(axis=1)
-        undetermined |= np.abs(estimates.jacobian[:, open_span]).max(axis=1, initial=0) > 1e-7 * size + 1e-14
+        undetermined |= (
+            np.abs(estimates.jacobian[:, open_span]).max(axis=1, initial=0) > 1e-7 * size + 1e-14
+        )
     return estimates.without(list(undetermined), NOT_ESTIMABLE)
 
 
-def by_delta_method(estimates: Estimates, fit: Fit, variance: Variance, df: float | None) -> Uncertain:
+def by_delta_method(
+    estimates: Estimates, fit: Fit, variance: Variance, df: float | None
+) -> Uncertain:
     jacobian = estimates.jacobian[:, : len(fit.parameters)]
     variances = variance.variances(jacobian)
-    return Uncertain(estimates, variances, lambda places: variance.covariance(jacobian[list(places)]), df)
+    return Uncertain(
+        estimates, variances, lambda places: variance.covariance(jacobian[list(places)]), df
+    )
 
 
 def by_replicates(estimates: Estimates, fit: Fit, draws: Floats) -> Uncertain:
@@ -100,9 +112,15 @@ def by_replicates(estimates: Estimates, fit: Fit, draws: Floats) -> Uncertain:
 
     def covariance(places: Sequence[int]) -> Floats:
         complete = draws[present[:, list(places)].all(axis=1)][:, list(places)]
-        return np.atleast_2d(np.cov(complete.T)) if len(complete) > 1 else np.full((len(places),) * 2, np.nan)
+        return (
+            np.atleast_2d(np.cov(complete.T))
+            if len(complete) > 1
+            else np.full((len(places),) * 2, np.nan)
+        )
 
     variances = (centred * centred).sum(axis=0) / (counts - 1)
     # Replicates that agree but for rounding give no error. Near zero only the model's own precision can tell that.
-    noise = estimates.jacobian[:, : len(fit.information)] ** 2 @ (noise_share(fit) / fit.information.diagonal())
+    noise = estimates.jacobian[:, : len(fit.information)] ** 2 @ (
+        noise_share(fit) / fit.information.diagonal()
+    )
     return Uncertain(estimates, np.where(variances <= noise, 0, variances), covariance, None)

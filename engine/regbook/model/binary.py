@@ -30,7 +30,10 @@ class Link:
 
     @classmethod
     def symmetric(
-        cls, cdf: Callable[[Floats], Jet], log_cdf: Callable[[Floats], Jet], inverse: Callable[[float], float]
+        cls,
+        cdf: Callable[[Floats], Jet],
+        log_cdf: Callable[[Floats], Jet],
+        inverse: Callable[[float], float],
     ) -> "Link":
         """For F(-z) = 1 - F(z), where the log likelihood is log F((2y - 1) eta)."""
 
@@ -54,7 +57,9 @@ class Link:
 
     def expected(self, _: Response, eta: Sequence[Floats]) -> Jet:
         """A jet whose curvature is the log likelihood's, averaged over y."""
-        return Jet.of_one(0.0, 0.0, sum(np.exp(jet.value) * jet.second[0][0] for jet in self.both(eta[0])))
+        return Jet.of_one(
+            0.0, 0.0, sum(np.exp(jet.value) * jet.second[0][0] for jet in self.both(eta[0]))
+        )
 
     def scales(self, design: Design) -> dict[str, RowFunction]:
         scales: dict[str, RowFunction] = {
@@ -70,7 +75,9 @@ class Link:
         if design.regressors.absorbs:
             shares, first = groups.group_shares(design), len(design.regressors.matrix.dense)
             grid = np.linspace(0.01, 0.99, 50)
-            start[first : first + len(shares)] = np.interp(shares, grid, [self.inverse(share) for share in grid])
+            start[first : first + len(shares)] = np.interp(
+                shares, grid, [self.inverse(share) for share in grid]
+            )
         else:
             start[0] = self.inverse(design.mean(design.response.y))
             # Large samples start from a subsample instead, and replicates from the whole sample's solution.
@@ -86,7 +93,11 @@ class Link:
         slopes[0] -= share
         unexplained = design.mean(residuals * residuals) / design.mean((y - share) ** 2)
         divisor = self.probability(intercept).first[0] * unexplained
-        return slopes / divisor if np.abs(y - share - residuals).max() < FARTHEST_START * divisor else 0.0
+        return (
+            slopes / divisor
+            if np.abs(y - share - residuals).max() < FARTHEST_START * divisor
+            else 0.0
+        )
 
 
 def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | None = None) -> Fit:
@@ -103,7 +114,11 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
     solution = solve_without_separated(whole, problem, solve)
     design, parameters = solution.design, solution.optimum.parameters
     expected = design.model.information == "expected"
-    curvature = kind.on(design, link.expected, design.regressors)(parameters) if expected else solution.optimum
+    curvature = (
+        kind.on(design, link.expected, design.regressors)(parameters)
+        if expected
+        else solution.optimum
+    )
     return Fit(
         design,
         [Index(design.regressors)],
@@ -113,7 +128,8 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
         scales=link.scales(design),
         statistics=lambda: binary_statistics(design, whole, solution.optimum.loglik),
         separated=None if solution.separated is None else _separated(whole, solution.separated),
-        notes=solution.notes + (groups.short_panel_notes(design) if absorbs and loglik is None else ()),
+        notes=solution.notes
+        + (groups.short_panel_notes(design) if absorbs and loglik is None else ()),
         effects=curvature.effects,
     )
 
@@ -127,4 +143,8 @@ def binary_statistics(design: Design, whole: Design, loglik: float) -> dict[str,
     share, columns = design.mean(design.response.y), groups.count_parameters(design)
     null = design.total_weight * float(xlogy(share, share) + xlogy(1 - share, 1 - share))
     statistics = likelihood_statistics(design, loglik, null, columns, columns - 1)
-    return statistics | groups.group_statistics(design, whole) if design.regressors.absorbs else statistics
+    return (
+        statistics | groups.group_statistics(design, whole)
+        if design.regressors.absorbs
+        else statistics
+    )

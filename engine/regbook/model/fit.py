@@ -74,18 +74,28 @@ class Fit:
     indices: Sequence[Index]
     parameters: Floats  # theta, index after index
     information: Floats  # the inverse of the bread
-    scores: Callable[[slice], Sequence[Numbers]]  # row i's score is [u_im z_im]; this gives u, unweighted
+    scores: Callable[
+        [slice], Sequence[Numbers]
+    ]  # row i's score is [u_im z_im]; this gives u, unweighted
     scales: Mapping[str, RowFunction]  # the first is the estimator's own default
     statistics: Callable[[], Mapping[str, float | Statistic]]  # late, because replicates need none
     rule: SmallSample = SmallSample()
     dispersion: float = 1.0  # classical errors are this times the bread
-    unit: str | None = None  # rows are independent only across this variable, as in a panel likelihood
+    unit: str | None = (
+        None  # rows are independent only across this variable, as in a panel likelihood
+    )
     separated: Separated | None = None
     notes: tuple[Note, ...] = ()
-    added_meat: Callable[[], Floats | float] = float  # from pseudo-observations, which belong to no row or cluster
-    restrictions: Callable[[], Mapping[str, tuple[Floats, Floats]]] = dict  # by Wald statistic: g and dg/d theta
+    added_meat: Callable[[], Floats | float] = (
+        float  # from pseudo-observations, which belong to no row or cluster
+    )
+    restrictions: Callable[[], Mapping[str, tuple[Floats, Floats]]] = (
+        dict  # by Wald statistic: g and dg/d theta
+    )
     values_only: bool = False  # a bootstrap replicate, whose quantities need no Jacobian
-    effects: Eliminated | None = None  # with fixed effects, `information` is the slopes' and this holds the rest
+    effects: Eliminated | None = (
+        None  # with fixed effects, `information` is the slopes' and this holds the rest
+    )
     noise: Noise | None = None  # to be taken out of averages
 
     @property
@@ -111,7 +121,9 @@ class Fit:
         if separated:
             kept = separated.mask.copy()
             kept[~separated.mask] = self.design.complete
-            separated = Separated(separated.whole.take(np.flatnonzero(kept)), separated.mask[kept], separated.limits)
+            separated = Separated(
+                separated.whole.take(np.flatnonzero(kept)), separated.mask[kept], separated.limits
+            )
         return self._on(rows, separated)
 
     @cached_property
@@ -144,7 +156,12 @@ class Fit:
 
     def jacobian(self, in_coefficients: Sequence[Floats]) -> Floats:
         """From derivatives in each index's b, (q, columns of X), to a Jacobian, (q, jacobian_width)."""
-        pairs = list(zip(in_coefficients, (index.regressors for index in self.indices), strict=True))
+        pairs = list(
+            zip(in_coefficients, (index.regressors for index in self.indices), strict=True)
+        )
         return np.hstack(
-            [*(part @ each.transform for part, each in pairs), *(part @ each.null for part, each in pairs)]
+            [
+                *(part @ each.transform for part, each in pairs),
+                *(part @ each.null for part, each in pairs),
+            ]
         )

@@ -25,7 +25,9 @@ def fit_fractional(link: Link, design: Design, solve: Solver) -> Fit:
     return replace(
         fit,
         scales=_scales(link, design),
-        statistics=lambda: {name: each for name, each in fit.statistics().items() if name != "lr_chi2"},
+        statistics=lambda: {
+            name: each for name, each in fit.statistics().items() if name != "lr_chi2"
+        },
         dispersion=_pearson_dispersion(link, fit) if design.model.se.kind == "classical" else 1.0,
     )
 
@@ -47,4 +49,6 @@ def _pearson_dispersion(link: Link, fit: Fit) -> float:
         squares = (y * q - (1 - y) * p) ** 2 / np.maximum(p * q, 1e-300)
         return [squares.sum() if design.weights is None else squares @ design.weights[rows]]
 
-    return float(total(block_sum, design.regressors.matrix.blocks)[0] / (design.n - count_parameters(design)))
+    return float(
+        total(block_sum, design.regressors.matrix.blocks)[0] / (design.n - count_parameters(design))
+    )

@@ -36,7 +36,10 @@ class Jet:
         slopes = [[g.first[m] for g in inner] for m in indices]
         bends = [[dot(row, slopes[m]) for row in self.second] for m in indices]
         lower = [
-            [dot([*bends[m], *self.first], [*slopes[k], *(g.second[m][k] for g in inner)]) for k in range(m + 1)]
+            [
+                dot([*bends[m], *self.first], [*slopes[k], *(g.second[m][k] for g in inner)])
+                for k in range(m + 1)
+            ]
             for m in indices
         ]
         second = [[lower[max(m, k)][min(m, k)] for k in indices] for m in indices]
@@ -49,7 +52,9 @@ class Jet:
         return Jet(self.value - other.value, (1.0, -1.0), _FLAT).of(self, other)
 
     def __mul__(self, other: "Jet") -> "Jet":
-        return Jet(self.value * other.value, (other.value, self.value), ((0.0, 1.0), (1.0, 0.0))).of(self, other)
+        return Jet(
+            self.value * other.value, (other.value, self.value), ((0.0, 1.0), (1.0, 0.0))
+        ).of(self, other)
 
     def times(self, factor: Numbers) -> "Jet":
         return Jet.of_one(factor * self.value, factor, 0.0).of(self)
@@ -75,7 +80,9 @@ def is_zero(number: Numbers) -> bool:
 
 def dot(left: Iterable[Numbers], right: Iterable[Numbers]) -> Numbers:
     """The sum of products, with no work spent on zeros and ones."""
-    products = [_product(a, b) for a, b in zip(left, right, strict=True) if not (is_zero(a) or is_zero(b))]
+    products = [
+        _product(a, b) for a, b in zip(left, right, strict=True) if not (is_zero(a) or is_zero(b))
+    ]
     return sum(products[1:], products[0]) if products else 0.0
 
 

@@ -17,7 +17,9 @@ from regbook.model.jet import RowFunction
 from regbook.model.newton import require_definite, solve_symmetric
 from regbook.model.statistics import information_criteria
 
-EXACT_FIT = 1e-26  # residuals this small are rounding, and standard errors made of them would mean nothing
+EXACT_FIT = (
+    1e-26  # residuals this small are rounding, and standard errors made of them would mean nothing
+)
 
 
 def least_squares(design: Design) -> tuple[Floats, Floats, Floats]:
@@ -37,7 +39,9 @@ def least_squares(design: Design) -> tuple[Floats, Floats, Floats]:
 def _regress(design: Design, matrix: Matrix, residuals: Floats) -> tuple[Floats, Floats]:
     """Takes the fitted values out of `residuals`."""
     known = design.regressors.gram
-    gram = known if design.weights is None and known is not None else matrix.full_gram(design.weights)
+    gram = (
+        known if design.weights is None and known is not None else matrix.full_gram(design.weights)
+    )
     if gram is not known:
         require_definite(gram)
     parameters = solve_symmetric(gram, matrix.full_cross(design.weighted(residuals)))
@@ -67,27 +71,41 @@ def fit_linear(design: Design, scales: Mapping[str, RowFunction]) -> Fit:
         scores=lambda rows: (residuals[rows],),
         scales=scales,
         statistics=lambda: (
-            _statistics(design, squares, columns) | _within_statistics(design, squares, parameters, gram)
+            _statistics(design, squares, columns)
+            | _within_statistics(design, squares, parameters, gram)
         ),
-        rule=SmallSample(count_parameters(design, design.model.se.cluster), df, df_from_clusters=True),
+        rule=SmallSample(
+            count_parameters(design, design.model.se.cluster), df, df_from_clusters=True
+        ),
         dispersion=squares / df,
         # Z is orthogonal to the effects already.
-        effects=Eliminated(effects, np.zeros((effects.dummies.width, len(gram)))) if effects else None,
+        effects=Eliminated(effects, np.zeros((effects.dummies.width, len(gram))))
+        if effects
+        else None,
     )
 
 
-def _within_statistics(design: Design, squares: float, parameters: Floats, gram: Floats) -> dict[str, float]:
+def _within_statistics(
+    design: Design, squares: float, parameters: Floats, gram: Floats
+) -> dict[str, float]:
     if not design.regressors.absorbs:
         return {}
     explained = float(parameters[: len(gram)] @ gram @ parameters[: len(gram)])
     within = float(np.divide(explained, explained + squares))
-    return {"r2_within": within, "groups": count_groups(design), "singletons": count_singletons(design)}
+    return {
+        "r2_within": within,
+        "groups": count_groups(design),
+        "singletons": count_singletons(design),
+    }
 
 
 def _statistics(design: Design, squares: float, columns: int) -> dict[str, float | Statistic]:
     """Weights are scaled to sum to N, as in Stata's regress."""
     n, y = design.n, design.response.y
-    unexplained, variance = np.float64(squares / design.total_weight), design.mean((y - design.mean(y)) ** 2)
+    unexplained, variance = (
+        np.float64(squares / design.total_weight),
+        design.mean((y - design.mean(y)) ** 2),
+    )
     loglik, null = (-n / 2 * (np.log(2 * np.pi * spread) + 1) for spread in (unexplained, variance))
     return {
         "r2": 1 - unexplained / variance,

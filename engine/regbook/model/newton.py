@@ -23,7 +23,9 @@ class Evaluation:
     loglik: float
     gradient: Floats
     information: Floats  # minus the Hessian
-    effects: Eliminated | None = None  # with fixed effects, `information` is the slopes' and this holds the rest
+    effects: Eliminated | None = (
+        None  # with fixed effects, `information` is the slopes' and this holds the rest
+    )
 
 
 class Objective(Protocol):
@@ -57,7 +59,9 @@ class Optimum:
 class Solver(Protocol):
     """`maximize`, or a stand-in that starts from earlier solutions. Unless `patient`, it stops once steps diverge."""
 
-    def __call__(self, objective: Objective, start: Floats, /, *, patient: bool = True) -> Optimum: ...
+    def __call__(
+        self, objective: Objective, start: Floats, /, *, patient: bool = True
+    ) -> Optimum: ...
 
 
 def maximize(objective: Objective, start: Floats, /, *, patient: bool = True) -> Optimum:
@@ -72,7 +76,9 @@ def _rough_start(objective: Objective, start: Floats) -> Floats:
     return rough.parameters if rough.converged else start
 
 
-def climb(objective: Objective, start: Floats, *, patient: bool, tolerance: float = TOLERANCE) -> Optimum:
+def climb(
+    objective: Objective, start: Floats, *, patient: bool, tolerance: float = TOLERANCE
+) -> Optimum:
     """Steps are measured by the information at the start. The current one would vanish along a diverging direction."""
     parameters, here = start, objective(start)
     if not _is_finite(here):
@@ -96,7 +102,11 @@ def climb(objective: Objective, start: Floats, *, patient: bool, tolerance: floa
 def settle(objective: Objective, evaluated_at: Floats, converged: bool) -> Optimum:
     """An earlier optimum again, bit for bit, from one pass over the rows."""
     here = objective(evaluated_at)
-    return _finished(evaluated_at, here, _newton_step(here)[0]) if converged else _stopped(evaluated_at, here)
+    return (
+        _finished(evaluated_at, here, _newton_step(here)[0])
+        if converged
+        else _stopped(evaluated_at, here)
+    )
 
 
 def _finished(parameters: Floats, here: Evaluation, step: Floats) -> Optimum:
@@ -128,12 +138,16 @@ def _newton_step(here: Evaluation) -> tuple[Floats, bool]:
     information, concave = _positive_definite(here.information)
     if here.effects is None:
         return solve_symmetric(information, here.gradient), concave
-    return here.effects.expand(solve_symmetric(information, here.effects.reduce(here.gradient)), here.gradient), concave
+    return here.effects.expand(
+        solve_symmetric(information, here.effects.reduce(here.gradient)), here.gradient
+    ), concave
 
 
 def _quadratic(at: Evaluation, step: Floats) -> float:
     slopes = step[: len(at.information)]
-    return float(slopes @ at.information @ slopes) + (at.effects.quadratic(step) if at.effects else 0.0)
+    return float(slopes @ at.information @ slopes) + (
+        at.effects.quadratic(step) if at.effects else 0.0
+    )
 
 
 def _positive_definite(information: Floats) -> tuple[Floats, bool]:

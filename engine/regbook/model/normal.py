@@ -32,7 +32,10 @@ def log_cdf(z: Floats) -> Jet:
     value, mills = np.log(mass), density(z) / mass
     if (far := z < FAR_TAIL).any():
         scaled = erfcx(z[far] * -np.sqrt(0.5))
-        value[far], mills[far] = np.log(0.5 * scaled) - 0.5 * z[far] ** 2, np.sqrt(2 / np.pi) / scaled
+        value[far], mills[far] = (
+            np.log(0.5 * scaled) - 0.5 * z[far] ** 2,
+            np.sqrt(2 / np.pi) / scaled,
+        )
     return Jet.of_one(value, mills, -mills * np.maximum(mills + z, 0))
 
 
@@ -41,7 +44,11 @@ def of_standardized(g: Jet, z: Floats, precision: Floats) -> Jet:
     slope, curvature = g.first[0], g.second[0][0]
     mixed = curvature * z + slope
     cross = mixed * precision
-    return Jet(g.value, (-slope * precision, -slope * z), ((curvature * precision**2, cross), (cross, mixed * z)))
+    return Jet(
+        g.value,
+        (-slope * precision, -slope * z),
+        ((curvature * precision**2, cross), (cross, mixed * z)),
+    )
 
 
 def log_density(y: Floats, eta: Sequence[Floats]) -> Jet:
@@ -49,7 +56,10 @@ def log_density(y: Floats, eta: Sequence[Floats]) -> Jet:
     precision = np.exp(-eta[1])
     z = (y - eta[0]) * precision
     square, slope = z * z, z * precision
-    second = (np.broadcast_to(-precision * precision, z.shape), -2 * slope), (-2 * slope, -2 * square)
+    second = (
+        (np.broadcast_to(-precision * precision, z.shape), -2 * slope),
+        (-2 * slope, -2 * square),
+    )
     return Jet(-0.5 * square - (eta[1] + LOG_ROOT_TWO_PI), (slope, square - 1), second)
 
 
@@ -62,8 +72,15 @@ class Window:
 
     def __init__(self, response: Response, eta: Sequence[Floats]) -> None:
         self.mu, self.sigma = eta[0], np.exp(eta[1])
-        limits = (1.0, response.lower, response.has_lower), (-1.0, response.upper, response.has_upper)
-        self.ends = [(sign, limit, (limit - self.mu) / self.sigma) for sign, limit, present in limits if present]
+        limits = (
+            (1.0, response.lower, response.has_lower),
+            (-1.0, response.upper, response.has_upper),
+        )
+        self.ends = [
+            (sign, limit, (limit - self.mu) / self.sigma)
+            for sign, limit, present in limits
+            if present
+        ]
 
     def _tails(self) -> tuple[Floats, Floats | None]:
         """P = Phi(near) - Phi(far), reflected so that the difference is between small numbers."""
@@ -85,7 +102,10 @@ class Window:
         return upper if far is None else upper + np.log(-np.expm1(log_cdf(far).value - upper))
 
     def _moments(self, count: int, log_divisor: Numbers = 0.0) -> list[Floats]:
-        powers = [sign * np.exp(-0.5 * z * z - (LOG_ROOT_TWO_PI + log_divisor)) for sign, _, z in self.ends]
+        powers = [
+            sign * np.exp(-0.5 * z * z - (LOG_ROOT_TWO_PI + log_divisor))
+            for sign, _, z in self.ends
+        ]
         moments = [sum(powers[1:], powers[0])]
         for _ in range(count - 1):
             powers = [power * z for power, (_, _, z) in zip(powers, self.ends, strict=True)]
@@ -95,7 +115,9 @@ class Window:
     def probability(self) -> Jet:
         m0, m1, m2, m3 = self._moments(4)
         cross = (m2 - m0) / self.sigma
-        return Jet(self._mass, (m0 / self.sigma, m1), ((m1 / self.sigma**2, cross), (cross, m3 - m1)))
+        return Jet(
+            self._mass, (m0 / self.sigma, m1), ((m1 / self.sigma**2, cross), (cross, m3 - m1))
+        )
 
     def log_probability(self) -> Jet:
         m0, m1, m2, m3 = self._moments(4, self._log_mass)
@@ -108,7 +130,11 @@ class Window:
         m0, m1, m2 = self._moments(3)
         at_limits = sum(limit * ndtr(sign * z) for sign, limit, z in self.ends if np.any(limit))
         value = at_limits + self.mu * self._mass + self.sigma * m0
-        return Jet(value, (self._mass, self.sigma * m0), ((m0 / self.sigma, m1), (m1, self.sigma * (m0 + m2))))
+        return Jet(
+            value,
+            (self._mass, self.sigma * m0),
+            ((m0 / self.sigma, m1), (m1, self.sigma * (m0 + m2))),
+        )
 
     def conditional_mean(self) -> Jet:
         """E[y | inside] = mu + sigma m_0."""
@@ -118,4 +144,8 @@ class Window:
         cross = m1_s - 2 * m0 * m0_s
         in_mu = (m0_s - m0 - 2 * m0 * m0_mu) / self.sigma
         in_s = self.sigma * (spread + m0_s * (1 - m1) + m4 - m2 * (2 + m1) - m0 * m1_s)
-        return Jet(self.mu + self.sigma * m0, (1 + m0_mu, self.sigma * spread), ((in_mu, cross), (cross, in_s)))
+        return Jet(
+            self.mu + self.sigma * m0,
+            (1 + m0_mu, self.sigma * spread),
+            ((in_mu, cross), (cross, in_s)),
+        )

@@ -25,8 +25,12 @@ def prepare(estimator: Estimator, design: Design) -> Design:
     if estimator.outcome == "censored":
         _require_censoring(estimator, design)
     if not estimator.needs_censored_rows and not (inside := design.response.inside).all():
-        design = design.subsample(np.flatnonzero(inside), f"{design.model.outcome} is not inside its limits")
-        design = replace(design, notes=())  # values beyond a limit have left, and do not count as at it
+        design = design.subsample(
+            np.flatnonzero(inside), f"{design.model.outcome} is not inside its limits"
+        )
+        design = replace(
+            design, notes=()
+        )  # values beyond a limit have left, and do not count as at it
     if estimator.selects:
         design = _with_first_equation(estimator, design)
     if estimator.outcome == "event":
@@ -36,8 +40,13 @@ def prepare(estimator: Estimator, design: Design) -> Design:
     if design.model.absorb:
         design = with_effects(design, drop_singletons=estimator.drops_singletons)
     _require_variation(design)
-    if estimator.outcome == "share" and not 0 <= design.response.y.min() <= design.response.y.max() <= 1:
-        raise _refusal(design, "is not a share between 0 and 1", "Divide a percentage by 100 with `from`.")
+    if (
+        estimator.outcome == "share"
+        and not 0 <= design.response.y.min() <= design.response.y.max() <= 1
+    ):
+        raise _refusal(
+            design, "is not a share between 0 and 1", "Divide a percentage by 100 with `from`."
+        )
     return design
 
 
@@ -63,13 +72,23 @@ def _with_first_equation(estimator: Estimator, design: Design) -> Design:
             design = Designer(design.sample.dataset, design.panel).design(model)
         design = replace(design, model=model)
     if is_binary(model, design.sample):
-        raise _refusal(design, f"is 0/1, and {estimator.name} fits an amount", "Use probit on the selected rows.")
+        raise _refusal(
+            design,
+            f"is 0/1, and {estimator.name} fits an amount",
+            "Use probit on the selected rows.",
+        )
     selected = design.response.is_selected
     if selected.all() or not selected.any():
         problem = f"is observed in {'every' if selected.any() else 'no'} row, so there is no selection to model"
-        raise _refusal(design, problem, "Name a 0/1 variable in `selection: {outcome: ...}`, or check `limits`.")
+        raise _refusal(
+            design,
+            problem,
+            "Name a 0/1 variable in `selection: {outcome: ...}`, or check `limits`.",
+        )
     first = first_regressors(model, design.sample, design.complete)
-    return on_selected_rank(replace(design, first=first), lambda rows: outcome_regressors(model, design.sample, rows))
+    return on_selected_rank(
+        replace(design, first=first), lambda rows: outcome_regressors(model, design.sample, rows)
+    )
 
 
 def on_selected_rank(design: Design, rebuild: Callable[[Bools], Regressors]) -> Design:
@@ -84,7 +103,9 @@ def on_selected_rank(design: Design, rebuild: Callable[[Bools], Regressors]) -> 
 def _refusal(design: Design, problem: str, remedy: str, key: str = "outcome") -> RegbookError:
     model = design.model
     where = f"model '{model.entry}'" + (f", sample '{model.sample}'" if model.sample else "")
-    return refusal(f"In {where}, the outcome '{model.outcome}' {problem}.", remedy, model.place(key))
+    return refusal(
+        f"In {where}, the outcome '{model.outcome}' {problem}.", remedy, model.place(key)
+    )
 
 
 def _as_event(design: Design) -> Design:
@@ -109,7 +130,11 @@ def _require_censoring(estimator: Estimator, design: Design) -> None:
             "Use probit, which is the same latent model for a 0/1 outcome, and remove `limits`.",
         )
     if not design.model.limits:
-        raise _refusal(design, f"has no `limits`, which {estimator.name} needs", "Add one, as in `limits: {lower: 0}`.")
+        raise _refusal(
+            design,
+            f"has no `limits`, which {estimator.name} needs",
+            "Add one, as in `limits: {lower: 0}`.",
+        )
     inside = int(design.response.inside.sum())
     if estimator.needs_censored_rows or not inside:
         _require_both(design, inside)
@@ -117,17 +142,33 @@ def _require_censoring(estimator: Estimator, design: Design) -> None:
 
 def _require_both(design: Design, inside: int) -> None:
     if inside == 0:
-        raise _refusal(design, "is censored in every row", "Check `limits` against the outcome's values.", "limits")
+        raise _refusal(
+            design,
+            "is censored in every row",
+            "Check `limits` against the outcome's values.",
+            "limits",
+        )
     if inside == design.rows:
         y = design.response.y
         problem = f"is censored in no row: it runs from {y.min():.9g} to {y.max():.9g}"
-        raise _refusal(design, problem, "Correct `limits`, or remove them and use `estimators: [ols]`.", "limits")
+        raise _refusal(
+            design,
+            problem,
+            "Correct `limits`, or remove them and use `estimators: [ols]`.",
+            "limits",
+        )
 
 
 def _require_variation(design: Design) -> None:
     y = design.response.y
     if (low := np.fmin.reduce(y)) == np.fmax.reduce(y):
         model = design.model
-        value = design.sample.variable(model.outcome).spell(low) if model.event is None else model.event
+        value = (
+            design.sample.variable(model.outcome).spell(low) if model.event is None else model.event
+        )
         problem = f"is {'never ' if model.event is not None and low == 0 else 'always '}{value}"
-        raise _refusal(design, problem, "There is nothing to explain: check `where`, `event` and the missing values.")
+        raise _refusal(
+            design,
+            problem,
+            "There is nothing to explain: check `where`, `event` and the missing values.",
+        )

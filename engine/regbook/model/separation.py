@@ -63,7 +63,11 @@ def solve_without_separated(whole: Design, problem: Problem, solve: Solver) -> S
             design = design.swept()
             likelihood = problem.likelihood(design)
             optimum = solve(likelihood, problem.start(design), patient=False)
-            finding = None if optimum.converged else (problem.search or _search)(design, sides, likelihood, optimum)
+            finding = (
+                None
+                if optimum.converged
+                else (problem.search or _search)(design, sides, likelihood, optimum)
+            )
         if finding is None:
             break
         remaining = np.flatnonzero(~finding.rows)
@@ -75,7 +79,13 @@ def solve_without_separated(whole: Design, problem: Problem, solve: Solver) -> S
     if not optimum.converged:
         optimum = solve(likelihood, optimum.parameters).required()
     separated = None if kept is None else np.bincount(kept, minlength=whole.rows) == 0
-    return Solution(design, likelihood, optimum, separated, (*notes, *(() if kept is None else _new_bases(design))))
+    return Solution(
+        design,
+        likelihood,
+        optimum,
+        separated,
+        (*notes, *(() if kept is None else _new_bases(design))),
+    )
 
 
 def _new_bases(design: Design) -> Iterator[Note]:
@@ -85,7 +95,10 @@ def _new_bases(design: Design) -> Iterator[Note]:
         if isinstance(term.stored, Number) and len(term.factors) == 1:
             (name,) = term.factors
             factor = equation.factors[name]
-            if term.width < len(factor.codes) and not (design.sample.levels(name)[1] == factor.base).any():
+            if (
+                term.width < len(factor.codes)
+                and not (design.sample.levels(name)[1] == factor.base).any()
+            ):
                 text = "Without the rows of the base level {0}, the last level that is left takes its place."
                 yield Note(text, (f"{name}={factor.spelled[factor.base]}",))
 
@@ -115,7 +128,8 @@ def screen_terms(design: Design, sides: Floats) -> Finding | None:
     if not found:
         return None
     return Finding(
-        tuple(name for names, _ in found for name in names), np.logical_or.reduce([rows for _, rows in found])
+        tuple(name for names, _ in found for name in names),
+        np.logical_or.reduce([rows for _, rows in found]),
     )
 
 
@@ -127,9 +141,14 @@ def _one_sided(design: Design, sides: Floats) -> Iterator[tuple[list[str], Bools
             places = sample.levels(name)[1]
             counts = np.bincount(places)
             if (pure := (counts > 0) & (np.abs(np.bincount(places, sides)) == counts)).any():
-                yield [f"{name}={equation.factors[name].spelled[at]}" for at in np.flatnonzero(pure)], pure[places]
+                yield (
+                    [f"{name}={equation.factors[name].spelled[at]}" for at in np.flatnonzero(pure)],
+                    pure[places],
+                )
         elif (
-            not term.factors and isinstance(term.stored, Name) and sample.variable(term.stored.name).kind == "indicator"
+            not term.factors
+            and isinstance(term.stored, Name)
+            and sample.variable(term.stored.name).kind == "indicator"
         ):
             name, ones = term.stored.name, sample.values(term.stored.name)
             count, balance = ones.sum(), ones @ sides
@@ -139,16 +158,22 @@ def _one_sided(design: Design, sides: Floats) -> Iterator[tuple[list[str], Bools
                 yield [f"{name}=0"], ones == 0
 
 
-def _search(design: Design, sides: Floats, likelihood: IndexLikelihood, stalled: Optimum) -> Finding | None:
+def _search(
+    design: Design, sides: Floats, likelihood: IndexLikelihood, stalled: Optimum
+) -> Finding | None:
     """Only rows that the diverging fit has all but decided can be separated, and only along directions that leave
     the other rows' indices alone. Those are few, so the linear program stays small."""
     matrix = design.regressors.matrix
-    logliks = np.concatenate(in_order(lambda rows: likelihood.jet(stalled.parameters, rows).value, matrix.blocks))
+    logliks = np.concatenate(
+        in_order(lambda rows: likelihood.jet(stalled.parameters, rows).value, matrix.blocks)
+    )
     suspects = (sides != 0) & (logliks > NEARLY_CERTAIN)
     direction = stalled.parameters[: matrix.width]
     if sides.all() and (sides * matrix.dot(direction) > 0).all():
         return along_direction(design, direction, np.ones(design.rows, bool))
-    free = free_directions(matrix.full_gram(), matrix.full_gram((~suspects).astype(float))) * np.sqrt(design.rows)
+    free = free_directions(
+        matrix.full_gram(), matrix.full_gram((~suspects).astype(float))
+    ) * np.sqrt(design.rows)
     if not suspects.any() or not free.size:
         return None
     margins = sides[suspects, None] * matrix[np.flatnonzero(suspects)].dot(free)
@@ -166,20 +191,28 @@ def _widest_separation(margins: Floats) -> Floats:
     active = np.zeros(len(margins), bool)
     while True:
         bounds = margins[active]
-        solved = linprog(-margins.mean(axis=0), A_ub=-bounds, b_ub=np.zeros(len(bounds)), bounds=(-1, 1))
+        solved = linprog(
+            -margins.mean(axis=0), A_ub=-bounds, b_ub=np.zeros(len(bounds)), bounds=(-1, 1)
+        )
         if solved.x is None:
             return np.zeros(margins.shape[1])
         reached = np.where(active, 0, margins @ solved.x)
         if reached.min() >= -ON_THE_PLANE / 10:
             return solved.x
-        active[np.argsort(reached)[: min(CONSTRAINTS_PER_ROUND, np.count_nonzero(reached < 0))]] = True
+        active[np.argsort(reached)[: min(CONSTRAINTS_PER_ROUND, np.count_nonzero(reached < 0))]] = (
+            True
+        )
 
 
 def along_direction(design: Design, direction: Floats, rows: Bools) -> Finding:
     """Name the columns that carry the direction."""
     regressors, equation = design.regressors, design.regressors.equation
     values = equation.values(design.sample, slice(None))
-    sizes = [np.full(term.width, np.abs(values.evaluate(term.stored)).max()) for term in equation.terms]
+    sizes = [
+        np.full(term.width, np.abs(values.evaluate(term.stored)).max()) for term in equation.terms
+    ]
     reach = np.abs(regressors.transform @ direction * np.concatenate(sizes))[1:]
-    terms = tuple(equation.columns[at + 1].name for at in np.flatnonzero(reach > 1e-5 * reach.max(initial=0)))
+    terms = tuple(
+        equation.columns[at + 1].name for at in np.flatnonzero(reach > 1e-5 * reach.max(initial=0))
+    )
     return Finding(terms, rows, together=len(terms) > 1)

@@ -23,11 +23,22 @@ class Symbolic:
     def of(cls, node: Node, arguments: Sequence[str]) -> "Symbolic":
         first = [derivative(node, name) for name in arguments]
         return cls(
-            node, first, [[derivative(slope, name) for name in arguments[: m + 1]] for m, slope in enumerate(first)]
+            node,
+            first,
+            [
+                [derivative(slope, name) for name in arguments[: m + 1]]
+                for m, slope in enumerate(first)
+            ],
         )
 
     def jet(self, values: Mapping[str, Numbers]) -> Jet:
-        found = iter(evaluate_all([self.value, *self.first, *chain.from_iterable(self.lower)], values))
-        value, first, places = next(found), [next(found) for _ in self.first], range(len(self.first))
+        found = iter(
+            evaluate_all([self.value, *self.first, *chain.from_iterable(self.lower)], values)
+        )
+        value, first, places = (
+            next(found),
+            [next(found) for _ in self.first],
+            range(len(self.first)),
+        )
         lower = [[next(found) for _ in row] for row in self.lower]
         return Jet(value, first, [[lower[max(m, k)][min(m, k)] for k in places] for m in places])

@@ -34,12 +34,16 @@ class Written:
 
     def __call__(self, response: Response, eta: Sequence[Floats]) -> Jet:
         # A parameter's index is the same in every row, and one number is cheaper to carry.
-        return self._symbolic.jet(self._values(response, eta[0], [float(each[:1].sum()) for each in eta[1:]]))
+        return self._symbolic.jet(
+            self._values(response, eta[0], [float(each[:1].sum()) for each in eta[1:]])
+        )
 
     def value(self, response: Response, xb: Numbers, scalars: Sequence[float]) -> Floats:
         return per_row(evaluate(self.node, self._values(response, xb, scalars)), len(response.y))
 
-    def _values(self, response: Response, xb: Numbers, scalars: Sequence[float]) -> dict[str, Numbers]:
+    def _values(
+        self, response: Response, xb: Numbers, scalars: Sequence[float]
+    ) -> dict[str, Numbers]:
         given = {"y": response.y, "xb": xb, "lower": response.lower, "upper": response.upper}
         return given | dict(zip(self.parameters, scalars, strict=True))
 
@@ -49,7 +53,9 @@ class Written:
 
     def _tried(self, y: float) -> Floats:
         """At a few indices, (indices,), with the parameters at a value that suits a scale, a log or a share."""
-        return self.value(Response(np.full(len(TRIAL_INDICES), y)), TRIAL_INDICES, [0.3] * len(self.parameters))
+        return self.value(
+            Response(np.full(len(TRIAL_INDICES), y)), TRIAL_INDICES, [0.3] * len(self.parameters)
+        )
 
     @cached_property
     def of_event(self) -> bool:
@@ -57,7 +63,9 @@ class Written:
         with np.errstate(all="ignore"):
             mass = np.exp(self._tried(0)) + np.exp(self._tried(1))
         defined = mass[np.isfinite(mass)]
-        return not self.uses_limits and len(defined) > 1 and np.allclose(defined, 1, rtol=0, atol=1e-9)
+        return (
+            not self.uses_limits and len(defined) > 1 and np.allclose(defined, 1, rtol=0, atol=1e-9)
+        )
 
     @cached_property
     def of_share(self) -> bool:
@@ -76,10 +84,25 @@ def starting_values(loglik: Written, design: Design) -> Floats:
     if not loglik.of_event:
         fitted, _, residuals = least_squares(design)
         slopes, spread = [fitted, *slopes], np.sqrt(design.mean(residuals * residuals))
-    slopes += [each * unit for each in (0, np.log(abs(mean)), -np.log(abs(mean)), np.log(mean / (1 - mean)), 1 / mean)]
-    guesses = [0, 1, 0.3, *(spread**power for power in (1, 2, -1, -2)), *(k * np.log(spread) for k in (1, 2, -1, -2))]
-    rows = np.unique(np.r_[np.linspace(0, design.rows - 1, TRIAL_ROWS).astype(int), y.argmin(), y.argmax()])
-    response, block, weights = design.response[rows], matrix[rows], design.weights_within(None)[rows]
+    slopes += [
+        each * unit
+        for each in (0, np.log(abs(mean)), -np.log(abs(mean)), np.log(mean / (1 - mean)), 1 / mean)
+    ]
+    guesses = [
+        0,
+        1,
+        0.3,
+        *(spread**power for power in (1, 2, -1, -2)),
+        *(k * np.log(spread) for k in (1, 2, -1, -2)),
+    ]
+    rows = np.unique(
+        np.r_[np.linspace(0, design.rows - 1, TRIAL_ROWS).astype(int), y.argmin(), y.argmax()]
+    )
+    response, block, weights = (
+        design.response[rows],
+        matrix[rows],
+        design.weights_within(None)[rows],
+    )
 
     def merit(guess: tuple[Floats, list[float]]) -> tuple[int, float]:
         values = loglik.value(response, block.dot(guess[0]), guess[1])
@@ -89,7 +112,10 @@ def starting_values(loglik: Written, design: Design) -> Floats:
     def refined(theta: Floats) -> tuple[Floats, list[float]]:
         best = max(((theta, [guess] * len(loglik.parameters)) for guess in guesses), key=merit)
         for at in range(len(loglik.parameters) if len(loglik.parameters) > 1 else 0):
-            best = max(((theta, [*best[1][:at], guess, *best[1][at + 1 :]]) for guess in guesses), key=merit)
+            best = max(
+                ((theta, [*best[1][:at], guess, *best[1][at + 1 :]]) for guess in guesses),
+                key=merit,
+            )
         return best
 
     candidates = [theta for theta in slopes if np.isfinite(theta).all()]
@@ -114,6 +140,8 @@ def sides(loglik: Written, design: Design, start: Floats) -> Floats:
         response = design.response[rows]
         here = loglik.value(response, matrix[rows].dot(start[: matrix.width]), scalars)
         below, above = (loglik.value(response, sign * far, scalars) for sign in (-1, 1))
-        return np.subtract((above >= here) & (above > below), (below >= here) & (below > above), dtype=float)
+        return np.subtract(
+            (above >= here) & (above > below), (below >= here) & (below > above), dtype=float
+        )
 
     return np.concatenate(in_order(block_sides, matrix.blocks))

@@ -26,7 +26,11 @@ class Cache:
     def __init__(self, folder: Path | None, parts: Sequence[Path] = ()) -> None:
         self.folder = folder
         self.written: dict[str, bytes] = {}
-        self._given = {key: text.encode() for part in parts for key, text in from_json(part.read_bytes()).items()}
+        self._given = {
+            key: text.encode()
+            for part in parts
+            for key, text in from_json(part.read_bytes()).items()
+        }
 
     def get(self, key: str, kind: type[Record]) -> Record | None:
         content = self.written.get(key) or self._given.get(key) or self._read(key)

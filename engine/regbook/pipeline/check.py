@@ -51,7 +51,9 @@ def load_checked(spec: Spec, frame: "DataFrame | None") -> tuple[Mapping[str, Es
     with faults.gathering():
         dataset = load_dataset(spec, frame)
     figures = {name: figure for name, figure in spec.figures.items() if needs_fits(figure)}
-    for section, entries in (("quantities", spec.quantities), ("figures", figures)) if dataset else ():
+    for section, entries in (
+        (("quantities", spec.quantities), ("figures", figures)) if dataset else ()
+    ):
         for name, entry in entries.items():
             with faults.gathering(spec.place(section, name)):
                 module_for(entry).check(spec, name, entry, dataset)
@@ -60,13 +62,21 @@ def load_checked(spec: Spec, frame: "DataFrame | None") -> tuple[Mapping[str, Es
     return estimators, dataset
 
 
-def _check_estimators(spec: Spec, model: Model, estimators: Mapping[str, Estimator], faults: Faults) -> None:
+def _check_estimators(
+    spec: Spec, model: Model, estimators: Mapping[str, Estimator], faults: Faults
+) -> None:
     for name in model.estimators:
         if name in estimators:
             faults.found.extend(estimators[name].faults(model, spec.data.panel))
         else:
-            faults.add(f"There is no estimator '{name}'.", did_you_mean(name, estimators), model.place("estimators"))
-    if model.selection and not any(estimators[name].selects for name in model.estimators if name in estimators):
+            faults.add(
+                f"There is no estimator '{name}'.",
+                did_you_mean(name, estimators),
+                model.place("estimators"),
+            )
+    if model.selection and not any(
+        estimators[name].selects for name in model.estimators if name in estimators
+    ):
         takers = ", ".join(name for name, estimator in estimators.items() if estimator.selects)
         cause = f"No estimator of model '{model.entry}' has a first equation."
         faults.add(cause, f"Remove `selection`, or add one of {takers}.", model.place("selection"))

@@ -60,7 +60,12 @@ def estimate(
 
 
 def estimate_part(
-    spec: Spec, part: int, parts: int, *, threads: int | None = None, progress: Progress | None = None
+    spec: Spec,
+    part: int,
+    parts: int,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> bytes:
     """Share `part` (from 0) of the models and bootstrap replicates, as cache records that `estimate` merges."""
     fitter = _fitter(spec, None, Cache(None), progress)
@@ -73,7 +78,9 @@ def estimate_part(
     return fitter.cache.as_part()
 
 
-def _fitter(spec: Spec, frame: "DataFrame | None", cache: Cache, progress: Progress | None) -> Fitter:
+def _fitter(
+    spec: Spec, frame: "DataFrame | None", cache: Cache, progress: Progress | None
+) -> Fitter:
     estimators, dataset = load_checked(spec, frame)
     return Fitter(spec, dataset, estimators, cache, progress or (lambda *_: None))
 
@@ -83,10 +90,20 @@ def _require_answers(spec: Spec, finished: Sequence[Finished]) -> None:
     faults = Faults()
     for section, name, _ in entries(spec):
         place = spec.place(section, name)
-        asked = [(each, q, out) for each in finished for q, out in each.outputs if (q.name, q.place) == (name, place)]
-        if all(question.required and output is None and not each.column.failure for each, question, output in asked):
+        asked = [
+            (each, q, out)
+            for each in finished
+            for q, out in each.outputs
+            if (q.name, q.place) == (name, place)
+        ]
+        if all(
+            question.required and output is None and not each.column.failure
+            for each, question, output in asked
+        ):
             tried = ", ".join(dict.fromkeys(each.estimator for each, _, _ in asked)) or "no column"
-            remedy = "Check that they have its type, scale and terms, or add an estimator that does."
+            remedy = (
+                "Check that they have its type, scale and terms, or add an estimator that does."
+            )
             faults.add(f"No column has '{name}': it was asked of {tried}.", remedy, place)
     faults.raise_any()
 
@@ -105,18 +122,33 @@ def _key(each: Finished) -> ColumnKey:
 
 
 def _column(each: Finished) -> Column:
-    notes = (*each.column.notes, *(note for _, output in each.outputs if output for note in output.notes))
+    notes = (
+        *each.column.notes,
+        *(note for _, output in each.outputs if output for note in output.notes),
+    )
     model = each.model
     return replace(
-        each.column, key=_key(each), control_sets=model.control_sets, varied_from=model.varied_from, notes=notes
+        each.column,
+        key=_key(each),
+        control_sets=model.control_sets,
+        varied_from=model.varied_from,
+        notes=notes,
     )
 
 
-def _results(spec: Spec, dataset: Dataset, finished: Sequence[Finished], summaries: Sequence[Output]) -> Results:
+def _results(
+    spec: Spec, dataset: Dataset, finished: Sequence[Finished], summaries: Sequence[Output]
+) -> Results:
     outputs = [(_key(each), output) for each in finished for _, output in each.outputs if output]
     # A grid has tens of thousands of rows, and `replace` would take twice as long.
-    estimates = [Estimate(**{**vars(row), "column": key}) for key, output in outputs for row in output.estimates]
-    files = dict.fromkeys([dataset.file, *(scored.file for each in finished for scored in each.scored.values())])
+    estimates = [
+        Estimate(**{**vars(row), "column": key})
+        for key, output in outputs
+        for row in output.estimates
+    ]
+    files = dict.fromkeys(
+        [dataset.file, *(scored.file for each in finished for scored in each.scored.values())]
+    )
     return Results(
         Provenance(spec.digest, engine_digest(), tuple(files), software()),
         _variables(spec, dataset),
@@ -129,7 +161,12 @@ def _results(spec: Spec, dataset: Dataset, finished: Sequence[Finished], summari
 
 def _variables(spec: Spec, dataset: Dataset) -> dict[str, VariableRecord]:
     terms = dict.fromkeys(term for model in spec.models for term in model.all_terms)
-    made = (part for term in terms for part in bind_term(term, dataset) if part.name not in dataset.variables)
+    made = (
+        part
+        for term in terms
+        for part in bind_term(term, dataset)
+        if part.name not in dataset.variables
+    )
     own = {
         part.name: dataset.evaluate(part.made_from) if part.made_from else dataset[part.name]
         for part in made

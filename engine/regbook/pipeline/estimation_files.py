@@ -12,7 +12,10 @@ def estimation_files(estimation: "Estimation") -> dict[str, bytes]:
     from regbook.results.store import to_json
     from regbook.results.tidy import to_csv
 
-    texts = {"results.json": to_json(estimation.results), "estimates.csv": to_csv(estimation.results)}
+    texts = {
+        "results.json": to_json(estimation.results),
+        "estimates.csv": to_csv(estimation.results),
+    }
     scores = {f"scores/{name}.csv": _scores_csv(frame) for name, frame in estimation.scores.items()}
     return {name: text.encode() for name, text in texts.items()} | scores
 
@@ -28,8 +31,13 @@ def _scores_csv(frame: "DataFrame") -> bytes:
     def inert(text: str) -> str:
         return text if (marked := as_text(text)) == text or number(text) is not None else marked
 
-    texts = {str(name): frame[name].map(inert, na_action="ignore") for name in frame.select_dtypes("category")}
-    table = pyarrow.Table.from_pandas(frame.assign(**texts).rename(columns=as_text), preserve_index=False)
+    texts = {
+        str(name): frame[name].map(inert, na_action="ignore")
+        for name in frame.select_dtypes("category")
+    }
+    table = pyarrow.Table.from_pandas(
+        frame.assign(**texts).rename(columns=as_text), preserve_index=False
+    )
     file = pyarrow.BufferOutputStream()
     pyarrow.csv.write_csv(table, file)
     return file.getvalue().to_pybytes()

@@ -38,12 +38,24 @@ class Watched(Mapping[str, VariableEntry]):
         return len(self.entries)
 
 
-def cached_figure(folder: Path, name: str, entry: FigureEntry, spec: Spec, results: Results) -> Figure:
+def cached_figure(
+    folder: Path, name: str, entry: FigureEntry, spec: Spec, results: Results
+) -> Figure:
     models = [(model.name, model.sample, model.label) for model in spec.models]
-    inputs = display_digest(), results.provenance, name, entry, models, spec.quantities, spec.likelihoods
+    inputs = (
+        display_digest(),
+        results.provenance,
+        name,
+        entry,
+        models,
+        spec.quantities,
+        spec.likelihoods,
+    )
     cache, key = Cache(folder), digest(*inputs)
     drawn = cache.get(key, Drawn)
-    if drawn and all(repr(spec.variables.get(variable)) == seen for variable, seen in drawn.variables.items()):
+    if drawn and all(
+        repr(spec.variables.get(variable)) == seen for variable, seen in drawn.variables.items()
+    ):
         return replace(drawn.figure, pdf=b64decode(drawn.figure.pdf))
     watched = Watched(spec.variables)
     figure = draw_figure(name, entry, replace(spec, variables=watched), results)

@@ -54,7 +54,9 @@ def start_project(folder: Path, data: Path | None = None) -> Started:
 def _refuse_other_workflow(folder: Path) -> None:
     if (folder / "Snakefile").exists() and not has_our_snakefile(folder):
         remedy = "Start the project in a folder of its own."
-        raise refusal("This Snakefile belongs to another workflow.", remedy, Place(str(folder / "Snakefile")))
+        raise refusal(
+            "This Snakefile belongs to another workflow.", remedy, Place(str(folder / "Snakefile"))
+        )
 
 
 def _common_files() -> dict[str, bytes]:
@@ -64,7 +66,9 @@ def _common_files() -> dict[str, bytes]:
         ".vscode/settings.json": json.dumps(_EDITOR_SETTINGS, indent=2) + "\n",
         SCHEMA_FILE: schema_text(),
     }
-    return {name: text.encode() for name, text in texts.items()} | {name: _shipped(name) for name in _COPIED}
+    return {name: text.encode() for name, text in texts.items()} | {
+        name: _shipped(name) for name in _COPIED
+    }
 
 
 def _first_spec(project: Project, data: Path | None) -> dict[str, bytes]:
@@ -74,7 +78,8 @@ def _first_spec(project: Project, data: Path | None) -> dict[str, bytes]:
         return {}
     specs = project.settings.specs
     return {
-        f"{specs}/{_EXAMPLE_SPEC}": _schema_comment(project).encode() + _shipped(f"specs/{_EXAMPLE_SPEC}"),
+        f"{specs}/{_EXAMPLE_SPEC}": _schema_comment(project).encode()
+        + _shipped(f"specs/{_EXAMPLE_SPEC}"),
         f"{specs}/{_EXAMPLE_DATA}": _shipped(f"specs/{_EXAMPLE_DATA}"),
     }
 
@@ -93,7 +98,9 @@ def _schema_comment(project: Project) -> str:
 
 
 def _from_specs(project: Project, file: Path) -> str:
-    return Path(os.path.relpath(file.parent.resolve() / file.name, project.specs.resolve())).as_posix()
+    return Path(
+        os.path.relpath(file.parent.resolve() / file.name, project.specs.resolve())
+    ).as_posix()
 
 
 def _shipped(name: str) -> bytes:

@@ -16,7 +16,9 @@ from regbook.errors import Place, listing, refusal
 MANIFEST = ".regbook-files.json"
 _STAGING = ".regbook-partial-"
 
-Manifest = dict[str, list[str]]  # each file with its hash; with two while one version replaces the other
+Manifest = dict[
+    str, list[str]
+]  # each file with its hash; with two while one version replaces the other
 
 
 @contextmanager
@@ -84,19 +86,29 @@ class OutputFolder:
 
     def owned(self) -> Manifest:
         listed = read_record(self.path / MANIFEST).items()
-        return {name: hashes for name, hashes in listed if stays_inside(name) and isinstance(hashes, list)}
+        return {
+            name: hashes
+            for name, hashes in listed
+            if stays_inside(name) and isinstance(hashes, list)
+        }
 
-    def publish(self, files: Mapping[str, bytes], replacing: Callable[[str], bool] = _everything) -> dict[str, str]:
+    def publish(
+        self, files: Mapping[str, bytes], replacing: Callable[[str], bool] = _everything
+    ) -> dict[str, str]:
         """Write the files, remove the earlier ones that `replacing` picks, and return the new files' hashes."""
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         owned = self.owned()
         stale = [name for name in owned if replacing(name) and name not in files]
         with writing(self.path):
             self._refuse_others(hashes, owned)
-            changed = {name: files[name] for name in files if file_hash(self.path / name) != hashes[name]}
+            changed = {
+                name: files[name] for name in files if file_hash(self.path / name) != hashes[name]
+            }
             with self._staged(changed) as staged:
                 # Claim the new files first, so that a killed build still knows them as its own.
-                self._record(owned | {name: [*owned.get(name, ()), hashes[name]] for name in changed})
+                self._record(
+                    owned | {name: [*owned.get(name, ()), hashes[name]] for name in changed}
+                )
                 self._delete(stale, owned)
                 for name, partial in staged.items():
                     (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -119,16 +131,35 @@ class OutputFolder:
 
     def _refuse_others(self, hashes: Mapping[str, str], owned: Manifest) -> None:
         if outside := [name for name in hashes if not stays_inside(name)]:
-            raise refusal(f"The output {listing(outside)} would lie outside its folder.", "Rename it in the spec.")
-        folders = sorted({self.path / folder for name in hashes for folder in PurePath(name).parents})
-        if blocked := [folder for folder in folders if os.path.lexists(folder) and not folder.is_dir()]:
+            raise refusal(
+                f"The output {listing(outside)} would lie outside its folder.",
+                "Rename it in the spec.",
+            )
+        folders = sorted(
+            {self.path / folder for name in hashes for folder in PurePath(name).parents}
+        )
+        if blocked := [
+            folder for folder in folders if os.path.lexists(folder) and not folder.is_dir()
+        ]:
             remedy = "Move it away, or choose another folder."
-            raise refusal("This is a file, where a folder is needed.", remedy, Place(str(blocked[0])))
-        present = (name for name in hashes if (self.path / name).exists() or (self.path / name).is_symlink())
-        others = [n for n in present if not self._is_ours(n, owned) and file_hash(self.path / n) != hashes[n]]
+            raise refusal(
+                "This is a file, where a folder is needed.", remedy, Place(str(blocked[0]))
+            )
+        present = (
+            name
+            for name in hashes
+            if (self.path / name).exists() or (self.path / name).is_symlink()
+        )
+        others = [
+            n
+            for n in present
+            if not self._is_ours(n, owned) and file_hash(self.path / n) != hashes[n]
+        ]
         if others:
             cause = f"Would overwrite what regbook did not write, or what was edited since: {listing(others)}."
-            raise refusal(cause, "Move those files away, or choose another folder.", Place(str(self.path)))
+            raise refusal(
+                cause, "Move those files away, or choose another folder.", Place(str(self.path))
+            )
 
     @contextmanager
     def _staged(self, files: Mapping[str, bytes]) -> Iterator[dict[str, Path]]:

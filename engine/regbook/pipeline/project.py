@@ -47,7 +47,9 @@ class Project:
         # Unlike Path.rglob, this skips hidden files, such as editors' lock files, and follows linked folders.
         found = (self.specs / name for name in glob.glob("**", root_dir=self.specs, recursive=True))  # noqa: PTH207
         return sorted(
-            file for file in found if file.suffix.lower() in SUFFIXES and not file.is_dir() and self.holds(file)
+            file
+            for file in found
+            if file.suffix.lower() in SUFFIXES and not file.is_dir() and self.holds(file)
         )
 
     def holds(self, file: Path) -> bool:
@@ -69,7 +71,9 @@ class Project:
         for file, name in names.items():
             if cause := _odd_characters(name) or _shared_folder(name, counts):
                 shown = _printable(file.as_posix())
-                refused[_printable(name + file.suffix)] = Fault(cause, "Rename the file.", Place(shown))
+                refused[_printable(name + file.suffix)] = Fault(
+                    cause, "Rename the file.", Place(shown)
+                )
             else:
                 usable[name] = file
         return usable, refused
@@ -91,7 +95,9 @@ def has_our_snakefile(folder: Path) -> bool:
 
 
 def find_spec(folder: Path, name: str) -> Path | None:
-    return next((file for suffix in SUFFIXES if (file := folder / f"{name}{suffix}").is_file()), None)
+    return next(
+        (file for suffix in SUFFIXES if (file := folder / f"{name}{suffix}").is_file()), None
+    )
 
 
 def _absolute(path: Path) -> Path:
@@ -108,7 +114,9 @@ def _printable(name: str) -> str:
 
 
 def _odd_characters(name: str) -> str:
-    odd = {c for c in name if unicodedata.category(c)[0] not in "LMN" and c not in _PUNCTUATION + "/"}
+    odd = {
+        c for c in name if unicodedata.category(c)[0] not in "LMN" and c not in _PUNCTUATION + "/"
+    }
     if odd:
         allowed = f"Letters, digits, spaces and {' '.join(_PUNCTUATION.strip())} are allowed."
         return f"A spec's name cannot hold {' or '.join(map(repr, sorted(odd)))}. {allowed}"
@@ -126,5 +134,7 @@ def _shared_folder(name: str, counts: Counter[str]) -> str:
         return "Its results would take the place of the index page."
     for folder in (path, *path.parents):
         if folder.name in _OUTPUT_FOLDERS and counts[str(folder.parent)]:
-            return f"Its results would be mixed with the {folder.name} of the spec '{folder.parent}'."
+            return (
+                f"Its results would be mixed with the {folder.name} of the spec '{folder.parent}'."
+            )
     return ""

@@ -24,7 +24,9 @@ def read_fitted_spec(file: Path, project: Project) -> Spec:
     return _load(file, None, project)
 
 
-def _load(source: Path | Mapping[str, Any], estimators: Collection[str] | None, project: Project | None) -> Spec:
+def _load(
+    source: Path | Mapping[str, Any], estimators: Collection[str] | None, project: Project | None
+) -> Spec:
     name = project.name_of(source) if project and isinstance(source, Path) else None
     return load_spec(source, name=name, estimators=estimators)
 
@@ -42,7 +44,10 @@ def specs_drawn_on(spec: Spec, project: Project | None) -> dict[str, Spec]:
 
 
 def check_tables(
-    spec: Spec, others: Mapping[str, Spec], project: Project | None, variables: Mapping[str, VariableRecord]
+    spec: Spec,
+    others: Mapping[str, Spec],
+    project: Project | None,
+    variables: Mapping[str, VariableRecord],
 ) -> None:
     """Refuses, before any fit, the names in its tables that can refer to nothing."""
     if spec.tables:
@@ -57,7 +62,11 @@ def files_drawn_on(spec: Spec, project: Project | None) -> dict[str, Path]:
     files = {}
     for name in names_drawn_on(spec):
         if (file := find_spec(folder, name)) is None:
-            remedy = did_you_mean(name, project.discover()[0]) if project else f"Put {name}.yaml beside this spec."
+            remedy = (
+                did_you_mean(name, project.discover()[0])
+                if project
+                else f"Put {name}.yaml beside this spec."
+            )
             cause = f"A table takes columns from '{name}', but no spec has that name."
             raise refusal(cause, remedy, spec.place("tables"))
         files[name] = file

@@ -7,7 +7,9 @@ import os
 
 def start_quickly() -> None:
     """Call before NumPy is imported."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the engine brings its own threads, and idle ones spin
+    os.environ["OPENBLAS_NUM_THREADS"] = (
+        "1"  # the engine brings its own threads, and idle ones spin
+    )
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     end_quickly()
 

@@ -78,7 +78,9 @@ class Study:
         """Every number, as in estimates.csv."""
         import pandas as pd
 
-        return pd.DataFrame(rows(self.results), columns=list(COLUMNS)).astype(dict.fromkeys(NUMBERS, float))
+        return pd.DataFrame(rows(self.results), columns=list(COLUMNS)).astype(
+            dict.fromkeys(NUMBERS, float)
+        )
 
     @cached_property
     def coefficients(self) -> "DataFrame":
@@ -90,7 +92,9 @@ class Study:
         """A row for each model and estimator, and a column for each statistic."""
         import pandas as pd
 
-        statistics: dict[ColumnKey, dict[str, Any]] = {c.key: dict(vars(c.key)) for c in self.results.columns}
+        statistics: dict[ColumnKey, dict[str, Any]] = {
+            c.key: dict(vars(c.key)) for c in self.results.columns
+        }
         for found in self.results.estimates:
             if found.quantity == "fit":
                 statistics[found.column][found.subject.term] = found.estimate
@@ -102,7 +106,10 @@ class Study:
         from regbook.presentation.tables.build import build_tables
 
         tables = build_tables(self.spec, self.results, self._settings, self.others)
-        return {name: StudyTable(partial(render, table, settings=self._settings)) for name, table in tables.items()}
+        return {
+            name: StudyTable(partial(render, table, settings=self._settings))
+            for name, table in tables.items()
+        }
 
     def write(self, folder: Location) -> None:
         """Write the files that `snakemake` would, without touching any that regbook did not write."""
@@ -148,10 +155,17 @@ def run(
     With `cache`, fits are kept in that folder for later calls. A fault in the spec or data raises `RegbookError`.
     """
 
-    def fitted(spec: Spec, frame: "DataFrame | None" = None, vet: Callable[..., None] | None = None) -> Estimation:
+    def fitted(
+        spec: Spec, frame: "DataFrame | None" = None, vet: Callable[..., None] | None = None
+    ) -> Estimation:
         with shown_progress(spec.name) as progress:
             return estimate(
-                spec, frame, cache=Path(cache) if cache else None, threads=threads, progress=progress, vet=vet
+                spec,
+                frame,
+                cache=Path(cache) if cache else None,
+                threads=threads,
+                progress=progress,
+                vet=vet,
             )
 
     source = spec if isinstance(spec, Mapping) else Path(spec)
@@ -160,8 +174,12 @@ def run(
     drawn_on = specs_drawn_on(loaded, project)
     # The others go first, so that a fault in one of them does not cost this spec's estimates.
     others = {name: (other, fitted(other).results) for name, other in drawn_on.items()}
-    estimation = fitted(loaded, data, partial(check_tables, loaded, drawn_on, project) if loaded.tables else None)
-    study = Study(loaded, estimation, project, others, Path(cache) if cache and data is None else None)
+    estimation = fitted(
+        loaded, data, partial(check_tables, loaded, drawn_on, project) if loaded.tables else None
+    )
+    study = Study(
+        loaded, estimation, project, others, Path(cache) if cache and data is None else None
+    )
     if out is not None:
         study.write(out)
     return study

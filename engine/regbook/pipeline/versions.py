@@ -23,13 +23,21 @@ def digest(*parts: object) -> str:
 
 @cache
 def software() -> dict[str, str]:
-    return _versions(["regbook"]) | {"python": platform.python_version()} | _versions(_NUMERICAL_LIBRARIES)
+    return (
+        _versions(["regbook"])
+        | {"python": platform.python_version()}
+        | _versions(_NUMERICAL_LIBRARIES)
+    )
 
 
 @cache
 def engine_digest() -> str:
     """Of all that determines the numbers besides a spec and its data."""
-    sources = (file for file in PACKAGE.rglob("*.py") if file.relative_to(PACKAGE).parts[0] not in _DISPLAY_ONLY)
+    sources = (
+        file
+        for file in PACKAGE.rglob("*.py")
+        if file.relative_to(PACKAGE).parts[0] not in _DISPLAY_ONLY
+    )
     return _files_digest(PACKAGE, sources, software())
 
 
@@ -37,7 +45,9 @@ def engine_digest() -> str:
 def display_digest() -> str:
     """Of all in regbook that determines how the numbers are shown."""
     sources = (PACKAGE / "presentation").rglob("*.py")
-    return _files_digest(PACKAGE, sources, (_versions(_DISPLAY_LIBRARIES), settings_digest(project_files())))
+    return _files_digest(
+        PACKAGE, sources, (_versions(_DISPLAY_LIBRARIES), settings_digest(project_files()))
+    )
 
 
 def settings_digest(project: Path) -> str:

@@ -43,7 +43,9 @@ def fixed(value: float, decimals: int, thousands: str = ",") -> str:
 
 def _scientific(value: float) -> str:
     mantissa, _, exponent = f"{value:.1e}".partition("e")
-    return f"{mantissa.replace('-', '−')}×10{''.join(RAISED[digit] for digit in str(int(exponent)))}"
+    return (
+        f"{mantissa.replace('-', '−')}×10{''.join(RAISED[digit] for digit in str(int(exponent)))}"
+    )
 
 
 def count(value: float, thousands: str = ",") -> str:

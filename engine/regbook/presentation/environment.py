@@ -6,7 +6,13 @@ from pathlib import Path, PurePath
 from traceback import extract_tb
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateNotFound, TemplateSyntaxError
+from jinja2 import (
+    Environment,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateNotFound,
+    TemplateSyntaxError,
+)
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
@@ -32,7 +38,11 @@ def render_template(name: str, settings: Settings, **values: Any) -> str:
     folders = settings.template_folders
     own = frozenset(file for folder in folders[:-1] for file in folder.rglob("*"))
     try:
-        return _environment(folders, PurePath(name.removesuffix(".j2")).suffix, own).get_template(name).render(values)
+        return (
+            _environment(folders, PurePath(name.removesuffix(".j2")).suffix, own)
+            .get_template(name)
+            .render(values)
+        )
     except RegbookError:
         raise
     except Exception as error:
@@ -64,7 +74,11 @@ def _environment(folders: tuple[Path, ...], suffix: str, own: frozenset[Path]) -
 
 def _template_fault(error: Exception, name: str, folders: tuple[Path, ...]) -> RegbookError:
     if isinstance(error, TemplateSyntaxError):
-        return refusal(f"Template error: {error.message}", "", Place(f"templates/{error.name or name}", error.lineno))
+        return refusal(
+            f"Template error: {error.message}",
+            "",
+            Place(f"templates/{error.name or name}", error.lineno),
+        )
     places = [
         Place(Path(frame.filename).relative_to(folder.parent).as_posix(), frame.lineno)
         for frame in extract_tb(error.__traceback__)
@@ -72,4 +86,6 @@ def _template_fault(error: Exception, name: str, folders: tuple[Path, ...]) -> R
         if Path(frame.filename).is_relative_to(folder)
     ]
     cause = f"there is no template '{error}'" if isinstance(error, TemplateNotFound) else error
-    return refusal(f"Template error: {cause}.", "", places[-1] if places else Place(f"templates/{name}"))
+    return refusal(
+        f"Template error: {cause}.", "", places[-1] if places else Place(f"templates/{name}")
+    )

@@ -37,7 +37,9 @@ def _pieces(text: str) -> Iterator[tuple[str, list[Run] | None]]:
 
 
 def runs(text: str) -> list[Run]:
-    return [run for source, formula in _pieces(text) for run in formula or [Run(source)] if run.text]
+    return [
+        run for source, formula in _pieces(text) for run in formula or [Run(source)] if run.text
+    ]
 
 
 @_remembered
@@ -105,7 +107,9 @@ def _latex_character(character: str) -> str:
     if character.isascii():
         return character
     # pdflatex has no glyph for it; XeLaTeX and LuaLaTeX may.
-    return rf"\ifdefined\Umathchar\symbol{{{ord(character)}}}\else{{[U+{ord(character):04X}]}}\fi{{}}"
+    return (
+        rf"\ifdefined\Umathchar\symbol{{{ord(character)}}}\else{{[U+{ord(character):04X}]}}\fi{{}}"
+    )
 
 
 def _latex_accented(parts: str) -> str:

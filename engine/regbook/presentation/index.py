@@ -15,7 +15,9 @@ from regbook.results.records import DataFile, Results
 from regbook.spec.study import Spec
 
 # Longest first, so that `.tabular.tex` is not taken for `.tex`.
-_SUFFIXES = sorted([*(format.suffix for format in FORMATS.values()), ".svg", ".pdf"], key=len, reverse=True)
+_SUFFIXES = sorted(
+    [*(format.suffix for format in FORMATS.values()), ".svg", ".pdf"], key=len, reverse=True
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ Built = Sequence[tuple[IndexEntry, Spec, Results]]
 
 
 def render_index(entries: Sequence[IndexEntry], settings: Settings) -> str:
-    built = [(entry, entry.spec, entry.results) for entry in entries if entry.spec and entry.results]
+    built = [
+        (entry, entry.spec, entry.results) for entry in entries if entry.spec and entry.results
+    ]
     built = [study for study in built if not study[0].failure]
     return render_template(
         "report/index.html.j2",
@@ -64,12 +68,21 @@ def render_index(entries: Sequence[IndexEntry], settings: Settings) -> str:
 
 def _study(entry: IndexEntry, spec: Spec, results: Results) -> Study:
     exhibits = (
-        *_exhibits(entry, "Table", {name: table.title for name, table in (spec.tables or {}).items()}),
+        *_exhibits(
+            entry, "Table", {name: table.title for name, table in (spec.tables or {}).items()}
+        ),
         *_exhibits(entry, "Figure", {name: figure.title for name, figure in spec.figures.items()}),
     )
     failed = sum(bool(column.failure) for column in results.columns)
     report = quote(f"{entry.name}/report.html")
-    return Study(entry.name, spec.title or entry.name, report, provenance.size(spec, results), failed, exhibits)
+    return Study(
+        entry.name,
+        spec.title or entry.name,
+        report,
+        provenance.size(spec, results),
+        failed,
+        exhibits,
+    )
 
 
 def _exhibits(entry: IndexEntry, kind: str, titles: dict[str, str | None]) -> list[Exhibit]:
@@ -79,8 +92,14 @@ def _exhibits(entry: IndexEntry, kind: str, titles: dict[str, str | None]) -> li
         folder, _, within = file.partition("/")
         suffix = next((suffix for suffix in _SUFFIXES if within.endswith(suffix)), "")
         if folder == f"{kind.lower()}s" and suffix:
-            links.setdefault(within.removesuffix(suffix), []).append((suffix[1:], quote(f"{entry.name}/{file}")))
-    return [Exhibit(kind, name, titles.get(name) or "", tuple(found)) for name, found in links.items() if found]
+            links.setdefault(within.removesuffix(suffix), []).append(
+                (suffix[1:], quote(f"{entry.name}/{file}"))
+            )
+    return [
+        Exhibit(kind, name, titles.get(name) or "", tuple(found))
+        for name, found in links.items()
+        if found
+    ]
 
 
 def _data(built: Built, settings: Settings) -> Grid:
@@ -90,7 +109,9 @@ def _data(built: Built, settings: Settings) -> Grid:
         folder = posixpath.join(settings.specs, posixpath.dirname(entry.name))
         for file, source in provenance.data_files(spec, results):
             path = file.path and posixpath.normpath(posixpath.join(folder, file.path))
-            users.setdefault(DataFile(path, file.sha256, file.rows, file.catalog_sha256), {})[entry.name] = source
+            users.setdefault(DataFile(path, file.sha256, file.rows, file.catalog_sha256), {})[
+                entry.name
+            ] = source
     rows: list[tuple[str, ...]] = [
         (
             provenance.file_name(file),
@@ -116,5 +137,11 @@ def _each_once(*sources: str) -> str:
 
 
 def _seeds(built: Built) -> Grid:
-    rows = tuple((entry.name, use, str(seed)) for entry, spec, _ in built for use, seed in provenance.seeds(spec))
-    return Grid((Field("Spec", 0.3, "code"), Field("Used for", 0.55), Field("Seed", 0.15, "number")), rows)
+    rows = tuple(
+        (entry.name, use, str(seed))
+        for entry, spec, _ in built
+        for use, seed in provenance.seeds(spec)
+    )
+    return Grid(
+        (Field("Spec", 0.3, "code"), Field("Used for", 0.55), Field("Seed", 0.15, "number")), rows
+    )

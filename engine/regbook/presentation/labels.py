@@ -7,7 +7,13 @@ from regbook.presentation.symbols import RAISED
 from regbook.results.records import Column, Note, Results, Settings, TermPart, TermRecord
 from regbook.spec.study import Spec
 
-PARAMETERS = {"(intercept)": "Constant", "(sigma)": "σ", "(sigma_u)": "σᵤ", "(rho)": "ρ", "(lambda)": "λ"}
+PARAMETERS = {
+    "(intercept)": "Constant",
+    "(sigma)": "σ",
+    "(sigma_u)": "σᵤ",
+    "(rho)": "ρ",
+    "(lambda)": "λ",
+}
 _SPELLED_OUT = {
     "LPM": "Linear probability",
     "OLS": "Least squares",
@@ -22,7 +28,9 @@ _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\()")
 
 
 class Labels:
-    def __init__(self, spec: Spec, results: Results, renamed: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, spec: Spec, results: Results, renamed: Mapping[str, str] | None = None
+    ) -> None:
         """`renamed` holds one table's own labels."""
         self.spec = spec
         self.renamed = renamed or {}
@@ -32,7 +40,9 @@ class Labels:
 
     def variable(self, name: str) -> str:
         entry, record = self.spec.variables.get(name), self.variables.get(name)
-        return self.renamed.get(name) or (entry and entry.label) or (record and record.label) or name
+        return (
+            self.renamed.get(name) or (entry and entry.label) or (record and record.label) or name
+        )
 
     def level(self, variable: str, code: str) -> str:
         """The code itself if it has no label, as for a value of a continuous variable."""
@@ -53,7 +63,9 @@ class Labels:
     def expression(self, text: str) -> str:
         """`Experience²` for `exper^2`, `log(Income)` for `log(income)`."""
         power = re.fullmatch(r"(\w+|`[^`]+`|\w+\([^()]*\))\^(\d+)", text)
-        labelled = _NAME.sub(lambda name: self.variable(name[1] or name[2]), power[1] if power else text)
+        labelled = _NAME.sub(
+            lambda name: self.variable(name[1] or name[2]), power[1] if power else text
+        )
         return labelled + "".join(map(RAISED.__getitem__, power[2])) if power else labelled
 
     def name(self, name: str) -> str:
@@ -61,10 +73,18 @@ class Labels:
         return self.variable(name) if name in self.variables else self.expression(name)
 
     def part(self, part: TermPart, sign: str = ": ") -> str:
-        name = self.expression(part.expression) if part.expression else self.variable(part.variables[0])
+        name = (
+            self.expression(part.expression)
+            if part.expression
+            else self.variable(part.variables[0])
+        )
         if part.expression:
             return name if part.level is None else f"{name}{sign}{part.level}"
-        level = self._one(part.variables[0]) if part.level is None else self.level(part.variables[0], part.level)
+        level = (
+            self._one(part.variables[0])
+            if part.level is None
+            else self.level(part.variables[0], part.level)
+        )
         return f"{name}{sign}{level}" if level else name
 
     def _one(self, variable: str) -> str:
@@ -103,7 +123,11 @@ class Labels:
 
     def note(self, note: Note) -> str:
         def label(slot: re.Match[str]) -> str:
-            return self.term(note.terms[int(slot[1])], " = ") if int(slot[1]) < len(note.terms) else slot[0]
+            return (
+                self.term(note.terms[int(slot[1])], " = ")
+                if int(slot[1]) < len(note.terms)
+                else slot[0]
+            )
 
         return re.sub(r"\{(\d+)\}", label, typeset(note.text))
 
@@ -114,7 +138,11 @@ class Labels:
     def estimator(self, column: Column, abbreviate: bool = True) -> str:
         if own := self.spec.likelihoods.get(column.key.estimator):
             return own.label or heading(column.key.estimator)
-        return column.title if abbreviate else re.sub(r"\w+", lambda w: _SPELLED_OUT.get(w[0], w[0]), column.title)
+        return (
+            column.title
+            if abbreviate
+            else re.sub(r"\w+", lambda w: _SPELLED_OUT.get(w[0], w[0]), column.title)
+        )
 
     def outcome(self, column: Column) -> str:
         """What the column fits: `Hours` for Tobit, `Hours > 0` for the probit beside it."""
@@ -157,7 +185,10 @@ def _as_in_file(level: str, levels: Mapping[str, str]) -> str:
     """A spec may write a level in another letter case than the file."""
     if level in levels or level in levels.values():
         return level
-    return next((text for pair in levels.items() for text in pair if text.casefold() == level.casefold()), level)
+    return next(
+        (text for pair in levels.items() for text in pair if text.casefold() == level.casefold()),
+        level,
+    )
 
 
 def same_code(written: str, code: str) -> bool:

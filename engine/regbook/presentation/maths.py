@@ -15,7 +15,16 @@ _TOKEN = re.compile(r"\\[A-Za-z]+ *|\\.|.")
 _SYMBOLS = (
     {command: character for character, command in MATHS.items() if command.startswith("\\")}
     | {f"\\{name}": f"{name} " for name in ("log", "ln", "exp", "min", "max", "Pr")}
-    | {r"\le": "≤", r"\ge": "≥", r"\ne": "≠", r"\to": "→", r"\,": " ", r"\ ": " ", r"\%": "%", "-": "−"}
+    | {
+        r"\le": "≤",
+        r"\ge": "≥",
+        r"\ne": "≠",
+        r"\to": "→",
+        r"\,": " ",
+        r"\ ": " ",
+        r"\%": "%",
+        "-": "−",
+    }
 )
 _MARKS = {r"\hat": "\u0302", r"\bar": "\u0304", r"\tilde": "\u0303", r"\dot": "\u0307"}
 _FONTS = (r"\mathrm", r"\mathit", r"\mathbf")
@@ -30,7 +39,9 @@ class Run:
 
 def runs(source: str) -> list[Run] | None:
     """A formula as Unicode on, above and below the line; None if it is beyond the supported set."""
-    tokens = [token if token == r"\ " else token.strip() or " " for token in _TOKEN.findall(source)][::-1]
+    tokens = [
+        token if token == r"\ " else token.strip() or " " for token in _TOKEN.findall(source)
+    ][::-1]
     try:
         return _sequence(tokens, closed=False)
     except (ValueError, IndexError):
@@ -73,8 +84,17 @@ def _atom(tokens: list[str]) -> list[Run]:
         return [Run(f"√({_argument(tokens)})")]
     if token == r"\frac":
         return [
-            Run("/".join(part if part.isalnum() else f"({part})" for part in (_argument(tokens), _argument(tokens))))
+            Run(
+                "/".join(
+                    part if part.isalnum() else f"({part})"
+                    for part in (_argument(tokens), _argument(tokens))
+                )
+            )
         ]
-    if token in _SYMBOLS or token in MATHS or re.fullmatch(r"[A-Za-z0-9 +*/=<>()\[\]|,.;:!']", token):
+    if (
+        token in _SYMBOLS
+        or token in MATHS
+        or re.fullmatch(r"[A-Za-z0-9 +*/=<>()\[\]|,.;:!']", token)
+    ):
         return [Run(_SYMBOLS.get(token, token))]
     raise ValueError(token)

@@ -24,7 +24,14 @@ FIELDS = ("estimate", "se", "t", "df", "p", "ptext", "low", "high")
 _MEASURES = ("fit", "classification", "test", "outcome_mean")
 # TeX gives these a meaning before a key can be read as text.
 _KEY_SPELLINGS = str.maketrans(
-    {"%": "(percent)", "#": "(hash)", "\\": "(backslash)", "{": "(open)", "}": "(close)", "\x7f": " "}
+    {
+        "%": "(percent)",
+        "#": "(hash)",
+        "\\": "(backslash)",
+        "{": "(open)",
+        "}": "(close)",
+        "\x7f": " ",
+    }
     | dict.fromkeys(map(chr, range(32)), " ")
 )
 
@@ -37,7 +44,9 @@ def numbers_tex(spec: Spec, results: Results, settings: Settings) -> str:
         entry
         for (key, quantity), estimates in source.estimates.items()
         if key in names
-        for entry in _entries((spec.name, names[key], quantity), source.kind(quantity), estimates, cells)
+        for entry in _entries(
+            (spec.name, names[key], quantity), source.kind(quantity), estimates, cells
+        )
     ]
     return render_template("tables/numbers.tex.j2", settings, fields=FIELDS, entries=entries)
 
@@ -47,23 +56,36 @@ def _column_names(results: Results) -> dict[ColumnKey, str]:
     keys = [column.key for column in results.columns if not column.varied_from]
     outcomes = Counter(model for model, _ in {(key.model, key.outcome) for key in keys})
     return {ColumnKey(): ""} | {
-        key: ".".join(filter(None, (key.model, key.outcome * (outcomes[key.model] > 1), key.sample, key.estimator)))
+        key: ".".join(
+            filter(
+                None,
+                (key.model, key.outcome * (outcomes[key.model] > 1), key.sample, key.estimator),
+            )
+        )
         for key in keys
     }
 
 
-def _entries(path: tuple[str, ...], kind: str, estimates: Sequence[Estimate], cells: Cells) -> Iterator[Markup]:
+def _entries(
+    path: tuple[str, ...], kind: str, estimates: Sequence[Estimate], cells: Cells
+) -> Iterator[Markup]:
     """A column's effects or coefficients share their decimals, as in a table."""
     numbered = [found for found in estimates if found.estimate is not None]
     slopes = [found for found in numbered if found.subject.term not in PARAMETERS]
     for name, factor in (("result", 1), ("percent", 100)):
         shared = cells.decimals((factor * denoised(found) for found in slopes), points=factor > 1)
-        for found in numbered if factor == 1 else (found for found in numbered if _may_be_share(found, kind)):
+        for found in (
+            numbered if factor == 1 else (found for found in numbered if _may_be_share(found, kind))
+        ):
             scaled = multiplied(found, factor)
             own = kind in ("summary", *_MEASURES) or not slopes
             least = cells.decimals([scaled.estimate], points=factor > 1) if own else shared
-            fields = "".join(f"{{{text}}}" for text in _fields(scaled, kind if factor == 1 else "", cells, least))
-            yield Markup(f"{{{name}}}{{{_key(*path, *_details(found.subject, kind))}}}{fields.join('{}')}")
+            fields = "".join(
+                f"{{{text}}}" for text in _fields(scaled, kind if factor == 1 else "", cells, least)
+            )
+            yield Markup(
+                f"{{{name}}}{{{_key(*path, *_details(found.subject, kind))}}}{fields.join('{}')}"
+            )
 
 
 def _may_be_share(found: Estimate, kind: str) -> bool:
@@ -72,7 +94,9 @@ def _may_be_share(found: Estimate, kind: str) -> bool:
         return found.subject.term in ("outcome_mean", *BOUNDED)
     if kind == "coefficients":
         return found.column.estimator in ("lpm", "ols")
-    return kind not in ("test", "odds_ratios", "tobit_check") and found.subject.term not in CONFUSION
+    return (
+        kind not in ("test", "odds_ratios", "tobit_check") and found.subject.term not in CONFUSION
+    )
 
 
 def _details(subject: Subject, kind: str) -> Iterator[str]:
@@ -82,7 +106,9 @@ def _details(subject: Subject, kind: str) -> Iterator[str]:
 
 
 def _key(*parts: str) -> str:
-    return re.sub(r"\^(?=\^)", "^ ", " ".join("/".join(filter(None, parts)).translate(_KEY_SPELLINGS).split()))
+    return re.sub(
+        r"\^(?=\^)", "^ ", " ".join("/".join(filter(None, parts)).translate(_KEY_SPELLINGS).split())
+    )
 
 
 def _fields(found: Estimate, kind: str, cells: Cells, least: int) -> Iterator[str]:

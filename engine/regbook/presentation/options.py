@@ -38,13 +38,17 @@ def _entries(path: Path, shown: str) -> list[tuple[yaml.Node, yaml.Node]]:
     except yaml.YAMLError:
         raise refusal("The file is not UTF-8 text.", "Save it as UTF-8.", Place(shown)) from None
     if root is not None and not isinstance(root, yaml.MappingNode):
-        raise refusal("Expected lines of the form `key: value`.", "", Place(shown, root.start_mark.line + 1))
+        raise refusal(
+            "Expected lines of the form `key: value`.", "", Place(shown, root.start_mark.line + 1)
+        )
     return root.value if root else []
 
 
 def text(node: yaml.Node) -> str:
     if not isinstance(node, yaml.ScalarNode):
-        raise refusal("Expected one value here.", "Quote text that starts with a bracket or a brace.")
+        raise refusal(
+            "Expected one value here.", "Quote text that starts with a bracket or a brace."
+        )
     return node.value
 
 
@@ -70,11 +74,15 @@ def number(kind: Callable[[str], float], low: float, high: float) -> Reader:
                 return value
         except ValueError:
             pass
-        raise refusal(f"'{text(node)}' is not a {'whole ' if kind is int else ''}number from {low} to {high}.")
+        raise refusal(
+            f"'{text(node)}' is not a {'whole ' if kind is int else ''}number from {low} to {high}."
+        )
 
     return read
 
 
 def several(read: Reader) -> Reader:
     """A list, or one value in place of a list."""
-    return lambda node: tuple(dict.fromkeys(map(read, node.value if isinstance(node, yaml.SequenceNode) else [node])))
+    return lambda node: tuple(
+        dict.fromkeys(map(read, node.value if isinstance(node, yaml.SequenceNode) else [node]))
+    )

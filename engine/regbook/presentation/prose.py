@@ -26,14 +26,20 @@ class Prose:
         self.labels = Labels(spec, results)
         self.columns = {column.key: column for column in results.columns}
         self.source = Source(spec, results)
-        self.fit = {(row.column, row.subject.term): row.estimate for row in results.estimates if row.quantity == "fit"}
+        self.fit = {
+            (row.column, row.subject.term): row.estimate
+            for row in results.estimates
+            if row.quantity == "fit"
+        }
 
     def shown(self, key: ColumnKey) -> Shown:
         return Shown(self.source, self.columns[key], self.labels)
 
     def title(self, rows: Sequence[Estimate]) -> str:
         """Of the rows' quantity, as over its panel in a table."""
-        return wording.title([self.shown(key) for key in dict.fromkeys(row.column for row in rows)], rows[0].quantity)
+        return wording.title(
+            [self.shown(key) for key in dict.fromkeys(row.column for row in rows)], rows[0].quantity
+        )
 
     def event(self, column: Column) -> str:
         """What `probability` is the probability of: `Denied`, `Hours > 0`."""
@@ -63,7 +69,9 @@ class Prose:
         name = self._model_sample(column)
         if not column.varied_from:
             return name
-        if len(column.control_sets) == max(len(other.control_sets) for other in self._by_model[name]):
+        if len(column.control_sets) == max(
+            len(other.control_sets) for other in self._by_model[name]
+        ):
             return f"{name} with all controls" if name else "All controls"
         return f"{name} [{', '.join(map(heading, column.control_sets)) or 'no controls'}]".strip()
 
@@ -86,8 +94,13 @@ class Prose:
         if len(keys) == len(self.columns) > 1:
             return "All columns"
         estimators = dict.fromkeys(map(self.labels.estimator, columns))
-        names = [self._some_of(name, found) for name, found in grouped(columns, self._model_sample).items()]
-        if len(names) > 1 and sum(self.labels.estimator(c) in estimators for c in self.results.columns) == len(keys):
+        names = [
+            self._some_of(name, found)
+            for name, found in grouped(columns, self._model_sample).items()
+        ]
+        if len(names) > 1 and sum(
+            self.labels.estimator(c) in estimators for c in self.results.columns
+        ) == len(keys):
             return listing(estimators)
         return listing(names, _MOST_NAMED)
 
@@ -97,8 +110,14 @@ class Prose:
         estimators = dict.fromkeys(map(self.labels.estimator, columns))
         if len(columns) == len(siblings):
             return name or listing(estimators)
-        whole = sum(self.labels.estimator(column) in estimators for column in siblings) == len(columns)
-        which = listing(estimators) if whole else f"{count(len(columns))} of {counted(len(siblings), 'fit')}"
+        whole = sum(self.labels.estimator(column) in estimators for column in siblings) == len(
+            columns
+        )
+        which = (
+            listing(estimators)
+            if whole
+            else f"{count(len(columns))} of {counted(len(siblings), 'fit')}"
+        )
         return f"{name} ({which})" if name else which
 
     @cached_property
@@ -108,7 +127,8 @@ class Prose:
     @cached_property
     def _outcomes(self) -> dict[str, set[str]]:
         return {
-            entry: {m.outcome for m in models} for entry, models in grouped(self.spec.models, lambda m: m.entry).items()
+            entry: {m.outcome for m in models}
+            for entry, models in grouped(self.spec.models, lambda m: m.entry).items()
         }
 
     def _model_sample(self, column: Column) -> str:
@@ -125,7 +145,12 @@ class Prose:
 def in_points(subject: Subject) -> bool:
     """Whether the number is a difference in probabilities, or a slope of one, to be shown in percentage points."""
     is_change = bool(subject.contrast) or subject.compare == "difference"
-    return subject.scale == "probability" and is_change and not is_logged(subject) and subject.compare != "ratio"
+    return (
+        subject.scale == "probability"
+        and is_change
+        and not is_logged(subject)
+        and subject.compare != "ratio"
+    )
 
 
 def is_logged(subject: Subject) -> bool:

@@ -27,7 +27,9 @@ def render_files(
 ) -> dict[str, bytes]:
     """By path within the spec's folder. `others` holds the specs that its tables draw on."""
     tables = build_tables(spec, results, settings, others)
-    floats = {name: formats.render(table, "latex", settings).decode() for name, table in tables.items()}
+    floats = {
+        name: formats.render(table, "latex", settings).decode() for name, table in tables.items()
+    }
     files = {
         formats.file_name(table, format): floats[name].encode()
         if format == "latex"

@@ -42,13 +42,19 @@ def load_settings(project: Path | None = None) -> Settings:
     if project and (project / CONFIG).is_file():
         values |= options.read_options(project / CONFIG, CONFIG, readers)
     if PurePath(values["specs"]).is_relative_to(values["results"]):
-        raise refusal("The specs are inside the results folder, which is rebuilt.", "Keep them apart.", Place(CONFIG))
+        raise refusal(
+            "The specs are inside the results folder, which is rebuilt.",
+            "Keep them apart.",
+            Place(CONFIG),
+        )
     return Settings(project, **values)
 
 
 def style_files(project: Path | None) -> dict[str, Path]:
     folders = reversed(_template_folders(project))
-    return {path.stem: path for folder in folders for path in sorted((folder / "styles").glob("*.y*ml"))}
+    return {
+        path.stem: path for folder in folders for path in sorted((folder / "styles").glob("*.y*ml"))
+    }
 
 
 def _template_folders(project: Path | None) -> tuple[Path, ...]:
@@ -58,5 +64,7 @@ def _template_folders(project: Path | None) -> tuple[Path, ...]:
 
 def _folder(node: yaml.Node) -> str:
     if not (name := options.text(node).strip()):
-        raise refusal("The folder has no name.", "Name one, or delete the line to keep the default.")
+        raise refusal(
+            "The folder has no name.", "Name one, or delete the line to keep the default."
+        )
     return PurePath(name).as_posix()

@@ -35,7 +35,9 @@ class Style:
 
 def _separator(node: yaml.Node) -> str:
     if options.text(node) not in (",", " ", "'", ""):
-        raise refusal(f"'{options.text(node)}' cannot separate thousands.", """Use ",", " ", "'" or "".""")
+        raise refusal(
+            f"'{options.text(node)}' cannot separate thousands.", """Use ",", " ", "'" or ""."""
+        )
     return options.text(node).replace(" ", "\N{NARROW NO-BREAK SPACE}")
 
 
@@ -47,7 +49,8 @@ _READERS: dict[str, options.Reader] = {
     "max_columns": options.number(int, 1, 1000),
     **dict.fromkeys(("present", "absent", "panel_title", "notes_heading"), options.text),
     **dict.fromkeys(
-        ("adapt_digits", "leading_zero", "abbreviate", "base_rows", "italic_title", "cite_source"), options.truth
+        ("adapt_digits", "leading_zero", "abbreviate", "base_rows", "italic_title", "cite_source"),
+        options.truth,
     ),
 }
 

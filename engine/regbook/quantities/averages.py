@@ -51,17 +51,28 @@ class Sums:
         self.values = np.zeros(count)
         count = 0 if fit.values_only else count
         self.in_parameters = np.zeros((count, len(fit.parameters)))
-        self.in_coefficients = [np.zeros((count, index.regressors.equation.width)) for index in fit.indices]
+        self.in_coefficients = [
+            np.zeros((count, index.regressors.equation.width)) for index in fit.indices
+        ]
         self._eta = [
-            block.dot(fit.parameters[span]) for block, span in zip(observations.blocks, fit.spans, strict=True)
+            block.dot(fit.parameters[span])
+            for block, span in zip(observations.blocks, fit.spans, strict=True)
         ]
         self._remainder: tuple[object, list[Floats]] = (None, [])
         self._waiting: list[list[tuple[int, Floats]]] = [[] for _ in fit.indices]
 
-    def add(self, scale: RowFunction, settings: Mapping[str, float], targets: Sequence[tuple[int, Target]]) -> None:
+    def add(
+        self,
+        scale: RowFunction,
+        settings: Mapping[str, float],
+        targets: Sequence[tuple[int, Target]],
+    ) -> None:
         """All targets at one setting share an evaluation of the scale."""
         equations = [index.regressors.equation for index in self.fit.indices]
-        values = [with_settings(old, settings, e) for old, e in zip(self.observations.values, equations, strict=True)]
+        values = [
+            with_settings(old, settings, e)
+            for old, e in zip(self.observations.values, equations, strict=True)
+        ]
         moved = [(m, term, term.columns(values[m])) for m, term in self._touched(settings)]
         eta = list(self._without([(m, term) for m, term, _ in moved]))
         for m, term, columns in moved:
@@ -76,7 +87,10 @@ class Sums:
             jet = jet.times((~certain).astype(float))
         for row, target in targets:
             if isinstance(target.slope, tuple):
-                motions = [(each, each.term.columns(values[each.index], each.node)) for each in target.slope]
+                motions = [
+                    (each, each.term.columns(values[each.index], each.node))
+                    for each in target.slope
+                ]
                 value, in_eta = self._slope(row, jet, motions)
             elif target.slope is None:
                 value, in_eta = jet.value, jet.first
@@ -94,7 +108,9 @@ class Sums:
     def _touched(self, settings: Mapping[str, float]) -> Iterator[tuple[int, CodedTerm]]:
         for m, index in enumerate(self.fit.indices):
             equation = index.regressors.equation
-            terms = equation.terms[1:] if self.observations.rebuilt else equation.terms_with(*settings)
+            terms = (
+                equation.terms[1:] if self.observations.rebuilt else equation.terms_with(*settings)
+            )
             yield from ((m, term) for term in terms)
 
     def _without(self, terms: list[tuple[int, CodedTerm]]) -> list[Floats]:
@@ -102,7 +118,9 @@ class Sums:
         if self._remainder[0] != terms:
             eta = list(self._eta)
             for m, term in terms:
-                eta[m] = eta[m] - self.observations.observed(m, term).dot(self.fit.coefficients[m][term.span])
+                eta[m] = eta[m] - self.observations.observed(m, term).dot(
+                    self.fit.coefficients[m][term.span]
+                )
             self._remainder = terms, eta
         return self._remainder[1]
 
@@ -116,8 +134,12 @@ class Sums:
                 continue
             speeds[m] = speeds[m] + columns.dot(self.fit.coefficients[m][span] * motion.mask())
             if not self.fit.values_only:
-                self.in_coefficients[m][row, span] += columns.cross(self._weighted(jet.first[m])) * motion.mask()
-        return dot(jet.first, speeds), () if self.fit.values_only else [dot(bends, speeds) for bends in jet.second]
+                self.in_coefficients[m][row, span] += (
+                    columns.cross(self._weighted(jet.first[m])) * motion.mask()
+                )
+        return dot(jet.first, speeds), () if self.fit.values_only else [
+            dot(bends, speeds) for bends in jet.second
+        ]
 
     def _add_jacobian(
         self, row: int, in_eta: Sequence[Numbers], moved: Sequence[tuple[int, CodedTerm, Columns]]
@@ -137,7 +159,9 @@ class Sums:
         """Z'v for several vectors at once, so that Z is read once for all."""
         if self._waiting[m]:
             rows, vectors = zip(*self._waiting[m], strict=True)
-            self.in_parameters[rows, self.fit.spans[m]] = self.observations.blocks[m].cross(np.array(vectors).T).T
+            self.in_parameters[rows, self.fit.spans[m]] = (
+                self.observations.blocks[m].cross(np.array(vectors).T).T
+            )
             self._waiting[m].clear()
 
     def _weighted(self, number: Numbers) -> Floats:
@@ -145,7 +169,9 @@ class Sums:
         return per_row(number, self.observations.rows) if weights is None else weights * number
 
 
-def block_sums(fit: Fit, scale: RowFunction, targets: Sequence[Target], observations: Observations) -> list[Floats]:
+def block_sums(
+    fit: Fit, scale: RowFunction, targets: Sequence[Target], observations: Observations
+) -> list[Floats]:
     by_settings: dict[Settings, list[tuple[int, Target]]] = {}
     for row, target in enumerate(targets):
         by_settings.setdefault(target.settings, []).append((row, target))

@@ -56,7 +56,9 @@ def answer(request: Request, quantity: Classification) -> Output | None:
 def _row(request: Request, term: str, value: float, reason: str = "") -> Estimate:
     if np.isfinite(value):
         return request.row(term, value)
-    return Estimate(THIS_COLUMN, request.name, Subject(term), reason=reason or UNDEFINED.get(term, ONE_OUTCOME))
+    return Estimate(
+        THIS_COLUMN, request.name, Subject(term), reason=reason or UNDEFINED.get(term, ONE_OUTCOME)
+    )
 
 
 def _is_simple_sample(request: Request) -> bool:
@@ -66,18 +68,25 @@ def _is_simple_sample(request: Request) -> bool:
 def _accuracies(request: Request, found: Judged, threshold: float) -> tuple[Estimate, Estimate]:
     """An exact interval, and the one-sided binomial test that accuracy exceeds the majority rule's. Under clusters
     or weights, n is the size of a simple sample that would give the same variance (Korn and Graubard 1998)."""
-    right = (confusion.classed_as_event(found.probabilities, threshold) == found.events).astype(float)
+    right = (confusion.classed_as_event(found.probabilities, threshold) == found.events).astype(
+        float
+    )
     accuracy, majority = (
-        float(np.average(each, weights=found.weights)) for each in (right, found.majority == found.events)
+        float(np.average(each, weights=found.weights))
+        for each in (right, found.majority == found.events)
     )
     n = float(found.counts.sum())
     if 0 < accuracy < 1 and (cluster_names(request.fit) or not _is_simple_sample(request)):
-        variance = mean_with_error(mean_design(request.fit, found.design, found.rows, right, found.weights)).variances
+        variance = mean_with_error(
+            mean_design(request.fit, found.design, found.rows, right, found.weights)
+        ).variances
         n = float(np.minimum(n, accuracy * (1 - accuracy) / variance[0]))
     row = request.row("accuracy", accuracy)
     if n > 0:
         low, high = map(float, confusion.exact_interval(accuracy, n))
-        row = replace(row, low=low, high=high, p=confusion.chance_of_at_least(accuracy, n, majority))
+        row = replace(
+            row, low=low, high=high, p=confusion.chance_of_at_least(accuracy, n, majority)
+        )
     return row, request.row("majority_accuracy", majority)
 
 
@@ -85,17 +94,28 @@ def _hosmer_lemeshow(request: Request, tally: Tally, estimated: int) -> Estimate
     """Held-out rows lose no degrees of freedom to estimation, as with Stata's `outsample`."""
     statistic, groups = confusion.hosmer_lemeshow(tally)
     if (df := groups - estimated) < 1:
-        return _row(request, "hosmer_lemeshow", np.nan, "Not defined: the predictions form fewer than three groups.")
+        return _row(
+            request,
+            "hosmer_lemeshow",
+            np.nan,
+            "Not defined: the predictions form fewer than three groups.",
+        )
     row = _row(request, "hosmer_lemeshow", statistic)
     if row.estimate is None:
         return row
     if not _is_simple_sample(request):
-        return replace(row, df=df, reason="With these weights the statistic is not chi-squared, so it has no p-value.")
+        return replace(
+            row,
+            df=df,
+            reason="With these weights the statistic is not chi-squared, so it has no p-value.",
+        )
     return replace(row, df=df, p=float(chdtrc(df, row.estimate)))
 
 
 def _notes(found: Judged) -> Iterator[Note]:
     if (np.abs(found.probabilities - 0.5) > 0.5 + 1e-10).any():
-        yield Note("Log loss takes predictions outside 0 to 1 as at the nearer end.", in_tables=False)
+        yield Note(
+            "Log loss takes predictions outside 0 to 1 as at the nearer end.", in_tables=False
+        )
     if found.design.weights is not None and not found.design.frequency_weighted:
         yield Note("Counts are weighted, and scaled to sum to the number of rows.")

@@ -50,6 +50,8 @@ def _thinned(x: Floats, y: Floats) -> tuple[tuple[float, ...], tuple[float, ...]
         travelled = np.append(0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y))))
         marks = np.linspace(0, travelled[-1], MOST_POINTS)
         steps = np.flatnonzero(np.diff(travelled) > 2 * marks[1])
-        kept = np.unique(np.concatenate([np.searchsorted(travelled, marks[:-1]), steps, [len(x) - 1]]))
+        kept = np.unique(
+            np.concatenate([np.searchsorted(travelled, marks[:-1]), steps, [len(x) - 1]])
+        )
         x, y = x[kept], y[kept]
     return tuple(x.tolist()), tuple(y.tolist())

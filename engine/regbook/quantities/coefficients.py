@@ -23,7 +23,9 @@ def coefficients(fit: Fit) -> Estimates:
 def slopes(fit: Fit) -> Estimates:
     """The first equation's, without its intercept."""
     main = _of_index(fit, 0)
-    return main[[at for at, subject in enumerate(main.subjects) if not subject.term.endswith("(intercept)")]]
+    return main[
+        [at for at, subject in enumerate(main.subjects) if not subject.term.endswith("(intercept)")]
+    ]
 
 
 def _in_order(fit: Fit) -> list[int]:
@@ -36,13 +38,21 @@ def _records(index: Index) -> Iterator[TermRecord]:
         return
     intercept, *others = index.regressors.records
     for record in others if intercept.status == "absorbed" else (*others, intercept):
-        yield replace(record, name=index.name(record.name), equation=index.equation) if index.equation else record
+        yield (
+            replace(record, name=index.name(record.name), equation=index.equation)
+            if index.equation
+            else record
+        )
 
 
 def _of_index(fit: Fit, place: int) -> Estimates:
     index = fit.indices[place]
     if index.scalars:
-        columns, terms, transforms = [0] * len(index.scalars), list(index.scalars), list(index.scalars.values())
+        columns, terms, transforms = (
+            [0] * len(index.scalars),
+            list(index.scalars),
+            list(index.scalars.values()),
+        )
     else:
         columns = sorted(np.flatnonzero(index.regressors.kept), key=lambda column: column == 0)
         terms = [index.name(index.regressors.equation.columns[column].name) for column in columns]
@@ -50,4 +60,6 @@ def _of_index(fit: Fit, place: int) -> Estimates:
     jacobian = np.zeros((len(columns), fit.jacobian_width))
     jacobian[:, fit.spans[place]] = index.regressors.transform[columns]
     subjects = [Subject(term) for term in terms]
-    return Estimates(subjects, fit.coefficients[place][columns], jacobian, transforms, [""] * len(columns))
+    return Estimates(
+        subjects, fit.coefficients[place][columns], jacobian, transforms, [""] * len(columns)
+    )

@@ -14,7 +14,9 @@ from regbook.spec.study import Spec
 def check(spec: Spec, name: str, quantity: Combination, dataset: Dataset) -> None:
     with located(spec.place("quantities", name, "of")):
         if not names(parse(quantity.of)):
-            raise refusal(f"'{quantity.of}' uses no coefficient.", "Write it as in -exper / (2 * expersq).")
+            raise refusal(
+                f"'{quantity.of}' uses no coefficient.", "Write it as in -exper / (2 * expersq)."
+            )
         check_formula(spec, quantity, quantity.of, dataset)
 
 

@@ -28,7 +28,13 @@ class Confusion:
     @classmethod
     def of(cls, tally: Tally, threshold: float) -> "Confusion":
         positive, others = classed_as_event(tally.x, threshold), tally.weights - tally.sums
-        return cls(*(counts[rows].sum() for counts in (others, tally.sums) for rows in (~positive, positive)))
+        return cls(
+            *(
+                counts[rows].sum()
+                for counts in (others, tally.sums)
+                for rows in (~positive, positive)
+            )
+        )
 
     def rates(self) -> dict[str, float]:
         """NaN where one has nothing to divide by."""
@@ -84,10 +90,14 @@ def hosmer_lemeshow(tally: Tally) -> tuple[float, int]:
     open_rows = (np.abs(tally.x - shares) > ROUNDING) | ((shares > 0) & (shares < 1))
     if not open_rows.any():
         return np.nan, 0
-    deciles = Tally(tally.x[open_rows], tally.weights[open_rows], tally.sums[open_rows]).in_quantiles(DECILES)
+    deciles = Tally(
+        tally.x[open_rows], tally.weights[open_rows], tally.sums[open_rows]
+    ).in_quantiles(DECILES)
     expected = deciles.weights * deciles.x
     variances = expected * (1 - deciles.x)
-    return float(np.where(variances > 0, (deciles.sums - expected) ** 2 / variances, np.nan).sum()), len(expected)
+    return float(
+        np.where(variances > 0, (deciles.sums - expected) ** 2 / variances, np.nan).sum()
+    ), len(expected)
 
 
 def exact_interval(share: Numbers, n: Numbers) -> tuple[Floats, Floats]:

@@ -17,30 +17,52 @@ from regbook.quantities.observations import Settings, with_settings
 @dataclass(frozen=True)
 class Counterfactuals:
     fit: Fit
-    steps: dict[str, Node]  # terms such as `age > 40`, which have no slope but follow their variables' values
+    steps: dict[
+        str, Node
+    ]  # terms such as `age > 40`, which have no slope but follow their variables' values
 
     @classmethod
     def of(cls, fit: Fit) -> "Counterfactuals":
         dataset = fit.design.sample.dataset
-        return cls(fit, {name: dataset.bind(node) for name, node in made_nodes(fit.design.model, dataset).items()})
+        return cls(
+            fit,
+            {
+                name: dataset.bind(node)
+                for name, node in made_nodes(fit.design.model, dataset).items()
+            },
+        )
 
     def completed(self, settings: Settings) -> Settings:
         """With the steps that these values decide."""
         given = dict(settings)
-        decided = ((name, node) for name, node in self._touched(settings) if given.keys() >= set(names(node)))
+        decided = (
+            (name, node)
+            for name, node in self._touched(settings)
+            if given.keys() >= set(names(node))
+        )
         values = ((name, float(evaluate(node, given))) for name, node in decided)
-        return (*settings, *((name, value) for name, value in values if self._can_take(name, value)))
+        return (
+            *settings,
+            *((name, value) for name, value in values if self._can_take(name, value)),
+        )
 
     def obstacle(self, settings: Settings) -> str:
         """Why completed settings have no prediction, if so."""
         for name, _ in self._touched(settings):
             return f"Not computed: the term {name} would change too, and the values set do not decide how."
-        broken = (_breaks_relation(index.regressors, self.fit.design.sample, settings) for index in self.fit.indices)
+        broken = (
+            _breaks_relation(index.regressors, self.fit.design.sample, settings)
+            for index in self.fit.indices
+        )
         return NOT_ESTIMABLE if any(broken) else ""
 
     def _touched(self, settings: Settings) -> list[tuple[str, Node]]:
         given = dict(settings).keys()
-        return [(name, node) for name, node in self.steps.items() if name not in given and given & set(names(node))]
+        return [
+            (name, node)
+            for name, node in self.steps.items()
+            if name not in given and given & set(names(node))
+        ]
 
     def _can_take(self, name: str, value: float) -> bool:
         factors = (index.regressors.equation.factors.get(name) for index in self.fit.indices)

@@ -39,44 +39,69 @@ def answer(request: Request, quantity: Effects) -> Measured | None:
     if (scale := choose_scale(quantity.scale, request.model, fit, request.spec)) is None:
         return None
     with located(request.spec.place("quantities", request.name, "of")):
-        recipes = list((_per_term if quantity.per_term else _per_variable)(fit, quantity, scale.indices(fit)))
+        recipes = list(
+            (_per_term if quantity.per_term else _per_variable)(fit, quantity, scale.indices(fit))
+        )
     scale = replace(scale, logged=quantity.form != "change")
-    return margins(request, quantity, scale, recipes, per_term=quantity.per_term) if recipes else None
+    return (
+        margins(request, quantity, scale, recipes, per_term=quantity.per_term) if recipes else None
+    )
 
 
 def _per_variable(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[Recipe]:
-    everything = dict.fromkeys(name for m in indices for name in fit.indices[m].regressors.equation.variables)
+    everything = dict.fromkeys(
+        name for m in indices for name in fit.indices[m].regressors.equation.variables
+    )
     for name, ends in (quantity.of or everything).items():
         require_unlinked(fit, name)
         if name in everything:
-            dropped = not any(fit.indices[m].regressors.kept[term.span].any() for m, term in _terms(fit, name))
+            dropped = not any(
+                fit.indices[m].regressors.kept[term.span].any() for m, term in _terms(fit, name)
+            )
             recipes = _of_variable(fit, name, ends, quantity)
             reason = DROPPED if dropped else ABSORBED if is_absorbed(fit, name) else ""
             yield from (replace(recipe, reason=reason) for recipe in recipes)
 
 
 def _terms(fit: Fit, name: str) -> Iterator[tuple[int, CodedTerm]]:
-    return ((m, term) for m, index in enumerate(fit.indices) for term in index.regressors.equation.terms_with(name))
+    return (
+        (m, term)
+        for m, index in enumerate(fit.indices)
+        for term in index.regressors.equation.terms_with(name)
+    )
 
 
-def _of_variable(fit: Fit, name: str, ends: tuple[str, str] | None, quantity: Effects) -> Iterator[Recipe]:
+def _of_variable(
+    fit: Fit, name: str, ends: tuple[str, str] | None, quantity: Effects
+) -> Iterator[Recipe]:
     variable = fit.design.sample.variable(name)
-    factor = next((found for index in fit.indices if (found := index.regressors.equation.factors.get(name))), None)
+    factor = next(
+        (found for index in fit.indices if (found := index.regressors.equation.factors.get(name))),
+        None,
+    )
     if ends:
         pairs = [(value_of(fit, name, ends[0]), value_of(fit, name, ends[1]))]
     elif factor:
-        pairs = [(factor.codes[factor.base], code) for at, code in enumerate(factor.codes) if at != factor.base]
+        pairs = [
+            (factor.codes[factor.base], code)
+            for at, code in enumerate(factor.codes)
+            if at != factor.base
+        ]
     elif variable.kind == "indicator":
         pairs = [(0.0, 1.0)]
     else:
         motions = [Motion(m, term, derivative(term.formula, name)) for m, term in _terms(fit, name)]
         if quantity.form == "elasticity":
-            motions = [replace(motion, node=call("*", Name(name), motion.node)) for motion in motions]
+            motions = [
+                replace(motion, node=call("*", Name(name), motion.node)) for motion in motions
+            ]
         yield _slope(Subject(name, contrast=SLOPES[quantity.form]), motions)
         return
     for start, end in pairs:
         # A step has no elasticity, so both logged forms give the change in the log.
-        contrast = ("" if quantity.form == "change" else "ey/dx: ") + f"{variable.spell(end)} - {variable.spell(start)}"
+        contrast = (
+            "" if quantity.form == "change" else "ey/dx: "
+        ) + f"{variable.spell(end)} - {variable.spell(start)}"
         term = f"{name}={variable.spell(end)}" if factor else name
         yield _change(Subject(term, contrast=contrast), name, float(start), float(end))
 
@@ -87,8 +112,12 @@ def _per_term(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[R
         for term in equation.terms[1:]:
             for column, at in enumerate(range(term.span.start, term.span.stop)):
                 record = equation.columns[at]
-                variables = {name for part in record.parts for name in (*part.variables, part.expression)}
-                if index.regressors.kept[at] and (quantity.of is None or variables & set(quantity.of)):
+                variables = {
+                    name for part in record.parts for name in (*part.variables, part.expression)
+                }
+                if index.regressors.kept[at] and (
+                    quantity.of is None or variables & set(quantity.of)
+                ):
                     subject = Subject(index.name(record.name), contrast=SLOPES[quantity.form])
                     if quantity.form == "elasticity":
                         yield _general_slope(subject, [Motion(m, term, term.formula, column)])
@@ -101,7 +130,9 @@ def _change(subject: Subject, name: str, start: float, end: float) -> Recipe:
         others = tuple(setting for setting in point if setting[0] != name)
         return [Target((*others, (name, value))) for value in (start, end)]
 
-    return Recipe(subject, targets, lambda _, ends: (ends[1][0] - ends[0][0], ends[1][1] - ends[0][1]))
+    return Recipe(
+        subject, targets, lambda _, ends: (ends[1][0] - ends[0][0], ends[1][1] - ends[0][1])
+    )
 
 
 def _slope(subject: Subject, motions: Sequence[Motion]) -> Recipe:
@@ -110,7 +141,11 @@ def _slope(subject: Subject, motions: Sequence[Motion]) -> Recipe:
         for motion in motions
         if isinstance(motion.node, Number) and not motion.term.factors
     ]
-    return _constant_slope(subject, rates) if len(rates) == len(motions) else _general_slope(subject, motions)
+    return (
+        _constant_slope(subject, rates)
+        if len(rates) == len(motions)
+        else _general_slope(subject, motions)
+    )
 
 
 def _general_slope(subject: Subject, motions: Sequence[Motion]) -> Recipe:

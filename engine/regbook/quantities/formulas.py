@@ -28,7 +28,20 @@ from regbook.spec.schema import Selective
 from regbook.spec.study import Spec
 
 ARITHMETIC = ("+", "-", "*", "/")
-SMOOTH = (*ARITHMETIC, "^", "neg", "log", "exp", "sqrt", "abs", "min", "max", "normal_cdf", "normal_pdf", "logistic")
+SMOOTH = (
+    *ARITHMETIC,
+    "^",
+    "neg",
+    "log",
+    "exp",
+    "sqrt",
+    "abs",
+    "min",
+    "max",
+    "normal_cdf",
+    "normal_pdf",
+    "logistic",
+)
 TICKED = "\0"  # marks a name that stood in backticks, which the parser forgets
 
 
@@ -51,7 +64,9 @@ class Formula:
 
 def measure(formulas: Sequence[Formula], fit: Fit) -> Estimates:
     found = coefficients(fit).as_shown()
-    values, gradients = map(np.array, zip(*(formula.at(found) for formula in formulas), strict=True))
+    values, gradients = map(
+        np.array, zip(*(formula.at(found) for formula in formulas), strict=True)
+    )
     return Estimates.of([Subject()] * len(formulas), values, gradients @ found.jacobian)
 
 
@@ -59,15 +74,20 @@ def formula_in(request: Request, text: str) -> Formula | None:
     """None if the column lacks one of the coefficients. A base level's is zero."""
     vocabulary = Vocabulary.of(request.spec, request.model, request.design.sample.dataset)
     node = _read(_parsed(text), vocabulary)
-    records = {name: record for name in names(node) if (record := vocabulary.record(name, request.fit))}
+    records = {
+        name: record for name in names(node) if (record := vocabulary.record(name, request.fit))
+    }
     return _in_records(node, records) if len(records) == len(names(node)) else None
 
 
 def _in_records(node: Node, records: Mapping[str, TermRecord]) -> Formula:
     leaves: dict[str, Node] = {
-        name: Name(record.name) if record.status == "estimated" else Number(0.0) for name, record in records.items()
+        name: Name(record.name) if record.status == "estimated" else Number(0.0)
+        for name, record in records.items()
     }
-    dropped = tuple(record.name for record in records.values() if record.status not in ("estimated", "base"))
+    dropped = tuple(
+        record.name for record in records.values() if record.status not in ("estimated", "base")
+    )
     return Formula(substitute(node, leaves), dropped)
 
 
@@ -78,9 +98,14 @@ def check_formula(spec: Spec, quantity: Selective, text: str, dataset: Dataset) 
     readings = [(_read(parsed, each), each) for each in vocabularies]
     complete = {node for node, known in readings if all(name in known for name in names(node))}
     if not complete:
-        lacking = min(([name for name in names(node) if name not in known] for node, known in readings), key=len)
+        lacking = min(
+            ([name for name in names(node) if name not in known] for node, known in readings),
+            key=len,
+        )
         if any(lacking[0] in each for each in vocabularies):
-            raise refusal(f"No one model has all the coefficients in '{text}'.", "Put them in one model.")
+            raise refusal(
+                f"No one model has all the coefficients in '{text}'.", "Put them in one model."
+            )
         raise no_such_coefficient(lacking[0], vocabularies)
     if len(complete) > 1:
         cause = f"In '{text}', what is a term of some models would be arithmetic in others."
@@ -100,9 +125,13 @@ def _read(node: Node, vocabulary: Vocabulary) -> Node:
         case Name(name):
             return Name(name.removeprefix(TICKED))
         case Text():
-            raise refusal(f"{show(node)} is text.", "A coefficient's name goes in `backticks`, not in quotes.")
+            raise refusal(
+                f"{show(node)} is text.", "A coefficient's name goes in `backticks`, not in quotes."
+            )
         case Call(function, arguments):
-            if not any(name.startswith(TICKED) for name in names(node)) and _is_term(node, vocabulary):
+            if not any(name.startswith(TICKED) for name in names(node)) and _is_term(
+                node, vocabulary
+            ):
                 return Name(show(node))
             if function not in SMOOTH:
                 cause = f"'{show(node).replace(TICKED, '')}' is neither a term nor a smooth function of coefficients."
@@ -122,6 +151,8 @@ def _is_term(node: Call, vocabulary: Vocabulary) -> bool:
             term = written
         case _:
             return written in vocabulary
-    in_backticks = show(substitute(node, {name: Name(TICKED + name) for name in names(node)})).replace(TICKED, "")
+    in_backticks = show(
+        substitute(node, {name: Name(TICKED + name) for name in names(node)})
+    ).replace(TICKED, "")
     cause = f"'{written}' may mean the coefficient of {term}, or arithmetic on coefficients."
     raise refusal(cause, f"Write `{term}` for the first, or {in_backticks} for the second.")

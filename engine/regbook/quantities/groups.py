@@ -24,9 +24,14 @@ def groups_of(sample: Sample, names: Sequence[str]) -> list[Group]:
     """The combinations that occur, in display order. A row with one of the variables missing is in none."""
     if not names:
         return [Group()]
-    known = np.flatnonzero(np.logical_and.reduce([~np.isnan(sample.values(name)) for name in names]))
+    known = np.flatnonzero(
+        np.logical_and.reduce([~np.isnan(sample.values(name)) for name in names])
+    )
     if not len(known):
-        raise refusal(f"`by` has no groups: {' or '.join(names)} is missing in every row.", "Name another variable.")
+        raise refusal(
+            f"`by` has no groups: {' or '.join(names)} is missing in every row.",
+            "Name another variable.",
+        )
     variables = [sample.variable(name) for name in names]
     levels = [variable.levels(sample.file_rows(known)) for variable in variables]
     cells = np.zeros(len(known), np.intp)
@@ -35,7 +40,10 @@ def groups_of(sample: Sample, names: Sequence[str]) -> list[Group]:
     order = np.argsort(cells.astype(np.int16), kind="stable")
     groups = []
     for members in np.split(order, np.cumsum(np.bincount(cells))[:-1]):
-        by = (each.spell(codes[places[members[0]]]) for each, (codes, places) in zip(variables, levels, strict=True))
+        by = (
+            each.spell(codes[places[members[0]]])
+            for each, (codes, places) in zip(variables, levels, strict=True)
+        )
         groups.append(Group(tuple(zip(names, by, strict=True)), known[members]))
     return groups
 

@@ -18,7 +18,14 @@ from regbook.quantities import nesting
 from regbook.quantities.coefficients import coefficients, term_records
 from regbook.quantities.formulas import Formula, check_formula, formula_in, measure
 from regbook.quantities.request import THIS_COLUMN, Answer, Measured, Output, Request
-from regbook.quantities.vocabulary import Shape, Vocabulary, models_of, no_such_coefficient, record_shape, shape_of
+from regbook.quantities.vocabulary import (
+    Shape,
+    Vocabulary,
+    models_of,
+    no_such_coefficient,
+    record_shape,
+    shape_of,
+)
 from regbook.results.records import Estimate, Note, Subject, TermRecord
 from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec
@@ -33,7 +40,9 @@ def check(spec: Spec, name: str, quantity: Hypothesis, dataset: Dataset) -> None
         if quantity.against:
             nesting.check(spec, quantity, dataset)
     models = models_of(spec, quantity)
-    vocabularies = [Vocabulary.of(spec, model, dataset) for model in models] if quantity.terms else []
+    vocabularies = (
+        [Vocabulary.of(spec, model, dataset) for model in models] if quantity.terms else []
+    )
     for at, written in enumerate(quantity.terms):
         named = any(written.strip("`") in each for each in vocabularies)
         if not named and not any(_shapes(written, spec, model, dataset) for model in models):
@@ -47,19 +56,29 @@ def check(spec: Spec, name: str, quantity: Hypothesis, dataset: Dataset) -> None
 
 def _unknown(written: str, spec: Spec, vocabularies: list[Vocabulary]) -> RegbookError:
     if written in spec.controls:
-        return refusal(f"No model that this applies to has the controls '{written}'.", "Check its `models`.")
+        return refusal(
+            f"No model that this applies to has the controls '{written}'.", "Check its `models`."
+        )
     return no_such_coefficient(written, vocabularies)
 
 
 def answer(request: Request, quantity: Hypothesis) -> Answer:
     try:
-        return _against(request, quantity.against) if quantity.against else _of_restrictions(request, quantity)
+        return (
+            _against(request, quantity.against)
+            if quantity.against
+            else _of_restrictions(request, quantity)
+        )
     except NoEstimateError as reason:
         return Output(_untested(request, str(reason)))
 
 
 def _against(request: Request, other: str) -> Answer:
-    if (smaller := nesting.nested_in(request.model, other, request.spec, request.design.sample.dataset)) is None:
+    if (
+        smaller := nesting.nested_in(
+            request.model, other, request.spec, request.design.sample.dataset
+        )
+    ) is None:
         return None
     if ratio := nesting.likelihood_ratio_test(request, smaller):
         per_restriction = Statistic(ratio.value / (ratio.df or 1), ratio.df, ratio.p)
@@ -70,7 +89,11 @@ def _against(request: Request, other: str) -> Answer:
 def _of_restrictions(request: Request, quantity: Hypothesis) -> Measured | None:
     vocabulary = Vocabulary.of(request.spec, request.model, request.design.sample.dataset)
     records = {written: _records(request, written, vocabulary) for written in quantity.terms}
-    formulas = [(text, formula_in(request, each)) for text in quantity.equations for each in _differences(text)]
+    formulas = [
+        (text, formula_in(request, each))
+        for text in quantity.equations
+        for each in _differences(text)
+    ]
     lacking = [written for written, found in (*records.items(), *formulas) if not found]
     if len(lacking) == len(records) + len(formulas):
         return None
@@ -84,7 +107,9 @@ def _differences(equation: str) -> Iterator[str]:
     """`a = b = c` says that a - b and b - c are zero, and `a` alone that a is."""
     signs = [match.span() for match in _EQUALS.finditer(equation) if match.group(1)]
     ends = [0, *(end for sign in signs for end in sign), len(equation)]
-    sides = [equation[start:stop].strip() for start, stop in zip(ends[::2], ends[1::2], strict=True)]
+    sides = [
+        equation[start:stop].strip() for start, stop in zip(ends[::2], ends[1::2], strict=True)
+    ]
     remedy = "Write it as in a = 2 * b, with a level's name in backticks: `race=w` = 0."
     if not all(sides):
         raise refusal(f"The equation '{equation}' has an empty side.", remedy)
@@ -103,17 +128,29 @@ def _shapes(written: str, spec: Spec, model: Model, dataset: Dataset) -> set[Sha
             return wanted
     if written in spec.controls:
         return set()
-    return {shape for shape, term in own.items() if any(written in names(part.node) for part in term.parts)}
+    return {
+        shape
+        for shape, term in own.items()
+        if any(written in names(part.node) for part in term.parts)
+    }
 
 
 def _records(request: Request, written: str, vocabulary: Vocabulary) -> list[TermRecord]:
-    if written not in request.spec.controls and (record := vocabulary.record(written.strip("`"), request.fit)):
+    if written not in request.spec.controls and (
+        record := vocabulary.record(written.strip("`"), request.fit)
+    ):
         return [record]
     shapes = _shapes(written, request.spec, request.model, request.design.sample.dataset)
-    return [each for each in term_records(request.fit) if not each.equation and record_shape(each) in shapes]
+    return [
+        each
+        for each in term_records(request.fit)
+        if not each.equation and record_shape(each) in shapes
+    ]
 
 
-def _wald(request: Request, records: Sequence[TermRecord], equations: Sequence[tuple[str, Formula]]) -> Measured:
+def _wald(
+    request: Request, records: Sequence[TermRecord], equations: Sequence[tuple[str, Formula]]
+) -> Measured:
     zero = [record.name for record in records if record.status == "estimated"]
     formulas, redundant = _independent(request.fit, zero, equations)
     if not zero and not formulas:
@@ -131,7 +168,11 @@ def _wald(request: Request, records: Sequence[TermRecord], equations: Sequence[t
         if test := found.wald():
             return Output(_rows(request, "Wald", test), notes=notes)
         finite = np.isfinite(found.estimates.values).all()
-        return Output(_untested(request, SINGULAR if finite else "Not tested: an equation has no finite value."))
+        return Output(
+            _untested(
+                request, SINGULAR if finite else "Not tested: an equation has no finite value."
+            )
+        )
 
     return Measured(restrictions, conclude)
 
@@ -147,7 +188,9 @@ def _independent(
     kept, redundant = [], []
     for text, formula in equations:
         if formula.dropped and (names(formula.node) or formula.at(found)[0] != 0):
-            raise NoEstimateError(f"Not tested: the coefficient of {formula.dropped[0]} was not estimated.")
+            raise NoEstimateError(
+                f"Not tested: the coefficient of {formula.dropped[0]} was not estimated."
+            )
         if _follows(formula.at(found), earlier, text):
             redundant.append(text)
         else:
@@ -156,7 +199,9 @@ def _independent(
     return kept, redundant
 
 
-def _follows(restriction: tuple[float, np.ndarray], earlier: Sequence[tuple[float, np.ndarray]], text: str) -> bool:
+def _follows(
+    restriction: tuple[float, np.ndarray], earlier: Sequence[tuple[float, np.ndarray]], text: str
+) -> bool:
     """Whether its gradient is a combination of the earlier ones'. Its value must then be the same combination."""
     values, gradients = map(np.array, zip(*earlier, restriction, strict=True))
     if not np.isfinite(gradients).all():
@@ -164,7 +209,9 @@ def _follows(restriction: tuple[float, np.ndarray], earlier: Sequence[tuple[floa
     sizes = np.abs(gradients).max(axis=0)
     gradients = gradients[:, sizes > 0] / sizes[sizes > 0]
     weights = np.linalg.lstsq(gradients[:-1].T, gradients[-1])[0]
-    if np.linalg.norm(gradients[-1] - weights @ gradients[:-1]) > 1e-10 * np.linalg.norm(gradients[-1]):
+    if np.linalg.norm(gradients[-1] - weights @ gradients[:-1]) > 1e-10 * np.linalg.norm(
+        gradients[-1]
+    ):
         return False
     if abs(values[-1] - weights @ values[:-1]) > 1e-8 * (np.abs(weights) @ np.abs(values[:-1])):
         cause = f"The equation '{text}' cannot hold together with the test's other restrictions."
@@ -173,21 +220,39 @@ def _follows(restriction: tuple[float, np.ndarray], earlier: Sequence[tuple[floa
 
 
 def _notes(request: Request, dropped: Sequence[str], redundant: Sequence[str]) -> tuple[Note, ...]:
-    notes = [request.note("The test leaves out {0}, which was not estimated.", name) for name in dropped[:3]]
+    notes = [
+        request.note("The test leaves out {0}, which was not estimated.", name)
+        for name in dropped[:3]
+    ]
     if len(dropped) > 3:
-        notes = [request.note(f"The test leaves out {len(dropped):,} coefficients that were not estimated.")]
+        notes = [
+            request.note(
+                f"The test leaves out {len(dropped):,} coefficients that were not estimated."
+            )
+        ]
     texts = dict.fromkeys(redundant)
-    return (*notes, *(request.note(f"A redundant restriction in {text} was dropped.") for text in texts))
+    return (
+        *notes,
+        *(request.note(f"A redundant restriction in {text} was dropped.") for text in texts),
+    )
 
 
 def _rows(request: Request, kind: str, tests: tuple[Statistic, Statistic]) -> tuple[Estimate, ...]:
     return tuple(
-        Estimate(THIS_COLUMN, request.name, Subject(term, contrast=kind), test.value, df=test.df, p=test.p)
+        Estimate(
+            THIS_COLUMN,
+            request.name,
+            Subject(term, contrast=kind),
+            test.value,
+            df=test.df,
+            p=test.p,
+        )
         for term, test in zip(("chi2", "f"), tests, strict=True)
     )
 
 
 def _untested(request: Request, reason: str) -> tuple[Estimate, ...]:
     return tuple(
-        Estimate(THIS_COLUMN, request.name, Subject(term, contrast="Wald"), reason=reason) for term in ("chi2", "f")
+        Estimate(THIS_COLUMN, request.name, Subject(term, contrast="Wald"), reason=reason)
+        for term in ("chi2", "f")
     )

@@ -41,12 +41,19 @@ class Recipe:
 
     subject: Subject
     targets: Callable[[Settings], Sequence[Target]]
-    combine: Callable[[Fit, Sequence[tuple[float, Floats]]], tuple[float, Floats]] = lambda _, found: found[0]
+    combine: Callable[[Fit, Sequence[tuple[float, Floats]]], tuple[float, Floats]] = (
+        lambda _, found: found[0]
+    )
     reason: str = ""  # why there is no number
 
 
 def margins(
-    request: Request, quantity: Margin, scale: Scale, recipes: Sequence[Recipe], *, per_term: bool = False
+    request: Request,
+    quantity: Margin,
+    scale: Scale,
+    recipes: Sequence[Recipe],
+    *,
+    per_term: bool = False,
 ) -> Measured:
     fit = request.fit
     with located(request.spec.place("quantities", request.name, "at")):
@@ -57,12 +64,24 @@ def margins(
     _require_sensible(quantity, len(points), len(known), len(recipes), fit.jacobian_width)
     wanted, reasons = _planned(fit, recipes, points)
     reasons *= len(known)
-    targets = list(dict.fromkeys(target for at_point in wanted for needs in at_point for target in needs))
-    unsettled = any(index.regressors.separating & quantity.at.values.keys() for index in fit.indices)
-    predicting = partial(scale.predicting, stay_certain=not (unsettled or quantity.at.others_at_means))
+    targets = list(
+        dict.fromkeys(target for at_point in wanted for needs in at_point for target in needs)
+    )
+    unsettled = any(
+        index.regressors.separating & quantity.at.values.keys() for index in fit.indices
+    )
+    predicting = partial(
+        scale.predicting, stay_certain=not (unsettled or quantity.at.others_at_means)
+    )
     pinned = scale.limits(predicting(fit)) is not None and not unsettled
     layout = [
-        replace(recipe.subject, scale=scale.name, at=_spelled(fit, point), at_means=quantity.at.others_at_means, by=by)
+        replace(
+            recipe.subject,
+            scale=scale.name,
+            at=_spelled(fit, point),
+            at_means=quantity.at.others_at_means,
+            by=by,
+        )
         for by, point, recipe in product(known, points, recipes)
     ]
 
@@ -77,9 +96,16 @@ def margins(
                 averages = _averaged(fit, scale, targets, group, pinned)
             for at_point in wanted:
                 pairs = zip(recipes, at_point, strict=True)
-                found += [recipe.combine(fit, [averages[target] for target in needs]) for recipe, needs in pairs]
-        values = np.array([np.nan if reason else value for (value, _), reason in zip(found, reasons, strict=True)])
-        estimates = Estimates(layout, values, np.array([row for _, row in found]), [AS_IS] * len(found), reasons)
+                found += [
+                    recipe.combine(fit, [averages[target] for target in needs])
+                    for recipe, needs in pairs
+                ]
+        values = np.array(
+            [np.nan if reason else value for (value, _), reason in zip(found, reasons, strict=True)]
+        )
+        estimates = Estimates(
+            layout, values, np.array([row for _, row in found]), [AS_IS] * len(found), reasons
+        )
         return (
             compared(estimates, fit, quantity, (len(known), len(points), len(recipes)))
             if quantity.compare
@@ -96,7 +122,10 @@ def _planned(
     counterfactuals = Counterfactuals.of(fit)
     completed, obstacle = cache(counterfactuals.completed), cache(counterfactuals.obstacle)
     wanted = [
-        [[Target(completed(each.settings), each.slope) for each in recipe.targets(point)] for recipe in recipes]
+        [
+            [Target(completed(each.settings), each.slope) for each in recipe.targets(point)]
+            for recipe in recipes
+        ]
         for point in points
     ]
     reasons = [
@@ -110,16 +139,33 @@ def _planned(
 def check_margin(spec: Spec, name: str, quantity: Margin, dataset: Dataset) -> None:
     """Some models may lack a variable that is set or moved, but not all."""
     models = models_of(spec, quantity)
-    parts = {part for model in models for term in model.all_terms for part in bind_term(term, dataset)}
+    parts = {
+        part for model in models for term in model.all_terms for part in bind_term(term, dataset)
+    }
     moved = {variable for part in parts for variable in names(part.node)}
-    within = {variable for part in parts if part.made_from for variable in names(dataset.bind(part.made_from))}
+    within = {
+        variable
+        for part in parts
+        if part.made_from
+        for variable in names(dataset.bind(part.made_from))
+    }
     named = [("at", list(quantity.at.values), moved | within)]
     if isinstance(quantity, Effects):
-        named.append(("of", list(quantity.of or ()), moved | {part.name for part in parts if quantity.per_term}))
+        named.append(
+            (
+                "of",
+                list(quantity.of or ()),
+                moved | {part.name for part in parts if quantity.per_term},
+            )
+        )
     for key, variables, present in named:
         for variable in (variable for variable in variables if variable not in present):
-            cause = f"'{variable}' is not a regressor of any model that quantity '{name}' applies to."
-            raise refusal(cause, did_you_mean(variable, sorted(present)), spec.place("quantities", name, key))
+            cause = (
+                f"'{variable}' is not a regressor of any model that quantity '{name}' applies to."
+            )
+            raise refusal(
+                cause, did_you_mean(variable, sorted(present)), spec.place("quantities", name, key)
+            )
 
 
 def value_of(fit: Fit, name: str, level: str) -> float:
@@ -128,10 +174,16 @@ def value_of(fit: Fit, name: str, level: str) -> float:
     sample = fit.whole.sample
     variable = sample.variable(name)
     code = variable.code(level)
-    if variable.kind != "continuous" or any(name in index.regressors.equation.factors for index in fit.indices):
-        values = fit.design.sample.levels(name)[0] if is_regressor(fit, name) else sample.values(name)
+    if variable.kind != "continuous" or any(
+        name in index.regressors.equation.factors for index in fit.indices
+    ):
+        values = (
+            fit.design.sample.levels(name)[0] if is_regressor(fit, name) else sample.values(name)
+        )
         if code not in values and (variable.kind != "indicator" or code not in sample.values(name)):
-            choices = listing(variable.spell(value) for value in np.unique(values[~np.isnan(values)]))
+            choices = listing(
+                variable.spell(value) for value in np.unique(values[~np.isnan(values)])
+            )
             cause = f"{name} is never {level} in the sample of model '{fit.design.model.entry}'."
             raise refusal(cause, f"Its values there are {choices}.")
     return code
@@ -153,7 +205,9 @@ def require_unlinked(fit: Fit, name: str) -> None:
 
 
 def _points(fit: Fit, values: Mapping[str, Sequence[str]]) -> list[Settings]:
-    axes = ([(name, value_of(fit, name, level)) for level in levels] for name, levels in values.items())
+    axes = (
+        [(name, value_of(fit, name, level)) for level in levels] for name, levels in values.items()
+    )
     return list(product(*axes))
 
 
@@ -167,7 +221,10 @@ def _require_sensible(quantity: Margin, points: int, groups: int, recipes: int, 
         cause = f"This asks for {count:,} numbers per column; the limit is {most:,}."
         raise refusal(cause, "Name fewer variables in `of`, or fewer values in `at` and `by`.")
     if quantity.compare and points == groups == 1:
-        raise refusal("`compare` has nothing to compare.", "Give `at` two values, or `by` a variable with two groups.")
+        raise refusal(
+            "`compare` has nothing to compare.",
+            "Give `at` two values, or `by` a variable with two groups.",
+        )
 
 
 def _notes(request: Request, quantity: Margin, predicting: Fit, pinned: bool) -> Iterator[Note]:
@@ -178,11 +235,19 @@ def _notes(request: Request, quantity: Margin, predicting: Fit, pinned: bool) ->
     if predicting.separated and (quantity.at.others_at_means or not pinned):
         yield request.note("These numbers leave out the rows that are predicted perfectly.")
     model = request.model
-    if model.absorb and model.se.kind == "cluster" and not (isinstance(quantity, Effects) or quantity.compare):
-        yield request.note("Errors of predictions take the fixed effects as given; a cluster bootstrap does not.")
+    if (
+        model.absorb
+        and model.se.kind == "cluster"
+        and not (isinstance(quantity, Effects) or quantity.compare)
+    ):
+        yield request.note(
+            "Errors of predictions take the fixed effects as given; a cluster bootstrap does not."
+        )
     for name in quantity.by:
         if missing := whole.count(np.isnan(whole.sample.values(name))):
-            yield request.note(f"{{0}} is missing in {missing:,.0f} rows, which are in no group.", name)
+            yield request.note(
+                f"{{0}} is missing in {missing:,.0f} rows, which are in no group.", name
+            )
 
 
 def _fitted_rows(fit: Fit, group: Group) -> Ints | None:
@@ -193,7 +258,9 @@ def _fitted_rows(fit: Fit, group: Group) -> Ints | None:
     return (np.cumsum(fitted) - 1)[group.rows[fitted[group.rows]]]
 
 
-def _averaged(fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, pinned: bool) -> Averages:
+def _averaged(
+    fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, pinned: bool
+) -> Averages:
     rows, function = _fitted_rows(fit, group), scale.function(fit)
 
     def in_block(block: Rows) -> list[Floats]:
@@ -202,15 +269,29 @@ def _averaged(fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, p
 
     sums = total(in_block, blocks_of(fit, rows))
     weights = fit.design.weights
-    weight = fit.design.total_weight if rows is None else len(rows) if weights is None else weights[rows].sum()
+    weight = (
+        fit.design.total_weight
+        if rows is None
+        else len(rows)
+        if weights is None
+        else weights[rows].sum()
+    )
     if pinned and fit.separated and (limits := scale.limits(fit)) is not None:
         lost = fit.whole.weights_within(group.rows)[fit.separated.mask]
         weight += lost.sum()
         sums[0] += np.array([target.slope is None for target in targets]) * (lost @ limits)
-    return dict(zip(targets, zip(sums[0] / weight, as_jacobian(fit, sums) / weight, strict=True), strict=True))
+    return dict(
+        zip(
+            targets,
+            zip(sums[0] / weight, as_jacobian(fit, sums) / weight, strict=True),
+            strict=True,
+        )
+    )
 
 
-def _at_means(fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, per_term: bool) -> Averages:
+def _at_means(
+    fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, per_term: bool
+) -> Averages:
     rows, function = _fitted_rows(fit, group), scale.function(fit)
     if fit.noise:
         function = fit.noise.at_mean(fit.design.weights_within(rows)).removed_from(function)

@@ -25,7 +25,9 @@ from regbook.spec.study import Model
 
 def linear_design(model: Model, sample: Sample, y: Floats, weights: Floats | None) -> Design:
     key = "regressors of a mean", model.terms
-    regressors = sample.remember(key, lambda: build_regressors(code_equation(model.terms, sample), sample))
+    regressors = sample.remember(
+        key, lambda: build_regressors(code_equation(model.terms, sample), sample)
+    )
     return Design(model, sample, Response(y), regressors, weights)
 
 
@@ -52,7 +54,10 @@ def contrasts(design: Design, weights: Floats) -> Uncertain:
     draws = np.full((design.model.se.bootstrap, len(weights)), np.nan)
     for replicate, draw in enumerate(draws):
         with suppress(NoEstimateError):
-            draw[:] = weights @ fit_linear(design.resampled(draw_counts(design, replicate)), {}).coefficients[0]
+            draw[:] = (
+                weights
+                @ fit_linear(design.resampled(draw_counts(design, replicate)), {}).coefficients[0]
+            )
     return by_replicates(measure(fit), fit, draws)
 
 
@@ -61,7 +66,9 @@ def mean_with_error(design: Design) -> Uncertain:
     try:
         return contrasts(design, np.ones((1, 1)))
     except NoEstimateError:
-        alone = Estimates.of([Subject()], np.array([design.mean(design.response.y)]), np.zeros((1, 0)))
+        alone = Estimates.of(
+            [Subject()], np.array([design.mean(design.response.y)]), np.zeros((1, 0))
+        )
         return Uncertain(alone, np.full(1, np.nan), lambda _: np.full((1, 1), np.nan), None)
 
 

@@ -27,7 +27,10 @@ def check(spec: Spec, quantity: Hypothesis, dataset: Dataset) -> None:
     }
     named = [name for name in quantity.models or () if problems.get(name)]
     if not problems:
-        raise refusal(f"The test compares model '{other}' with itself.", "List the larger model under `models`.")
+        raise refusal(
+            f"The test compares model '{other}' with itself.",
+            "List the larger model under `models`.",
+        )
     if named or all(problems.values()):
         name = (named or list(problems))[0]
         remedy = "`against` names the smaller model: the larger has all its terms, and more."
@@ -40,7 +43,9 @@ def nested_in(model: Model, other: str, spec: Spec, dataset: Dataset) -> Model |
 
 
 def _counterpart(model: Model, other: str, spec: Spec) -> Model | None:
-    alike = (each for each in spec.models if (each.outcome, each.sample) == (model.outcome, model.sample))
+    alike = (
+        each for each in spec.models if (each.outcome, each.sample) == (model.outcome, model.sample)
+    )
     return next((each for each in alike if each.name == other), None)
 
 
@@ -59,8 +64,15 @@ def _problem(larger: Model, smaller: Model | None, dataset: Dataset) -> str:
 
 def _shapes(model: Model, dataset: Dataset) -> set[tuple[str, Shape]]:
     """By equation. A first equation that is not given has the terms of the second."""
-    equations = {"": model.terms, "selection": model.selection.terms if model.selection else model.terms}
-    return {(equation, shape_of(term, dataset)) for equation, terms in equations.items() for term in terms}
+    equations = {
+        "": model.terms,
+        "selection": model.selection.terms if model.selection else model.terms,
+    }
+    return {
+        (equation, shape_of(term, dataset))
+        for equation, terms in equations.items()
+        for term in terms
+    }
 
 
 def likelihood_ratio_test(request: Request, smaller: Model) -> Statistic | None:
@@ -68,7 +80,9 @@ def likelihood_ratio_test(request: Request, smaller: Model) -> Statistic | None:
     if request.model.se.kind != "classical" or not request.estimator.maximizes_likelihood:
         return None
     fit, other = request.fit, request.other(smaller.name)
-    rows, other_rows = (each.design.sample.file_rows(np.arange(each.design.rows)) for each in (fit, other))
+    rows, other_rows = (
+        each.design.sample.file_rows(np.arange(each.design.rows)) for each in (fit, other)
+    )
     if not np.array_equal(rows, other_rows):
         return None
     loglik, restricted = fit.statistics().get("loglik"), other.statistics().get("loglik")
@@ -83,8 +97,20 @@ def added_columns(fit: Fit, smaller: Model) -> list[TermRecord]:
     """The coefficients that, set to zero, leave the smaller model."""
     sample, records = fit.whole.sample, term_records(fit)
     inner = outcome_regressors(smaller, sample, fit.whole.complete).records[1:]
-    spanned = {key_of(record.name) for record in records if record.status not in ("base", "collinear")}
-    for name in (each.name for each in inner if each.status == "estimated" and key_of(each.name) not in spanned):
-        raise NoEstimateError(f"Not tested: the added terms take the place of {name}. Test them with `equations`.")
+    spanned = {
+        key_of(record.name) for record in records if record.status not in ("base", "collinear")
+    }
+    for name in (
+        each.name
+        for each in inner
+        if each.status == "estimated" and key_of(each.name) not in spanned
+    ):
+        raise NoEstimateError(
+            f"Not tested: the added terms take the place of {name}. Test them with `equations`."
+        )
     shared = _shapes(smaller, sample.dataset)
-    return [record for record in records if record.parts and (record.equation, record_shape(record)) not in shared]
+    return [
+        record
+        for record in records
+        if record.parts and (record.equation, record_shape(record)) not in shared
+    ]

@@ -45,7 +45,9 @@ class Predicted:
     values: Floats  # NaN where there is a reason
     reasons: Ints  # places in REASONS
     certain: Bools  # like rows that the fit lost to separation, and predicted as those are
-    culprits: Mapping[int, tuple[str, ...]]  # the variables that are missing, and those with unseen levels
+    culprits: Mapping[
+        int, tuple[str, ...]
+    ]  # the variables that are missing, and those with unseen levels
     extra: Floats  # (what `beside` gives, rows)
 
 
@@ -54,9 +56,13 @@ class NewColumns:
 
     def __init__(self, equation: Equation, values: Values, rows: int) -> None:
         columns = [(term.span, term.columns(values, term.stored)) for term in equation.terms]
-        self.factors: list[tuple[slice, Columns]] = [pair for pair in columns if pair[1].slots is not None]
+        self.factors: list[tuple[slice, Columns]] = [
+            pair for pair in columns if pair[1].slots is not None
+        ]
         self.places = [span.start for span, each in columns if each.slots is None]
-        self.dense = np.array([per_row(each.multiplier, rows) for _, each in columns if each.slots is None])
+        self.dense = np.array(
+            [per_row(each.multiplier, rows) for _, each in columns if each.slots is None]
+        )
 
     def times(self, matrix: Floats) -> Floats:
         """(X M)', (q, rows), for M of shape (columns of X, q)."""
@@ -70,23 +76,37 @@ class NewColumns:
 def require_predictable(model: Model) -> None:
     if model.absorb:
         cause = f"Model '{model.entry}' absorbs fixed effects, so it cannot predict rows that it was not fitted to."
-        raise refusal(cause, "Enter them as `factor(...)` among the regressors, or leave the model out of `models`.")
+        raise refusal(
+            cause,
+            "Enter them as `factor(...)` among the regressors, or leave the model out of `models`.",
+        )
 
 
 def _equations(fit: Fit, scale: Scale) -> dict[int, Equation]:
     """Those that the scale depends on: the probability of being selected needs no regressor of the outcome's."""
     jet = scale.function(fit)(fit.design.response[:1], fit.eta(slice(0, 1)))
-    return {m: index.regressors.equation for m, index in enumerate(fit.indices) if not is_zero(jet.first[m])}
+    return {
+        m: index.regressors.equation
+        for m, index in enumerate(fit.indices)
+        if not is_zero(jet.first[m])
+    }
 
 
 def variables_of(fit: Fit, scale: Scale) -> list[str]:
     """All that a prediction reads."""
-    used = (name for equation in _equations(fit, scale).values() for name in (*equation.numeric, *equation.factors))
+    used = (
+        name
+        for equation in _equations(fit, scale).values()
+        for name in (*equation.numeric, *equation.factors)
+    )
     return list(dict.fromkeys((*used, *_varying_limits(fit).values())))
 
 
 def predict(
-    fit: Fit, scale: Scale, sample: Sample, beside: Callable[[Block], Sequence[Floats]] = lambda _: ()
+    fit: Fit,
+    scale: Scale,
+    sample: Sample,
+    beside: Callable[[Block], Sequence[Floats]] = lambda _: (),
 ) -> Predicted:
     """The sample may be of another dataset. Its outcome is never read."""
     rows = _Rows(fit, scale, sample)
@@ -107,8 +127,15 @@ def predict(
         return values, off, extra
 
     size = min(max(BLOCK_CELLS // len(fit.parameters), 1_024), 32_768)
-    values, off, extra = map(np.hstack, zip(*in_order(work, row_blocks(sample.size, size)), strict=True))
-    flags = [rows.flagged(MISSING), rows.flagged(UNSEEN), off & np.isnan(values), ~np.isfinite(values)]
+    values, off, extra = map(
+        np.hstack, zip(*in_order(work, row_blocks(sample.size, size)), strict=True)
+    )
+    flags = [
+        rows.flagged(MISSING),
+        rows.flagged(UNSEEN),
+        off & np.isnan(values),
+        ~np.isfinite(values),
+    ]
     reasons = np.select(flags, [MISSING, UNSEEN, NOT_ESTIMABLE, UNDEFINED])
     values[reasons > 0] = np.nan
     extra[:, off | (reasons > 0)] = np.nan
@@ -134,28 +161,44 @@ class _Rows:
             self.faults[reason][name] = flags | self.faults[reason].get(name, False)
 
     def flagged(self, reason: int) -> Bools:
-        return np.logical_or.reduce([np.zeros(self.sample.size, bool), *self.faults[reason].values()])
+        return np.logical_or.reduce(
+            [np.zeros(self.sample.size, bool), *self.faults[reason].values()]
+        )
 
     def _places(self, equation: Equation) -> Iterator[tuple[str, Ints]]:
         """Levels are matched as they are spelled, since two files need not code text alike."""
         for name, factor in equation.factors.items():
-            variable, known = self.sample.variable(name), {text: at for at, text in enumerate(factor.spelled)}
+            variable, known = (
+                self.sample.variable(name),
+                {text: at for at, text in enumerate(factor.spelled)},
+            )
             codes, own = variable.levels(self.sample.rows)
-            places = np.array([*(known.get(variable.spell(code), -1) for code in codes), 0]).take(own)
+            places = np.array([*(known.get(variable.spell(code), -1) for code in codes), 0]).take(
+                own
+            )
             self._flag(UNSEEN, name, places < 0)
             yield name, np.maximum(places, 0)
 
     def columns(self, rows: slice) -> dict[int, NewColumns]:
         numbers = {name: values[rows] for name, values in self.numbers.items()}
-        places = {m: {name: each[rows] for name, each in own.items()} for m, own in self.places.items()}
+        places = {
+            m: {name: each[rows] for name, each in own.items()} for m, own in self.places.items()
+        }
         count = rows.stop - rows.start
-        return {m: NewColumns(each, Values(numbers, places[m]), count) for m, each in self.equations.items()}
+        return {
+            m: NewColumns(each, Values(numbers, places[m]), count)
+            for m, each in self.equations.items()
+        }
 
     def response(self, rows: slice) -> Response:
         fitted = self.fit.design.response
-        limits = {side: self.numbers[name][rows] for side, name in _varying_limits(self.fit).items()}
+        limits = {
+            side: self.numbers[name][rows] for side, name in _varying_limits(self.fit).items()
+        }
         unknown = np.full(rows.stop - rows.start, np.nan)
-        return Response(unknown, limits.get("lower", fitted.lower), limits.get("upper", fitted.upper))
+        return Response(
+            unknown, limits.get("lower", fitted.lower), limits.get("upper", fitted.upper)
+        )
 
 
 def _varying_limits(fit: Fit) -> dict[str, str]:
@@ -166,7 +209,9 @@ def _varying_limits(fit: Fit) -> dict[str, str]:
 def _open_directions(fit: Fit, columns: Mapping[int, NewColumns]) -> Floats:
     """(dropped columns, rows): how far each row breaks the relations that made columns redundant in the fit."""
     pairs = ((new, fit.indices[m].regressors) for m, new in columns.items())
-    return np.vstack([new.times(each.null if each.relations is None else each.relations) for new, each in pairs])
+    return np.vstack(
+        [new.times(each.null if each.relations is None else each.relations) for new, each in pairs]
+    )
 
 
 def _limits_by_direction(fit: Fit, scale: Scale) -> Callable[[Floats], Floats]:
@@ -174,7 +219,11 @@ def _limits_by_direction(fit: Fit, scale: Scale) -> Callable[[Floats], Floats]:
     row's, and so the same prediction. Any other has none."""
     fit = fit.certain_as_separated if scale.name == "probability" else fit
     limits, known = scale.limits(fit), {}
-    if fit.separated and limits is not None and not (_varying_limits(fit) and scale.name != "probability"):
+    if (
+        fit.separated
+        and limits is not None
+        and not (_varying_limits(fit) and scale.name != "probability")
+    ):
         lost = fit.whole.sample.take(np.flatnonzero(fit.separated.mask))
         directions = _open_directions(fit, _Rows(fit, scale, lost).columns(slice(0, lost.size)))
         units, first = np.unique(_normalized(directions), axis=0, return_index=True)
@@ -191,7 +240,9 @@ def _normalized(directions: Floats) -> Floats:
     return np.round(directions / np.abs(directions).max(axis=0, initial=0), 6).T + 0.0
 
 
-def omissions(reasons: Ints, culprits: Mapping[int, Sequence[str]], counts: Floats | None = None) -> Iterator[Note]:
+def omissions(
+    reasons: Ints, culprits: Mapping[int, Sequence[str]], counts: Floats | None = None
+) -> Iterator[Note]:
     """A count of the rows without a prediction, for each reason."""
     causes = {
         MISSING: "a missing value in ",
@@ -202,4 +253,6 @@ def omissions(reasons: Ints, culprits: Mapping[int, Sequence[str]], counts: Floa
     for reason, count in enumerate(np.bincount(reasons, counts)):
         if reason and count:
             rows = "1 row has" if count == 1 else f"{count:,.0f} rows have"
-            yield listed(f"{rows} no prediction, because of {causes[reason]}", culprits.get(reason, ()), ".")
+            yield listed(
+                f"{rows} no prediction, because of {causes[reason]}", culprits.get(reason, ()), "."
+            )

@@ -25,7 +25,9 @@ class Observations:
     blocks: Sequence[Matrix]  # by index
     values: Sequence[Values]
     columns: dict[CodedTerm, Columns] = field(default_factory=dict)
-    rebuilt: bool = False  # every term is rebuilt from `values`, not only those with a variable that is set
+    rebuilt: bool = (
+        False  # every term is rebuilt from `values`, not only those with a variable that is set
+    )
 
     @property
     def rows(self) -> int:
@@ -64,7 +66,8 @@ def at_means(fit: Fit, rows: Ints | None, *, per_term: bool) -> Observations:
     for equation in (each.equation for each in regressors):
         values = equation.values(design.sample, slice(None))
         columns |= {
-            term: Columns(term.width, 1.0, shares=term.columns(values).cross(shares)) for term in equation.terms
+            term: Columns(term.width, 1.0, shares=term.columns(values).cross(shares))
+            for term in equation.terms
         }
 
     def mean(number: Numbers) -> Numbers:
@@ -95,6 +98,8 @@ def with_settings(values: Values, settings: Mapping[str, float], equation: Equat
     if not settings:
         return values
     factors = equation.factors
-    places = {name: factors[name].place(value) for name, value in settings.items() if name in factors}
+    places = {
+        name: factors[name].place(value) for name, value in settings.items() if name in factors
+    }
     shares = {name: share for name, share in values.shares.items() if name not in settings}
     return Values({**values.numbers, **settings}, {**values.places, **places}, shares)

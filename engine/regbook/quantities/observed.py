@@ -11,7 +11,9 @@ from regbook.design.response import Response
 def observed(response: Response, scale: str) -> Floats | None:
     """What the scale is the expectation of, and NaN in the rows that it leaves out. None if the data do not show it."""
     limited = response.has_lower or response.has_upper
-    inside = response.is_selected.astype(float) if limited or response.selected is not None else None
+    inside = (
+        response.is_selected.astype(float) if limited or response.selected is not None else None
+    )
     match scale:
         case "probability":
             return response.y if inside is None else inside
@@ -35,15 +37,24 @@ class Tally:
         """Values that differ by rounding alone are ties: equal rows need not get equal bits from a matrix product."""
         order = np.argsort(x)
         x, weights = x[order], weights[order]
-        starts = np.flatnonzero(np.append(True, np.diff(x) > 1e-12 * np.abs(x[1:]) + 1e-15 * np.abs(x).max()))
+        starts = np.flatnonzero(
+            np.append(True, np.diff(x) > 1e-12 * np.abs(x[1:]) + 1e-15 * np.abs(x).max())
+        )
         if len(starts) == len(x):
             return cls(x, weights, weights * y[order])
-        return cls(x[starts], np.add.reduceat(weights, starts), np.add.reduceat(weights * y[order], starts))
+        return cls(
+            x[starts], np.add.reduceat(weights, starts), np.add.reduceat(weights * y[order], starts)
+        )
 
     def in_quantiles(self, count: int) -> "Tally":
         """Groups as Stata's xtile makes them, each at its mean x. Ties stay together, so there may be fewer."""
         cumulative = np.cumsum(self.weights)
-        last: Ints = np.searchsorted(cumulative, cumulative[-1] * np.arange(1, count) / count * (1 - 1e-12))
+        last: Ints = np.searchsorted(
+            cumulative, cumulative[-1] * np.arange(1, count) / count * (1 - 1e-12)
+        )
         starts = np.unique(np.append(0, last[last < len(self.x) - 1] + 1))
-        x, weights, sums = (np.add.reduceat(each, starts) for each in (self.x * self.weights, self.weights, self.sums))
+        x, weights, sums = (
+            np.add.reduceat(each, starts)
+            for each in (self.x * self.weights, self.weights, self.sums)
+        )
         return Tally(x / weights, weights, sums)

@@ -22,7 +22,9 @@ UNTESTED = replace(AS_IS, null=None)
 def check(spec: Spec, name: str, quantity: OutcomeMean, dataset: Dataset) -> None:
     with located(spec.place("quantities", name, "where")):
         if quantity.where and not dataset.holds(quantity.where).any():
-            raise refusal(f"`{quantity.where}` holds in no row.", "Check the condition against the data.")
+            raise refusal(
+                f"`{quantity.where}` holds in no row.", "Check the condition against the data."
+            )
 
 
 def answer(request: Request, quantity: OutcomeMean) -> Answer:
@@ -37,12 +39,18 @@ def answer(request: Request, quantity: OutcomeMean) -> Answer:
         weights = fit.design.weights_within(chosen(fit.design))
         mean = weights @ np.nan_to_num(fit.design.response.y) / weights.sum()
         # It is no function of the parameters. A Jacobian of zeros would say that it is fixed.
-        return Estimates.of([Subject()], np.array([mean]), np.full((1, fit.jacobian_width), np.nan), UNTESTED)
+        return Estimates.of(
+            [Subject()], np.array([mean]), np.full((1, fit.jacobian_width), np.nan), UNTESTED
+        )
 
     if not len(rows := chosen(design)):
         raise NoEstimateError("No row of this column's sample meets the condition.")
     if request.model.se.kind == "bootstrap":
         return request.rows(measure)
     weights = None if design.weights is None else design.weights[rows]
-    found = mean_with_error(mean_design(request.fit, design, rows, design.response.y[rows], weights))
-    return Output(tuple(replace(found, estimates=measure(request.fit)).rows(THIS_COLUMN, request.name)))
+    found = mean_with_error(
+        mean_design(request.fit, design, rows, design.response.y[rows], weights)
+    )
+    return Output(
+        tuple(replace(found, estimates=measure(request.fit)).rows(THIS_COLUMN, request.name))
+    )

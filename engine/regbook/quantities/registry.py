@@ -27,4 +27,6 @@ def needs_fits(figure: FigureEntry) -> bool:
 
 
 def module_for(entry: AnyQuantity | FigureEntry) -> QuantityModule:
-    return cast(QuantityModule, import_module(f"regbook.quantities.{_MODULES.get(entry.type, entry.type)}"))
+    return cast(
+        QuantityModule, import_module(f"regbook.quantities.{_MODULES.get(entry.type, entry.type)}")
+    )

@@ -60,9 +60,13 @@ class Request:
 
     def rows(self, measure: Callable[[Fit], Estimates], *notes: Note) -> Measured:
         """The usual answer: a row for each estimate."""
-        return Measured(measure, lambda found: Output(tuple(found.rows(THIS_COLUMN, self.name)), notes=notes))
+        return Measured(
+            measure, lambda found: Output(tuple(found.rows(THIS_COLUMN, self.name)), notes=notes)
+        )
 
-    def row(self, term: str, value: float, df: float | None = None, p: float | None = None) -> Estimate:
+    def row(
+        self, term: str, value: float, df: float | None = None, p: float | None = None
+    ) -> Estimate:
         return Estimate(THIS_COLUMN, self.name, Subject(term), float(value), df=df, p=p)
 
     def note(self, text: str, *terms: str) -> Note:

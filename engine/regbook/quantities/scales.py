@@ -34,7 +34,11 @@ class Scale:
         has_mean = stay_certain and self.name in ("mean", "conditional_mean")
         if fit.design.response.certain is not None and not has_mean and 1 in self.indices(fit):
             fit = fit.certain_as_separated
-        return fit if fit.design.complete is None or 0 not in self.indices(fit) else fit.on_complete_rows
+        return (
+            fit
+            if fit.design.complete is None or 0 not in self.indices(fit)
+            else fit.on_complete_rows
+        )
 
     def indices(self, fit: Fit) -> list[int]:
         """Those that it depends on: the probability of being selected ignores the outcome's equation."""
@@ -51,7 +55,11 @@ class Scale:
 def default_scale(model: Model) -> str:
     """A Heckman model is about its outcome, unless it stands beside others that model being inside the limits."""
     heckman = [name in HECKMAN for name in model.estimators]
-    return "mean" if "ols" in model.estimators or (all if model.limits else any)(heckman) else "probability"
+    return (
+        "mean"
+        if "ols" in model.estimators or (all if model.limits else any)(heckman)
+        else "probability"
+    )
 
 
 def choose_scale(wanted: str | None, model: Model, fit: Fit, spec: Spec) -> Scale | None:
@@ -63,11 +71,18 @@ def choose_scale(wanted: str | None, model: Model, fit: Fit, spec: Spec) -> Scal
         return Scale(wanted) if wanted else None
     if wanted in _known(spec):
         return None
-    return Scale(wanted) if all(INGREDIENTS[name] in fit.scales for name in names(parse(wanted))) else None
+    return (
+        Scale(wanted)
+        if all(INGREDIENTS[name] in fit.scales for name in names(parse(wanted)))
+        else None
+    )
 
 
 def _known(spec: Spec) -> tuple[str, ...]:
-    return (*SCALES, *(name for likelihood in spec.likelihoods.values() for name in likelihood.scales))
+    return (
+        *SCALES,
+        *(name for likelihood in spec.likelihoods.values() for name in likelihood.scales),
+    )
 
 
 def _custom(expression: str, fit: Fit) -> RowFunction:

@@ -22,7 +22,15 @@ from regbook.inference.estimates import Estimates
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.fit import Fit
 from regbook.quantities.confusion import classed_as_event
-from regbook.quantities.new_rows import REASONS, Block, Predicted, omissions, predict, require_predictable, variables_of
+from regbook.quantities.new_rows import (
+    REASONS,
+    Block,
+    Predicted,
+    omissions,
+    predict,
+    require_predictable,
+    variables_of,
+)
 from regbook.quantities.request import Measured, Output, Request, Scored
 from regbook.quantities.scales import Scale, choose_scale
 from regbook.quantities.vocabulary import models_of
@@ -40,7 +48,9 @@ def check(spec: Spec, name: str, quantity: Scores, dataset: Dataset) -> None:
         require_predictable(model)
     if "threshold" in quantity.model_fields_set and quantity.scale not in (None, "probability"):
         cause = "`threshold` classes probabilities, and this quantity has another scale."
-        raise refusal(cause, "Remove `threshold` or `scale`.", spec.place("quantities", name, "threshold"))
+        raise refusal(
+            cause, "Remove `threshold` or `scale`.", spec.place("quantities", name, "threshold")
+        )
 
 
 def answer(request: Request, quantity: Scores) -> Measured | None:
@@ -56,7 +66,11 @@ def answer(request: Request, quantity: Scores) -> Measured | None:
     def conclude(found: Uncertain) -> Scored:
         predicted = predict(fit, scale, sample, _intervals(fit, scale, found))
         notes = (*omissions(predicted.reasons, predicted.culprits), *_notes(predicted, scale))
-        output = Output(notes=tuple(replace(note, quantities=(request.name,), in_tables=False) for note in notes))
+        output = Output(
+            notes=tuple(
+                replace(note, quantities=(request.name,), in_tables=False) for note in notes
+            )
+        )
         return Scored(_frame(sample, predicted, scale, quantity), sample.dataset.file, output)
 
     return Measured(lambda each: _parameters(each, fit), conclude)
@@ -74,10 +88,15 @@ def _sample(request: Request, quantity: Scores, used: Sequence[str]) -> Sample:
     dataset = load_like(request.spec, quantity.data, [*read, *needed], own, optional)
     rows = slice(None) if dataset.kept is None else np.flatnonzero(dataset.kept)
     if not (size := dataset.rows if isinstance(rows, slice) else len(rows)):
-        raise refusal(f"'{dataset.file.path}' has no rows to score.", "Check the file and its `where`.")
+        raise refusal(
+            f"'{dataset.file.path}' has no rows to score.", "Check the file and its `where`."
+        )
     variables = {name: dataset.evaluate(node, dataset.kept) for name, node in made.items()}
     for name in (name for name in optional if name not in dataset):
-        sources = {source: (variables.get(source) or dataset[source]).values for source in names(links[name])}
+        sources = {
+            source: (variables.get(source) or dataset[source]).values
+            for source in names(links[name])
+        }
         variables[name] = replace(own[name], values=np.asarray(evaluate(links[name], sources)))
     return Sample(dataset, rows, size, made=variables)
 
@@ -89,9 +108,13 @@ def _parameters(replicate: Fit, fit: Fit) -> Estimates:
         transform, kept = old.regressors.transform, old.regressors.kept
         same = new.regressors.transform is transform
         own = replicate.parameters[replicate.spans[m]]
-        parts.append(own if same else np.linalg.solve(transform[kept], replicate.coefficients[m][kept]))
+        parts.append(
+            own if same else np.linalg.solve(transform[kept], replicate.coefficients[m][kept])
+        )
     theta = np.concatenate(parts, dtype=np.float64)
-    return Estimates.of([Subject()] * len(theta), theta, np.eye(len(theta), replicate.jacobian_width))
+    return Estimates.of(
+        [Subject()] * len(theta), theta, np.eye(len(theta), replicate.jacobian_width)
+    )
 
 
 def _roots(fit: Fit, covariance: Floats) -> list[Floats]:
@@ -99,7 +122,10 @@ def _roots(fit: Fit, covariance: Floats) -> list[Floats]:
     scale = np.sqrt(covariance.diagonal()) + 1e-300
     sizes, axes = np.linalg.eigh(np.nan_to_num(covariance / np.outer(scale, scale)))
     root = scale[:, None] * axes * np.sqrt(np.maximum(sizes, 0))
-    return [index.regressors.transform @ root[span] for index, span in zip(fit.indices, fit.spans, strict=True)]
+    return [
+        index.regressors.transform @ root[span]
+        for index, span in zip(fit.indices, fit.spans, strict=True)
+    ]
 
 
 def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Callable[[Block], Sequence[Floats]]:
@@ -110,7 +136,9 @@ def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Callable[[Block], Se
 
     def through_index(block: Block) -> Sequence[Floats]:
         spread = block.spread([1.0], roots)
-        one, other = (function(block.response, [block.eta[0] + side * spread]).value for side in sides)
+        one, other = (
+            function(block.response, [block.eta[0] + side * spread]).value for side in sides
+        )
         return np.abs(block.jet.first[0]) * spread, np.minimum(one, other), np.maximum(one, other)
 
     def by_delta_method(block: Block) -> Sequence[Floats]:
@@ -118,7 +146,10 @@ def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Callable[[Block], Se
         if scale.name == "probability":
             step = np.nan_to_num(se / (value * (1 - value)), posinf=0)
             return se, *(expit(logit(value) + side * step) for side in sides)
-        return se, *(value * np.exp(side * se / value) if scale.name == "odds" else value + side * se for side in sides)
+        return se, *(
+            value * np.exp(side * se / value) if scale.name == "odds" else value + side * se
+            for side in sides
+        )
 
     return through_index if len(fit.indices) == 1 and scale.name in fit.scales else by_delta_method
 
@@ -126,13 +157,19 @@ def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Callable[[Block], Se
 def _notes(predicted: Predicted, scale: Scale) -> Iterator[Note]:
     outside = np.count_nonzero(np.abs(predicted.values - 0.5) > 0.5 + 1e-10)
     if outside and scale.name == "probability":
-        yield Note(f"Predictions outside 0 to 1, given as they are: {outside:,} of {len(predicted.values):,}.")
+        yield Note(
+            f"Predictions outside 0 to 1, given as they are: {outside:,} of {len(predicted.values):,}."
+        )
     if certain := np.count_nonzero(predicted.certain):
-        yield Note(f"Predictions at their limit and without an error, like the rows lost to separation: {certain:,}.")
+        yield Note(
+            f"Predictions at their limit and without an error, like the rows lost to separation: {certain:,}."
+        )
 
 
 def _frame(sample: Sample, predicted: Predicted, scale: Scale, quantity: Scores) -> pd.DataFrame:
-    copied = {name: _as_written(sample.variable(name), sample.values(name)) for name in quantity.keep}
+    copied = {
+        name: _as_written(sample.variable(name), sample.values(name)) for name in quantity.keep
+    }
     own: dict[str, Any] = {
         "prediction": predicted.values,
         **dict(zip(("se", "low", "high"), predicted.extra, strict=True)),
@@ -142,15 +179,23 @@ def _frame(sample: Sample, predicted: Predicted, scale: Scale, quantity: Scores)
         own["class"] = pd.arrays.IntegerArray(classes, predicted.reasons > 0)
     own["reason"] = pd.Categorical.from_codes(predicted.reasons - 1, pd.Index(REASONS[1:]))
     rows = sample.file_rows(np.arange(sample.size)) + 1
-    return pd.DataFrame({"row": rows, **copied, **{OWN + name: values for name, values in own.items()}}, copy=False)
+    return pd.DataFrame(
+        {"row": rows, **copied, **{OWN + name: values for name, values in own.items()}}, copy=False
+    )
 
 
 def _as_written(variable: Variable, values: Floats) -> Any:
     missing = np.isnan(values)
     if variable.texts:
-        return pd.Categorical.from_codes(np.where(missing, -1, values).astype(np.intp), pd.Index(variable.texts))
+        return pd.Categorical.from_codes(
+            np.where(missing, -1, values).astype(np.intp), pd.Index(variable.texts)
+        )
     if variable.period:
-        return pd.Series(values).map({code: variable.spell(code) for code in np.unique(values[~missing])}).array
+        return (
+            pd.Series(values)
+            .map({code: variable.spell(code) for code in np.unique(values[~missing])})
+            .array
+        )
     known = np.where(missing, 0, values)
     if (known == np.round(known)).all() and np.abs(known).max() < 2**53:
         return pd.arrays.IntegerArray(known.astype(np.int64), missing)
@@ -164,5 +209,7 @@ def joined(frames: Mapping[ColumnKey, pd.DataFrame]) -> pd.DataFrame:
     for key, frame in frames.items():
         parts = key.model, key.outcome if outcomes[key.model] > 1 else "", key.sample, key.estimator
         prefix = ".".join(filter(None, parts))
-        columns |= {prefix + name if name.startswith(OWN) else name: frame[name] for name in frame.columns}
+        columns |= {
+            prefix + name if name.startswith(OWN) else name: frame[name] for name in frame.columns
+        }
     return pd.DataFrame(columns, copy=False)

@@ -15,9 +15,18 @@ PAIR = ("probit", "tobit")
 
 def applies(model: Model, estimator: str) -> bool:
     """Between two limits, or with limits that vary, being inside is not a probit in the same regressors."""
-    limits = [limit for limit in (model.limits.lower, model.limits.upper) if limit is not None] if model.limits else []
+    limits = (
+        [limit for limit in (model.limits.lower, model.limits.upper) if limit is not None]
+        if model.limits
+        else []
+    )
     one_fixed_limit = len(limits) == 1 and not isinstance(limits[0], str)
-    return one_fixed_limit and estimator in PAIR and set(PAIR) <= set(model.estimators) and not model.varied_from
+    return (
+        one_fixed_limit
+        and estimator in PAIR
+        and set(PAIR) <= set(model.estimators)
+        and not model.varied_from
+    )
 
 
 def answer(request: Request) -> Answer:
@@ -25,7 +34,9 @@ def answer(request: Request) -> Answer:
         return request.rows(slopes)
     if request.fit.design.response.has_lower:
         return request.rows(lambda fit: _standardized(fit, 1))
-    note = request.note("Tobit's signs are reversed, since a higher index leaves the range below an upper limit.")
+    note = request.note(
+        "Tobit's signs are reversed, since a higher index leaves the range below an upper limit."
+    )
     return request.rows(lambda fit: _standardized(fit, -1), note)
 
 

@@ -47,14 +47,20 @@ class Judged:
     @property
     def counts(self) -> Floats:
         """The weights, scaled to sum to the number of observations."""
-        return self.weights if self.design.frequency_weighted else self.weights / self.weights.mean()
+        return (
+            self.weights if self.design.frequency_weighted else self.weights / self.weights.mean()
+        )
 
 
 def judged(request: Request, validation: Validation | None) -> Judged | None:
     """None unless the column gives the probability of something that happens or not."""
     design = request.design if validation else request.fit.whole
     events = observed(design.response, "probability")
-    if "probability" not in request.fit.scales or events is None or not ((events == 0) | (events == 1)).all():
+    if (
+        "probability" not in request.fit.scales
+        or events is None
+        or not ((events == 0) | (events == 1)).all()
+    ):
         return None
     return _held_out(request, validation, events) if validation else _in_sample(request, events)
 
@@ -63,16 +69,24 @@ def _in_sample(request: Request, events: Floats) -> Judged:
     fit, whole, function = request.fit, request.fit.whole, request.fit.scales["probability"]
 
     def block(rows: slice) -> Floats:
-        return per_row(function(fit.design.response[rows], fit.eta(rows)).value, rows.stop - rows.start)
+        return per_row(
+            function(fit.design.response[rows], fit.eta(rows)).value, rows.stop - rows.start
+        )
 
     probabilities, notes = events.copy(), []
     fitted = ~fit.separated.mask if fit.separated else slice(None)
     probabilities[fitted] = np.concatenate(in_order(block, fit.design.regressors.matrix.blocks))
     if fit.certain_as_separated.separated:
-        notes.append(Note("The rows that are predicted perfectly count as classed correctly, with certainty."))
+        notes.append(
+            Note(
+                "The rows that are predicted perfectly count as classed correctly, with certainty."
+            )
+        )
     weights = whole.weights_within(None)
     majority = np.full(whole.rows, _majority(events, weights))
-    return Judged(whole, np.arange(whole.rows), weights, events, probabilities, majority, tuple(notes))
+    return Judged(
+        whole, np.arange(whole.rows), weights, events, probabilities, majority, tuple(notes)
+    )
 
 
 def _majority(events: Floats, weights: Floats) -> float:
@@ -85,15 +99,29 @@ def _held_out(request: Request, validation: Validation, events: Floats) -> Judge
     for training, held in _splits(design, validation, group):
         rows, fitted = np.flatnonzero(held), np.flatnonzero(training)
         if not len(rows) or not len(fitted) or np.ptp(events[fitted]) == 0:
-            raise NoEstimateError("The validation holds out no rows, or leaves none with both outcomes to fit.")
+            raise NoEstimateError(
+                "The validation holds out no rows, or leaves none with both outcomes to fit."
+            )
         sample = replace(design.sample, made=_made(request.spec, design, fitted, rows))
-        weighted = replace(design, sample=sample, weights=None if design.weights is None else training)
+        weighted = replace(
+            design, sample=sample, weights=None if design.weights is None else training
+        )
         try:
             fit = request.refit(_narrowed(weighted, fitted))
         except NoEstimateError as reason:
-            raise NoEstimateError(f"The model has no estimates without the held-out rows. {reason}") from None
+            raise NoEstimateError(
+                f"The model has no estimates without the held-out rows. {reason}"
+            ) from None
         found = predict(fit, PROBABILITY, sample.take(rows))
-        parts.append((rows, held[rows], found.values, np.full(len(rows), _majority(events, training)), found.reasons))
+        parts.append(
+            (
+                rows,
+                held[rows],
+                found.values,
+                np.full(len(rows), _majority(events, training)),
+                found.reasons,
+            )
+        )
         for code, variables in found.culprits.items():
             culprits[code] = list(dict.fromkeys((*culprits.get(code, ()), *variables)))
     rows, weights, probabilities, majority, reasons = map(np.concatenate, zip(*parts, strict=True))
@@ -101,10 +129,16 @@ def _held_out(request: Request, validation: Validation, events: Floats) -> Judge
     if (reasons > 0).all():
         raise NoEstimateError(" ".join(note.text.format(*note.terms) for note in notes))
     if request.fit.separated:
-        notes.append(Note("N leaves out the rows that are predicted perfectly, but the validation uses them too."))
+        notes.append(
+            Note(
+                "N leaves out the rows that are predicted perfectly, but the validation uses them too."
+            )
+        )
     if group and not validation.group:
         notes.append(Note("The rows of each {0} are held out together.", (group,)))
-    rows, weights, probabilities, majority = (each[reasons == 0] for each in (rows, weights, probabilities, majority))
+    rows, weights, probabilities, majority = (
+        each[reasons == 0] for each in (rows, weights, probabilities, majority)
+    )
     return Judged(design, rows, weights, events[rows], probabilities, majority, tuple(notes))
 
 
@@ -112,7 +146,9 @@ def _narrowed(design: Design, rows: Ints) -> Design:
     part = design.subsample(rows)
     if part.first is None:
         return part
-    return on_selected_rank(part, lambda complete: outcome_regressors(part.model, part.sample, complete))
+    return on_selected_rank(
+        part, lambda complete: outcome_regressors(part.model, part.sample, complete)
+    )
 
 
 def group_of(validation: Validation, model: Model, spec: Spec) -> str | None:
@@ -125,11 +161,17 @@ def group_of(validation: Validation, model: Model, spec: Spec) -> str | None:
 def _splits(design: Design, validation: Validation, group: str | None) -> Iterator[Split]:
     weights = design.weights_within(None)
     if group and np.isnan(design.sample.values(group)).any():
-        raise refusal(f"The group '{group}' is missing in some rows.", "Leave them out with the model's `where`.")
+        raise refusal(
+            f"The group '{group}' is missing in some rows.",
+            "Leave them out with the model's `where`.",
+        )
     units, count = design.sample.groups(group) if group else (np.arange(design.rows), design.rows)
     if validation.where:
         dataset, rows = design.sample.dataset, design.sample.rows
-        held, rest = dataset.holds(validation.where)[rows], dataset.holds(f"not ({validation.where})")[rows]
+        held, rest = (
+            dataset.holds(validation.where)[rows],
+            dataset.holds(f"not ({validation.where})")[rows],
+        )
         yield weights * (rest & (np.bincount(units, held)[units] == 0)), weights * held
         return
     generator = np.random.default_rng(validation.seed)
@@ -140,12 +182,18 @@ def _splits(design: Design, validation: Validation, group: str | None) -> Iterat
         cause = f"{validation.folds} folds need as many {f'groups of {group}' if group else 'rows'}, not {count}."
         raise refusal(cause, "Use fewer folds, or another `group`.")
     ranks = generator.permutation(count)[units]
-    folds = ranks % validation.folds if validation.folds else ranks >= round(count * (validation.holdout or 0))
+    folds = (
+        ranks % validation.folds
+        if validation.folds
+        else ranks >= round(count * (validation.holdout or 0))
+    )
     for fold in range(validation.folds or 1):
         yield weights * (folds != fold), weights * (folds == fold)
 
 
-def _splits_of_counts(counts: Floats, validation: Validation, generator: np.random.Generator) -> Iterator[Split]:
+def _splits_of_counts(
+    counts: Floats, validation: Validation, generator: np.random.Generator
+) -> Iterator[Split]:
     """A row that stands for many observations is shared out, as its repeated rows would be."""
     left = counts.astype(np.int64)
     for remaining in range(validation.folds or 1, 0, -1):
@@ -158,22 +206,38 @@ def _made(spec: Spec, design: Design, training: Ints, held: Ints) -> Mapping[str
     """Group means are over the training rows. A group that is held out whole has its own means of regressors,
     as it would in a new file, and none of anything that the outcome is made of."""
     model, sample = design.model, design.sample
-    nodes = {name: node for name, node in made_nodes(model, sample.dataset).items() if any(mean_calls(node))}
+    nodes = {
+        name: node
+        for name, node in made_nodes(model, sample.dataset).items()
+        if any(mean_calls(node))
+    }
     if not nodes:
         return sample.made
-    made, own = (dict(with_made_variables(sample.take(rows), model).made) for rows in (training, held))
+    made, own = (
+        dict(with_made_variables(sample.take(rows), model).made) for rows in (training, held)
+    )
     for name in (name for name, node in nodes.items() if not _uses_outcome(node, model, spec)):
         unknown: Bools = np.isnan(made[name].values)
-        made[name] = replace(made[name], values=np.where(unknown, own[name].values, made[name].values))
+        made[name] = replace(
+            made[name], values=np.where(unknown, own[name].values, made[name].values)
+        )
     return made
 
 
 def _sources(variables: tuple[str, ...], spec: Spec) -> set[str]:
-    return {name for name, _ in roles.with_sources(spec, [(name, None) for name in variables], roles.definitions(spec))}
+    return {
+        name
+        for name, _ in roles.with_sources(
+            spec, [(name, None) for name in variables], roles.definitions(spec)
+        )
+    }
 
 
 def _uses_outcome(node: Node, model: Model, spec: Spec) -> bool:
-    outcomes = (model.outcome, *filter(None, [model.selection.outcome if model.selection else None]))
+    outcomes = (
+        model.outcome,
+        *filter(None, [model.selection.outcome if model.selection else None]),
+    )
     averaged = tuple(name for mean in mean_calls(node) for name in names(mean.arguments[0]))
     return not _sources(averaged, spec).isdisjoint(_sources(outcomes, spec))
 
@@ -184,11 +248,19 @@ def check_validation(validation: Validation, model: Model, spec: Spec, dataset: 
         held = dataset.holds(validation.where)
         if held.all() or not held.any():
             cause = f"`{validation.where}` holds in {'every' if held.any() else 'no'} row."
-            raise refusal(cause, "Write the condition that the held-out rows meet, such as year >= 2020.")
+            raise refusal(
+                cause, "Write the condition that the held-out rows meet, such as year >= 2020."
+            )
     definitions, group = roles.definitions(spec), Name(group_of(validation, model, spec) or "")
-    used = _sources(tuple(name for term in model.all_terms for part in term.parts for name in names(part.node)), spec)
+    used = _sources(
+        tuple(name for term in model.all_terms for part in term.parts for name in names(part.node)),
+        spec,
+    )
     for name in sorted(used & definitions.keys()):
         for mean in mean_calls(definitions[name]):
             if mean.arguments[1] != group or _uses_outcome(mean, model, spec):
                 cause = f"'{name}' is made from {show(mean)} over the whole file, which includes the held-out rows."
-                raise refusal(cause, "Write the mean among the regressors, where it is taken over the training rows.")
+                raise refusal(
+                    cause,
+                    "Write the mean among the regressors, where it is taken over the training rows.",
+                )

@@ -28,18 +28,25 @@ def key_of(name: str) -> Key:
 
 
 def shape_of(term: Term, dataset: Dataset) -> Shape:
-    return frozenset(f"factor({part.name})" if part.factor else part.name for part in bind_term(term, dataset))
+    return frozenset(
+        f"factor({part.name})" if part.factor else part.name for part in bind_term(term, dataset)
+    )
 
 
 def record_shape(record: TermRecord) -> Shape:
     return frozenset(
-        part.expression or (part.variables[0] if part.level is None else f"factor({part.variables[0]})")
+        part.expression
+        or (part.variables[0] if part.level is None else f"factor({part.variables[0]})")
         for part in record.parts
     )
 
 
 def models_of(spec: Spec, quantity: Selective) -> list[Model]:
-    return [model for model in spec.models if any(applies(quantity, model, each) for each in model.estimators)]
+    return [
+        model
+        for model in spec.models
+        if any(applies(quantity, model, each) for each in model.estimators)
+    ]
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,10 @@ class Vocabulary:
             return None
         name, records = self.names[key_of(written)], term_records(fit)
         alike = [record for record in records if key_of(record.name) == key_of(name)]
-        return next((record for record in alike if record.name in (written, name)), alike[0] if alike else None)
+        return next(
+            (record for record in alike if record.name in (written, name)),
+            alike[0] if alike else None,
+        )
 
 
 def no_such_coefficient(written: str, vocabularies: list[Vocabulary]) -> RegbookError:
@@ -95,8 +105,13 @@ def _part_spellings(part: BoundPart, dataset: Dataset) -> list[tuple[str, str]]:
     if not part.factor:
         return [(part.name, part.name)]
     variable = dataset.evaluate(part.made_from) if part.made_from else dataset[part.name]
-    names = {code: f"{part.name}={variable.spell(code)}" for code in variable.observed[: 20 * MOST_COLUMNS].tolist()}
+    names = {
+        code: f"{part.name}={variable.spell(code)}"
+        for code in variable.observed[: 20 * MOST_COLUMNS].tolist()
+    }
     labels = (*variable.value_labels.values(), *variable.spec_labels.values())
     meant = {label: codes[0] for label in labels if len(codes := variable.meanings(label)) == 1}
-    labelled = [(f"{part.name}={label}", names[code]) for label, code in meant.items() if code in names]
+    labelled = [
+        (f"{part.name}={label}", names[code]) for label, code in meant.items() if code in names
+    ]
     return labelled + [(name, name) for name in names.values()]

@@ -31,8 +31,14 @@ def compare(old: Path, new: Path, tolerance: float) -> Comparison:
     before, after = _results_files(old), _results_files(new)
     if ("" in before) != ("" in after):
         one, many = (old, new) if "" in before else (new, old)
-        raise refusal(f"{one} is one spec's results, but {many} is a folder of specs.", "Name two of the same kind.")
-    parts = [_compare_spec(name, before.get(name), after.get(name), tolerance) for name in sorted(before | after)]
+        raise refusal(
+            f"{one} is one spec's results, but {many} is a folder of specs.",
+            "Name two of the same kind.",
+        )
+    parts = [
+        _compare_spec(name, before.get(name), after.get(name), tolerance)
+        for name in sorted(before | after)
+    ]
     moved = any(part.moved for part in parts)
     verdict = f"{'The results differ' if moved else 'The results agree'} at a relative tolerance of {tolerance:g}."
     return Comparison("\n\n".join([*(part.text for part in parts), verdict]), moved)
@@ -43,7 +49,11 @@ def _results_files(path: Path) -> dict[str, Path]:
     if path.is_file():
         return {"": path}
     if not path.is_dir():
-        raise refusal("There is no such file or folder.", f"Name a {_FILE} or a results folder.", Place(str(path)))
+        raise refusal(
+            "There is no such file or folder.",
+            f"Name a {_FILE} or a results folder.",
+            Place(str(path)),
+        )
     found = {"/".join(file.relative_to(path).parts[:-1]): file for file in path.rglob(_FILE)}
     if not found:
         raise refusal(f"This folder holds no {_FILE}.", "Build it first.", Place(str(path)))
@@ -52,10 +62,16 @@ def _results_files(path: Path) -> dict[str, Path]:
 
 def _compare_spec(name: str, old: Path | None, new: Path | None, tolerance: float) -> Comparison:
     if old is None or new is None:
-        return Comparison(f"{name}\n  Only in the {'new' if old is None else 'old'} results.", moved=True)
+        return Comparison(
+            f"{name}\n  Only in the {'new' if old is None else 'old'} results.", moved=True
+        )
     before, after = read_results(old), read_results(new)
     moves = [*_estimate_moves(before, after, tolerance), *_curve_moves(before, after, tolerance)]
-    count = f"Differences: {len(moves):,}" if moves else f"Numbers: all {len(after.estimates):,} rows agree"
+    count = (
+        f"Differences: {len(moves):,}"
+        if moves
+        else f"Numbers: all {len(after.estimates):,} rows agree"
+    )
     lines = [*_causes(before.provenance, after.provenance), count, *(f"  {move}" for move in moves)]
     return Comparison("\n  ".join([name, *lines]) if name else "\n".join(lines), bool(moves))
 
@@ -63,7 +79,11 @@ def _compare_spec(name: str, old: Path | None, new: Path | None, tolerance: floa
 def _causes(old: Provenance, new: Provenance) -> Iterator[str]:
     yield f"Spec: {'the same' if old.spec_digest == new.spec_digest else 'changed'}"
     same_data = list(map(_hashes, old.data)) == list(map(_hashes, new.data))
-    yield "Data: the same" if same_data else f"Data: changed, from {_described(old.data)} to {_described(new.data)}"
+    yield (
+        "Data: the same"
+        if same_data
+        else f"Data: changed, from {_described(old.data)} to {_described(new.data)}"
+    )
     upgrades = [
         f"{name} {old.software.get(name, 'absent')} -> {new.software.get(name, 'absent')}"
         for name in old.software | new.software
@@ -76,11 +96,15 @@ def _causes(old: Provenance, new: Provenance) -> Iterator[str]:
 
 
 def _hashes(file: DataFile, length: int | None = None) -> str:
-    return file.sha256[:length] + (file.catalog_sha256 and f", catalog {file.catalog_sha256[:length]}")
+    return file.sha256[:length] + (
+        file.catalog_sha256 and f", catalog {file.catalog_sha256[:length]}"
+    )
 
 
 def _described(files: Iterable[DataFile]) -> str:
-    return " and ".join(f"{file.path or 'a data frame'} ({file.rows:,} rows, {_hashes(file, 12)})" for file in files)
+    return " and ".join(
+        f"{file.path or 'a data frame'} ({file.rows:,} rows, {_hashes(file, 12)})" for file in files
+    )
 
 
 def _paired(
@@ -101,7 +125,9 @@ def _paired(
 
 
 def _estimate_moves(old: Results, new: Results, tolerance: float) -> Iterator[str]:
-    for before, after in _paired(*([(tidy.names(row), row) for row in side.estimates] for side in (old, new))):
+    for before, after in _paired(
+        *([(tidy.names(row), row) for row in side.estimates] for side in (old, new))
+    ):
         if before and after:
             if changes := _changes(before, after, tolerance):
                 yield f"moved    {_row_name(before)}: {', '.join(changes)}"
@@ -111,18 +137,29 @@ def _estimate_moves(old: Results, new: Results, tolerance: float) -> Iterator[st
 
 def _row_name(row: Estimate) -> str:
     named = zip(tidy.NAMES, tidy.names(row), strict=True)
-    return " | ".join(f"{key} {name}" if key in ("at", "by") else name for key, name in named if name)
+    return " | ".join(
+        f"{key} {name}" if key in ("at", "by") else name for key, name in named if name
+    )
 
 
 def _changes(old: Estimate, new: Estimate, tolerance: float) -> list[str]:
     """An estimate or bound is judged against its standard error too, and a statistic or p-value against 1."""
     spread = old.se or _NEAR_ZERO
     least_sizes = {"estimate": spread, "low": spread, "high": spread, "statistic": 1.0, "p": 1.0}
-    is_count = old.se is None and all(row.estimate is not None and row.estimate % 1 == 0 for row in (old, new))
+    is_count = old.se is None and all(
+        row.estimate is not None and row.estimate % 1 == 0 for row in (old, new)
+    )
     return [
         f"{field} {_shown(before, after)} -> {_shown(after, before)}"
-        for field, before, after in zip(tidy.NUMBERS, tidy.numbers(old), tidy.numbers(new), strict=True)
-        if _differ(before, after, 0 if is_count and field == "estimate" else tolerance, least_sizes.get(field, 0.0))
+        for field, before, after in zip(
+            tidy.NUMBERS, tidy.numbers(old), tidy.numbers(new), strict=True
+        )
+        if _differ(
+            before,
+            after,
+            0 if is_count and field == "estimate" else tolerance,
+            least_sizes.get(field, 0.0),
+        )
     ]
 
 
@@ -137,15 +174,25 @@ def _shown(value: float | None, other: float | None = None) -> str:
     if value is None:
         return "empty"
     digits = next(
-        (count for count in range(7, 17) if other is None or f"{value:.{count}g}" != f"{other:.{count}g}"), 17
+        (
+            count
+            for count in range(7, 17)
+            if other is None or f"{value:.{count}g}" != f"{other:.{count}g}"
+        ),
+        17,
     )
     return f"{value:.{digits}g}"
 
 
 def _curve_moves(old: Results, new: Results, tolerance: float) -> Iterator[str]:
-    for before, after in _paired(*([(_curve_name(curve), curve) for curve in side.curves] for side in (old, new))):
+    for before, after in _paired(
+        *([(_curve_name(curve), curve) for curve in side.curves] for side in (old, new))
+    ):
         if before and after:
-            if any(_series_differ(getattr(before, s), getattr(after, s), tolerance) for s in ("x", "y", "low", "high")):
+            if any(
+                _series_differ(getattr(before, s), getattr(after, s), tolerance)
+                for s in ("x", "y", "low", "high")
+            ):
                 yield f"moved    {_curve_name(before)}"
         elif curve := before or after:
             yield f"{'removed' if before else 'added  '}  {_curve_name(curve)}"
@@ -153,9 +200,18 @@ def _curve_moves(old: Results, new: Results, tolerance: float) -> Iterator[str]:
 
 def _curve_name(curve: Curve) -> str:
     groups = (f"by {variable}={value}" for variable, value in curve.by)
-    return " | ".join(filter(None, [*astuple(curve.column), curve.source, f"{curve.kind} curve", curve.scale, *groups]))
+    return " | ".join(
+        filter(
+            None,
+            [*astuple(curve.column), curve.source, f"{curve.kind} curve", curve.scale, *groups],
+        )
+    )
 
 
-def _series_differ(old: tuple[float | None, ...], new: tuple[float | None, ...], tolerance: float) -> bool:
+def _series_differ(
+    old: tuple[float | None, ...], new: tuple[float | None, ...], tolerance: float
+) -> bool:
     size = max((abs(value) for value in old if value is not None), default=0.0)
-    return len(old) != len(new) or any(_differ(a, b, tolerance, size) for a, b in zip(old, new, strict=True))
+    return len(old) != len(new) or any(
+        _differ(a, b, tolerance, size) for a, b in zip(old, new, strict=True)
+    )

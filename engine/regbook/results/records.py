@@ -7,7 +7,9 @@ FORMAT_VERSION = 1
 
 Kind = Literal["indicator", "categorical", "continuous"]
 Status = Literal["estimated", "base", "collinear", "empty", "separated", "absorbed"]
-Settings = tuple[tuple[str, str], ...]  # variables with a code or value each: (("pirat", "0.3"), ("black", "1"))
+Settings = tuple[
+    tuple[str, str], ...
+]  # variables with a code or value each: (("pirat", "0.3"), ("black", "1"))
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Subject:
 
     term: str = ""
     scale: str = ""
-    contrast: str = ""  # `dy/dx`, `ey/ex`, `ey/dx`, `1 - 0`; in a summary, `n mean sd min max difference`
+    contrast: str = (
+        ""  # `dy/dx`, `ey/ex`, `ey/dx`, `1 - 0`; in a summary, `n mean sd min max difference`
+    )
     at: Settings = ()
     at_means: bool = False  # variables not in `at` are at their means
     by: Settings = ()
@@ -85,7 +89,9 @@ class TermRecord:
 class VariableRecord:
     kind: Kind
     label: str = ""  # from the data file
-    levels: dict[str, str] = field(default_factory=dict)  # code: the file's label or the code again, in order
+    levels: dict[str, str] = field(
+        default_factory=dict
+    )  # code: the file's label or the code again, in order
     definition: str = ""
     missing: int = 0
     period: str = ""  # for a date, what it counts from 1960: d, w, m, q or h
@@ -119,7 +125,9 @@ class Column:
     method: str = ""  # a sentence for the report's methods
     failure: str = ""  # why the column has no numbers
     binary: bool = False  # it fits an event, not the outcome's amount
-    event: str = ""  # the event in words after the outcome's name: `> 0`, `= denied`; empty for an indicator
+    event: str = (
+        ""  # the event in words after the outcome's name: `> 0`, `= denied`; empty for an indicator
+    )
     lower: str = ""
     upper: str = ""
     terms: tuple[TermRecord, ...] = ()

@@ -6,7 +6,18 @@ import math
 
 from regbook.results.records import Estimate, Results, Settings, Subject
 
-NAMES = ("model", "outcome", "sample", "estimator", "quantity", "term", "scale", "contrast", "at", "by")
+NAMES = (
+    "model",
+    "outcome",
+    "sample",
+    "estimator",
+    "quantity",
+    "term",
+    "scale",
+    "contrast",
+    "at",
+    "by",
+)
 NUMBERS = ("estimate", "se", "statistic", "df", "p", "low", "high")
 COLUMNS = NAMES + NUMBERS
 
@@ -15,14 +26,18 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
 
 def rows(results: Results) -> list[dict[str, str | float | None]]:
     """A number that does not apply is None."""
-    return [dict(zip(COLUMNS, (*names(row), *numbers(row)), strict=True)) for row in results.estimates]
+    return [
+        dict(zip(COLUMNS, (*names(row), *numbers(row)), strict=True)) for row in results.estimates
+    ]
 
 
 def to_csv(results: Results) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
-    writer.writerows((*map(as_text, names(row)), *map(_in_full, numbers(row))) for row in results.estimates)
+    writer.writerows(
+        (*map(as_text, names(row)), *map(_in_full, numbers(row))) for row in results.estimates
+    )
     return text.getvalue()
 
 
@@ -30,12 +45,22 @@ def names(row: Estimate) -> tuple[str, ...]:
     """What identifies the row, in the order of NAMES."""
     key, subject = row.column, row.subject
     column = key.model, key.outcome, key.sample, key.estimator
-    return (*column, row.quantity, subject.term, subject.scale, _contrast(subject), _at(subject), _spelled(subject.by))
+    return (
+        *column,
+        row.quantity,
+        subject.term,
+        subject.scale,
+        _contrast(subject),
+        _at(subject),
+        _spelled(subject.by),
+    )
 
 
 def numbers(row: Estimate) -> tuple[float | None, ...]:
     values = row.estimate, row.se, row.statistic, row.df, row.p, row.low, row.high
-    return tuple(float(value) if value is not None and math.isfinite(value) else None for value in values)
+    return tuple(
+        float(value) if value is not None and math.isfinite(value) else None for value in values
+    )
 
 
 def _spelled(settings: Settings) -> str:
@@ -52,7 +77,9 @@ def _contrast(subject: Subject) -> str:
     if not subject.compare:
         return subject.contrast
     here = dict(subject.at + subject.by)
-    compared = tuple((variable, here[variable]) for variable, _ in subject.versus if variable in here)
+    compared = tuple(
+        (variable, here[variable]) for variable, _ in subject.versus if variable in here
+    )
     comparison = f"{_spelled(compared)} {'/' if subject.compare == 'ratio' else '-'} {_spelled(subject.versus)}"
     return f"{subject.contrast}: {comparison}" if subject.contrast else comparison
 

@@ -35,24 +35,37 @@ def data_files(path: Path) -> list[Path]:
     except RegbookError:
         return []
     owners = [tree, *map(_mapping, _mapping(tree.get("quantities")).values())]
-    files = (_mapping(_long_data(owner.get("data"))).get(key) for owner in owners for key in ("file", "catalog"))
-    return [path.parent / file for file in dict.fromkeys(file for file in files if file and isinstance(file, str))]
+    files = (
+        _mapping(_long_data(owner.get("data"))).get(key)
+        for owner in owners
+        for key in ("file", "catalog")
+    )
+    return [
+        path.parent / file
+        for file in dict.fromkeys(file for file in files if file and isinstance(file, str))
+    ]
 
 
 def tree_digest(tree: Tree) -> str:
     if not isinstance(tree, dict):
         return _hashed(tree)
-    kept = {key: value for key, value in _without(tree, "title", "tables").items() if value is not None}
+    kept = {
+        key: value for key, value in _without(tree, "title", "tables").items() if value is not None
+    }
     for section, presenting in _PRESENTING.items():
         if isinstance(entries := kept.get(section), dict):
-            kept[section] = {name: _without(entry or {}, presenting) for name, entry in entries.items()}
+            kept[section] = {
+                name: _without(entry or {}, presenting) for name, entry in entries.items()
+            }
     kept["defaults"] = _without(kept.get("defaults", {}), "label")
     kept["data"] = _without(_long_data(kept.get("data", {})), "source")
     labelled = _mapping(kept.get("variables"))
     kept["variables"], labels = _split_labels(kept.get("variables", {}))
     estimation = "\n".join(_texts({**kept, "data": _without(kept["data"], "file")}))
     words, folded_words = set(_words(estimation)), set(_words(estimation.casefold()))
-    used_labels = [label for label in labels if folded_words.issuperset(_words(label[-1].casefold()))]
+    used_labels = [
+        label for label in labels if folded_words.issuperset(_words(label[-1].casefold()))
+    ]
     # A variable that nothing else mentions may be misspelt, which only reading the data can tell.
     unused_variables = sorted(name for name in labelled if not words.issuperset(_words(name)))
     return _hashed([sorted(kept.items()), used_labels, unused_variables])
@@ -87,7 +100,11 @@ def _texts(tree: Tree) -> Iterator[str]:
 
 def _without(section: Tree, *keys: str) -> Tree:
     """Its other keys, sorted, since their order means nothing."""
-    return {key: section[key] for key in sorted(section) if key not in keys} if isinstance(section, dict) else section
+    return (
+        {key: section[key] for key in sorted(section) if key not in keys}
+        if isinstance(section, dict)
+        else section
+    )
 
 
 def _long_data(data: Tree) -> Tree:

@@ -26,14 +26,21 @@ class Row(Section):
 
 def _stars(value: Any) -> object:
     """One message for a wrong value, not one for each form that it failed to be."""
-    if isinstance(value, bool | str) and (word := str(value).lower()) in ("true", "yes", "false", "no"):
+    if isinstance(value, bool | str) and (word := str(value).lower()) in (
+        "true",
+        "yes",
+        "false",
+        "no",
+    ):
         return word in ("true", "yes")
     try:
         levels = [float(level) for level in (value if isinstance(value, list | tuple) else [value])]
     except (TypeError, ValueError):
         levels = [0.0]
     if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
-        raise refusal("Stars are true, false or distinct p-values.", "Write them as in [0.1, 0.05, 0.01].")
+        raise refusal(
+            "Stars are true, false or distinct p-values.", "Write them as in [0.1, 0.05, 0.01]."
+        )
     return tuple(levels)
 
 
@@ -42,20 +49,32 @@ Stars = Annotated[bool | tuple[float, ...], written_as(bool | Many[float], _star
 
 class TableEntry(Selective):
     title: str | None = key(None, "The caption.")
-    quantity: Annotated[Panel, short_for("quantity")] | None = key(None, "The quantity of a table with one panel.")
+    quantity: Annotated[Panel, short_for("quantity")] | None = key(
+        None, "The quantity of a table with one panel."
+    )
     panels: Panels = key((), "The quantities to show, one below the other.")
     columns: Distinct[str] | None = key(None, "The columns in order, each as model.estimator.")
-    rows: Many[Annotated[Row, short_for("name")]] | None = key(None, "Variables, terms or control sets, in order.")
-    statistics: Distinct[str] | None = key(None, "Bottom rows: terms of fit, or quantities with one number.")
-    uncertainty: Literal["se", "ci", "t", "p"] | None = key(None, "What stands below each estimate.")
+    rows: Many[Annotated[Row, short_for("name")]] | None = key(
+        None, "Variables, terms or control sets, in order."
+    )
+    statistics: Distinct[str] | None = key(
+        None, "Bottom rows: terms of fit, or quantities with one number."
+    )
+    uncertainty: Literal["se", "ci", "t", "p"] | None = key(
+        None, "What stands below each estimate."
+    )
     style: str | None = key(None, "A style's name, such as aea or apa.")
     digits: int | None = key(None, "Decimal places.", ge=0, le=15)
     stars: Stars | None = key(None, "true, false, or the p-values that each earn a star.")
     notes: Many[str] = key((), "Your own notes below the table.")
     default_notes: bool = key(True, "false leaves only 'notes' and the footnotes.")
-    max_columns: PositiveInt | None = key(None, "On paper, further columns continue in a second block.")
+    max_columns: PositiveInt | None = key(
+        None, "On paper, further columns continue in a second block."
+    )
     base_rows: bool | None = key(None, "Show a row for each base level.")
-    labels: dict[str, str] = key({}, "Names in this table for variables, terms, control sets and statistics.")
+    labels: dict[str, str] = key(
+        {}, "Names in this table for variables, terms, control sets and statistics."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -67,21 +86,34 @@ class TableEntry(Selective):
 
     def check(self) -> None:
         if self.quantity:
-            raise refusal("It has both 'quantity' and 'panels'.", "List all its quantities under 'panels'.")
+            raise refusal(
+                "It has both 'quantity' and 'panels'.", "List all its quantities under 'panels'."
+            )
         if self.columns is not None and (self.models, self.estimators) != (None, None):
-            raise refusal("'columns' cannot be joined with 'models' or 'estimators'.", "Keep one way to choose.")
+            raise refusal(
+                "'columns' cannot be joined with 'models' or 'estimators'.",
+                "Keep one way to choose.",
+            )
 
 
 class FigureEntry(Selective):
-    type: Literal["curve", "effects", "roc", "precision_recall", "calibration", "specification_curve"]
+    type: Literal[
+        "curve", "effects", "roc", "precision_recall", "calibration", "specification_curve"
+    ]
     title: str | None = key(None, "The caption.")
-    of: Distinct[VariableName] = key((), "The variable along a curve, or those whose effects to draw.")
+    of: Distinct[VariableName] = key(
+        (), "The variable along a curve, or those whose effects to draw."
+    )
     by: VariableName | None = key(None, "One curve for each value of this variable.")
     scale: Smooth | None = key(None, "A named scale, or an expression in p and xb.")
-    quantity: str | None = key(None, "The effects to draw, or the classification whose validation applies.")
+    quantity: str | None = key(
+        None, "The effects to draw, or the classification whose validation applies."
+    )
 
     def check(self) -> None:
         if self.type == "curve" and len(self.of) != 1:
             raise refusal("A curve runs along one variable.", "Name it in 'of'.")
-        if self.type in ("roc", "precision_recall", "calibration") and (self.of or self.by or self.scale):
+        if self.type in ("roc", "precision_recall", "calibration") and (
+            self.of or self.by or self.scale
+        ):
             raise refusal(f"A {self.type} figure takes no 'of', 'by' or 'scale'.", "Remove them.")

@@ -25,7 +25,9 @@ class Document:
     file: str
     tree: Tree = None
     lines: dict[Keys, int] = field(default_factory=dict)
-    faults: list[tuple[Keys, Fault]] = field(default_factory=list)  # that leave the rest of the tree readable
+    faults: list[tuple[Keys, Fault]] = field(
+        default_factory=list
+    )  # that leave the rest of the tree readable
     size: int = 0
 
     def place(self, *keys: str | int) -> Place:
@@ -63,9 +65,15 @@ def _read_text(path: Path) -> str:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise refusal(f"Cannot read the spec: {error.strerror}.", "Check its path.", place) from None
+        raise refusal(
+            f"Cannot read the spec: {error.strerror}.", "Check its path.", place
+        ) from None
     if len(content) > MAX_BYTES:
-        raise refusal(f"The spec is larger than {MAX_BYTES:,} bytes.", "Split it, or check that it is a spec.", place)
+        raise refusal(
+            f"The spec is larger than {MAX_BYTES:,} bytes.",
+            "Split it, or check that it is a spec.",
+            place,
+        )
     try:
         return content.decode(encoding_of(content)).removeprefix("\ufeff")
     except UnicodeError:
@@ -88,7 +96,11 @@ def _from_python(value: object, keys: Keys, document: Document) -> Tree:
     if isinstance(value, Mapping):
         named = {_as_text(key, keys, document): item for key, item in value.items()}
         if len(named) < len(value):
-            raise refusal(f"{dotted(keys)} has a key twice, as a number and as text.", "Keep one.", document.place())
+            raise refusal(
+                f"{dotted(keys)} has a key twice, as a number and as text.",
+                "Keep one.",
+                document.place(),
+            )
         return {key: _from_python(item, (*keys, key), document) for key, item in named.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | set | frozenset):
         return [_from_python(item, (*keys, index), document) for index, item in enumerate(value)]

@@ -36,13 +36,18 @@ def absorbed_variables(text: str) -> tuple[str, ...]:
         or not names
         or re.search(r"[*#^+]", re.sub("`.*?`", "", text))
     ):
-        raise refusal(f"Cannot absorb '{text}'.", "Write a variable, or state:year for each combination of two.")
+        raise refusal(
+            f"Cannot absorb '{text}'.",
+            "Write a variable, or state:year for each combination of two.",
+        )
     return names
 
 
 class SelectionEntry(Section):
     outcome: VariableName | None = key(None, "The indicator of being selected.")
-    regressors: Terms | None = key(None, "The first equation's terms (default: those of the second).")
+    regressors: Terms | None = key(
+        None, "The first equation's terms (default: those of the second)."
+    )
 
 
 class Vary(Section):
@@ -50,28 +55,39 @@ class Vary(Section):
 
     def check(self) -> None:
         if not 0 < len(self.controls) <= MAX_VARIED_SETS:
-            raise refusal(f"Name 1 to {MAX_VARIED_SETS} control sets.", "Each one doubles the number of fits.")
+            raise refusal(
+                f"Name 1 to {MAX_VARIED_SETS} control sets.", "Each one doubles the number of fits."
+            )
 
 
 class ModelEntry(Section):
     outcome: Distinct[VariableName] = key((), "A variable, or a list for one set of columns each.")
     event: Level | None = key(None, "The value of the outcome that counts as 1.")
-    regressors: Terms = key((), "Terms: x, x^2, log(x), factor(x), a:b, a*b. [] is the intercept alone.")
+    regressors: Terms = key(
+        (), "Terms: x, x^2, log(x), factor(x), a:b, a*b. [] is the intercept alone."
+    )
     controls: Many[str] = key((), "Names of control sets, or terms.")
     extends: str | None = key(None, "Start from the keys of this model.")
     add: Terms = key((), "Terms to add to the regressors.")
-    estimators: Distinct[str] | None = key(None, "Default: lpm, logit and probit; with limits, also tobit.")
+    estimators: Distinct[str] | None = key(
+        None, "Default: lpm, logit and probit; with limits, also tobit."
+    )
     limits: Limits | None = key(None, "Where the outcome is censored or truncated.")
     se: WrittenErrors = Field(
-        default_factory=StandardErrors, description="robust, classical, hc2, hc3, {cluster: firm} or {bootstrap: 999}."
+        default_factory=StandardErrors,
+        description="robust, classical, hc2, hc3, {cluster: firm} or {bootstrap: 999}.",
     )
-    information: Literal["observed", "expected"] = key("observed", "observed, as Stata, or expected, as R's glm.")
+    information: Literal["observed", "expected"] = key(
+        "observed", "observed, as Stata, or expected, as R's glm."
+    )
     weights: WrittenWeights | None = key(None, "{sampling: w}, {frequency: n} or {analytic: w}.")
     where: Expression | None = key(None, "This model's subsample.")
     split: dict[str, Expression] | None = key(None, "Named subsamples, one set of columns each.")
     vary: Vary | None = key(None, "One fit per subset of some control sets.")
     same_sample_as: Distinct[str] = key((), "Use only rows that these models can use too.")
-    absorb: Distinct[Annotated[str, checked(absorbed_variables)]] = key((), "Fixed effects: firm, state:year.")
+    absorb: Distinct[Annotated[str, checked(absorbed_variables)]] = key(
+        (), "Fixed effects: firm, state:year."
+    )
     selection: SelectionEntry | None = key(None, "The first equation of heckman and hurdle.")
     label: str | None = key(None, "The column heading.")
 
@@ -84,12 +100,20 @@ class SpecFile(Section):
     """A regbook study: data, models, and the quantities, tables and figures wanted of them."""
 
     title: str | None = key(None, "The report's title.")
-    data: Data | None = key(None, "A data file's path, or a mapping with 'file' and how to read it.")
-    variables: dict[str, Annotated[VariableEntry, short_for("label")]] | None = key(None, "Labels, types, definitions.")
+    data: Data | None = key(
+        None, "A data file's path, or a mapping with 'file' and how to read it."
+    )
+    variables: dict[str, Annotated[VariableEntry, short_for("label")]] | None = key(
+        None, "Labels, types, definitions."
+    )
     controls: dict[str, Terms] | None = key(None, "Named sets of terms.")
     likelihoods: dict[str, Likelihood] | None = key(None, "Estimators of your own.")
     defaults: ModelEntry | None = key(None, "Keys for every model; a model's own key replaces one.")
     models: dict[str, ModelEntry | None] | None = key(None, "The models by name.")
-    quantities: dict[str, AnyQuantity] | None = key(None, "What to compute from each fit. Default: average effects.")
-    tables: dict[str, TableEntry | None] | None = key(None, "Default: one for coefficients and one per quantity.")
+    quantities: dict[str, AnyQuantity] | None = key(
+        None, "What to compute from each fit. Default: average effects."
+    )
+    tables: dict[str, TableEntry | None] | None = key(
+        None, "Default: one for coefficients and one per quantity."
+    )
     figures: dict[str, FigureEntry] | None = key(None, "The figures by name.")

@@ -63,9 +63,13 @@ def explain(error: ErrorDetails, keys: Keys) -> Fault:
             return Fault(f"{dotted(keys)} has no value.", "Give it one, or remove the key.")
         case "literal_error":
             choices = re.findall(r"'([^']*)'", context["expected"])
-            return Fault(f"{dotted(keys)} cannot be {_described(given)}.", did_you_mean(str(given), choices))
+            return Fault(
+                f"{dotted(keys)} cannot be {_described(given)}.", did_you_mean(str(given), choices)
+            )
         case kind if kind in _BOUNDS:
-            return Fault(f"{dotted(keys)} is out of range.", f"It must be {_BOUNDS[kind].format(**context)}.")
+            return Fault(
+                f"{dotted(keys)} is out of range.", f"It must be {_BOUNDS[kind].format(**context)}."
+            )
     wanted = _WANTED.get(error["type"].split("_")[0])
     remedy = f"It must be {wanted}." if wanted else f"{error['msg']}."
     if error["type"] == "string_type":

@@ -29,7 +29,12 @@ class Section(BaseModel):
             return value
         known = cls.written_keys()
         if not isinstance(value, dict):
-            raise ValueError(Fault("It must be a mapping, as in {key: value}.", f"Its keys are: {listing(known, 20)}."))
+            raise ValueError(
+                Fault(
+                    "It must be a mapping, as in {key: value}.",
+                    f"Its keys are: {listing(known, 20)}.",
+                )
+            )
         return {key: item if key in known else Unknown(known) for key, item in value.items()}
 
     @model_validator(mode="after")
@@ -70,7 +75,10 @@ def written_as(form: Any, convert: Callable[[Any], object]) -> BeforeValidator:
 
 def short_for(long_key: str) -> "ShortForm":
     """A bare text stands for a mapping with this one key."""
-    return ShortForm(lambda value: {long_key: value} if isinstance(value, str) else value, lambda _: {"type": "string"})
+    return ShortForm(
+        lambda value: {long_key: value} if isinstance(value, str) else value,
+        lambda _: {"type": "string"},
+    )
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,9 @@ VariableName = Annotated[str, checked(_not_blank), AfterValidator(unticked)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Many = Annotated[
     tuple[T, ...],
-    ShortForm(lambda value: [value] if isinstance(value, str | dict) else value, lambda full: full["items"]),
+    ShortForm(
+        lambda value: [value] if isinstance(value, str | dict) else value,
+        lambda full: full["items"],
+    ),
 ]
 Distinct = Annotated[Many[T], checked(_no_repeats)]

@@ -40,14 +40,20 @@ _OURS = {
     "ymean": "outcome_mean",
 }
 # Each is a letter or two from one of ours, and is another model.
-_NOT_OFFERED = frozenset({"ologit", "oprobit", "mlogit", "mprobit", "ivprobit", "ivtobit", "xttobit", "biprobit"})
+_NOT_OFFERED = frozenset(
+    {"ologit", "oprobit", "mlogit", "mprobit", "ivprobit", "ivtobit", "xttobit", "biprobit"}
+)
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A remedy for an unknown name: ours for the same thing, else the nearest spelling, else all the choices."""
     choices, word = list(known), name.casefold()
     meant = [
-        each for theirs, ours in _OURS.items() if word in theirs.split() for each in ours.split() if each in choices
+        each
+        for theirs, ours in _OURS.items()
+        if word in theirs.split()
+        for each in ours.split()
+        if each in choices
     ]
     if meant:
         return f"Did you mean {' or '.join(map(repr, meant))}?"

@@ -13,7 +13,9 @@ class Inherited:
     name: str
     entry: ModelEntry
     origins: dict[str, Keys]  # the entry in which each key was written
-    additions: tuple[tuple[Keys, tuple[str, ...]], ...] = ()  # each `add` that applies, with its entry
+    additions: tuple[
+        tuple[Keys, tuple[str, ...]], ...
+    ] = ()  # each `add` that applies, with its entry
     damaged: bool = False
 
     def keys(self, key: str) -> Keys:
@@ -23,9 +25,15 @@ class Inherited:
         return {key: reader.place(*self.keys(key)) for key in ("", *self.origins)}
 
 
-def inherit(reader: Reader, defaults: ModelEntry, entries: dict[str, ModelEntry]) -> dict[str, Inherited]:
+def inherit(
+    reader: Reader, defaults: ModelEntry, entries: dict[str, ModelEntry]
+) -> dict[str, Inherited]:
     if defaults.extends is not None:
-        reader.refuse(("defaults", "extends"), "'defaults' cannot extend a model.", "Move 'extends' into the models.")
+        reader.refuse(
+            ("defaults", "extends"),
+            "'defaults' cannot extend a model.",
+            "Move 'extends' into the models.",
+        )
     root = _overlay(Inherited("", ModelEntry(), {}), defaults, ("defaults",), reader)
     done: dict[str, Inherited] = {}
     for name in entries:
@@ -35,7 +43,9 @@ def inherit(reader: Reader, defaults: ModelEntry, entries: dict[str, ModelEntry]
     return {name: done[name] for name in entries}
 
 
-def _lineage(name: str, entries: dict[str, ModelEntry], done: dict[str, Inherited], reader: Reader) -> list[str]:
+def _lineage(
+    name: str, entries: dict[str, ModelEntry], done: dict[str, Inherited], reader: Reader
+) -> list[str]:
     """The model, its parent and so on, up to the first that is done."""
     lineage: list[str] = []
     current: str | None = name
@@ -47,19 +57,25 @@ def _lineage(name: str, entries: dict[str, ModelEntry], done: dict[str, Inherite
             break
         lineage.append(current)
         if (current := entries[current].extends) is not None:
-            reader.require(("models", lineage[-1], "extends"), "model", current, reader.names("models"))
+            reader.require(
+                ("models", lineage[-1], "extends"), "model", current, reader.names("models")
+            )
     return lineage
 
 
 def _overlay(parent: Inherited, own: ModelEntry, keys: Keys, reader: Reader) -> Inherited:
-    written = {key: getattr(own, key) for key in ModelEntry.model_fields if key in own.model_fields_set}
+    written = {
+        key: getattr(own, key) for key in ModelEntry.model_fields if key in own.model_fields_set
+    }
     additions = parent.additions
     extending = own.extends is not None
     if extending and "regressors" in written:
         additions = tuple(addition for addition in additions if addition[0] == ("defaults",))
     if "add" in written:
         additions = (*(additions if extending else ()), (keys, own.add))
-    own_heading = {"label": None} if extending and parent.origins.get("label") != ("defaults",) else {}
+    own_heading = (
+        {"label": None} if extending and parent.origins.get("label") != ("defaults",) else {}
+    )
     return Inherited(
         name=str(keys[-1]),
         entry=parent.entry.model_copy(update=own_heading | written),

@@ -23,7 +23,9 @@ def _with_yaml_scalars(schema: Any) -> Any:
         return list(map(_with_yaml_scalars, schema))
     if not isinstance(schema, dict):
         return schema
-    converted = {key: _with_yaml_scalars(value) for key, value in schema.items() if key != "discriminator"}
+    converted = {
+        key: _with_yaml_scalars(value) for key, value in schema.items() if key != "discriminator"
+    }
     if schema.get("type") == "string" and not {"enum", "const"} & schema.keys():
         converted["type"] = ["string", "number", "boolean"]
     if "const" in schema.get("properties", {}).get("type", {}):

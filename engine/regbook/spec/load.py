@@ -20,13 +20,21 @@ MAX_ENTRIES = 1_000
 
 
 def load_spec(
-    source: Path | Mapping[Any, Any], *, name: str | None = None, estimators: Collection[str] | None = None
+    source: Path | Mapping[Any, Any],
+    *,
+    name: str | None = None,
+    estimators: Collection[str] | None = None,
 ) -> Spec:
     """`estimators` are the built-in names to check against; None skips that check."""
     reader = Reader(read_document(source))
     path = None if isinstance(source, Mapping) else source
-    data = reader.section(DataSource, _long(reader.tree.get("data"), "file"), ("data",)) or DataSource()
-    variables = reader.each("variables", lambda value, keys: reader.section(VariableEntry, _long(value, "label"), keys))
+    data = (
+        reader.section(DataSource, _long(reader.tree.get("data"), "file"), ("data",))
+        or DataSource()
+    )
+    variables = reader.each(
+        "variables", lambda value, keys: reader.section(VariableEntry, _long(value, "label"), keys)
+    )
     controls = reader.each("controls", lambda value, keys: _control_set(reader, value, keys))
     likelihoods = reader.all_of("likelihoods", Likelihood)
     entries = _entries(reader, likelihoods, estimators)
@@ -68,13 +76,17 @@ def _entries(
     reader: Reader, likelihoods: Mapping[str, Likelihood], built_in: Collection[str] | None
 ) -> dict[str, Inherited]:
     if len(reader.names("models")) > MAX_ENTRIES:
-        reader.refuse(("models",), f"The spec has more than {MAX_ENTRIES:,} models.", "Split it into several.")
+        reader.refuse(
+            ("models",), f"The spec has more than {MAX_ENTRIES:,} models.", "Split it into several."
+        )
         reader.raise_faults()
     for name, likelihood in likelihoods.items():
         if ("likelihoods", name) not in reader.damaged:
             references.check_likelihood(reader, name, likelihood, built_in or ())
     known = None if built_in is None else (*built_in, *reader.names("likelihoods"))
-    defaults = reader.section(ModelEntry, reader.tree.get("defaults"), ("defaults",)) or ModelEntry()
+    defaults = (
+        reader.section(ModelEntry, reader.tree.get("defaults"), ("defaults",)) or ModelEntry()
+    )
     references.check_entry(reader, defaults, ("defaults",), known)
     written = reader.all_of("models", ModelEntry)
     for name, entry in written.items():
@@ -83,11 +95,17 @@ def _entries(
     for entry_with_parents in entries.values():
         references.check_model(reader, entry_with_parents)
     if not (entries or reader.names("quantities") or reader.damaged):
-        reader.refuse(("models",), "The spec has no models.", "Add 'models', each with 'outcome' and 'regressors'.")
+        reader.refuse(
+            ("models",),
+            "The spec has no models.",
+            "Add 'models', each with 'outcome' and 'regressors'.",
+        )
     return entries
 
 
-def _quantities(reader: Reader, entries: Mapping[str, Inherited], panel: str | None) -> dict[str, AnyQuantity]:
+def _quantities(
+    reader: Reader, entries: Mapping[str, Inherited], panel: str | None
+) -> dict[str, AnyQuantity]:
     if reader.tree.get("quantities") is None:
         return _default_quantities(entries)
     return {
@@ -101,7 +119,10 @@ def _quantities(reader: Reader, entries: Mapping[str, Inherited], panel: str | N
 def _default_quantities(entries: Mapping[str, Inherited]) -> dict[str, AnyQuantity]:
     censored = tuple(name for name, entry in entries.items() if "tobit" in estimators_of(entry))
     scales = ("mean", "conditional_mean") if censored else ()
-    return {"effects": Effects(), **{f"effects_{scale}": Effects(scale=scale, models=censored) for scale in scales}}
+    return {
+        "effects": Effects(),
+        **{f"effects_{scale}": Effects(scale=scale, models=censored) for scale in scales},
+    }
 
 
 def _check_outputs(
@@ -112,7 +133,10 @@ def _check_outputs(
     tables: Mapping[str, TableEntry],
     figures: Mapping[str, FigureEntry],
 ) -> None:
-    scales = (*references.SCALES, *(scale for likelihood in likelihoods.values() for scale in likelihood.scales))
+    scales = (
+        *references.SCALES,
+        *(scale for likelihood in likelihoods.values() for scale in likelihood.scales),
+    )
     for section in ("quantities", "tables", "figures"):
         check_file_names(reader, section)
     for name, quantity in quantities.items() if reader.names("quantities") else ():
@@ -120,7 +144,9 @@ def _check_outputs(
         references.check_selective(reader, quantity, ("quantities", name), entries)
     known = (*references.BUILT_IN_QUANTITIES, *quantities, *reader.names("quantities"))
     for name, table in tables.items():
-        if table.columns is None:  # named columns may come from other specs, with quantities of their own
+        if (
+            table.columns is None
+        ):  # named columns may come from other specs, with quantities of their own
             references.check_table(reader, name, table, known)
             references.check_selective(reader, table, ("tables", name), entries)
     for name, figure in figures.items():

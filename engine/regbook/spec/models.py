@@ -20,13 +20,19 @@ MAX_COMPANIONS = 100
 Controls = Mapping[str, tuple[Term, ...]]
 
 
-def placed_terms(reader: Reader, texts: Sequence[str], keys: Keys, control_set: str = "") -> tuple[Term, ...]:
+def placed_terms(
+    reader: Reader, texts: Sequence[str], keys: Keys, control_set: str = ""
+) -> tuple[Term, ...]:
     reader.spend_terms(sum(map(count_terms, texts)), keys)
     places = ((text, reader.place(*keys, index)) for index, text in enumerate(texts))
-    return _distinct(Term(term.parts, control_set, place) for text, place in places for term in parse_terms(text))
+    return _distinct(
+        Term(term.parts, control_set, place) for text, place in places for term in parse_terms(text)
+    )
 
 
-def build_models(reader: Reader, entries: Mapping[str, Inherited], sets: Controls, panel: str | None) -> list[Model]:
+def build_models(
+    reader: Reader, entries: Mapping[str, Inherited], sets: Controls, panel: str | None
+) -> list[Model]:
     if sum(map(_count, entries.values())) > MAX_MODELS:
         cause = f"Outcomes, splits and 'vary' make more than {MAX_MODELS:,} models."
         raise refusal(cause, "Split the spec into several.", reader.place("models"))
@@ -37,8 +43,14 @@ def build_models(reader: Reader, entries: Mapping[str, Inherited], sets: Control
         companions = [entries[other] for other in _companions(reader, name, entries)]
         reader.spend_terms(_size(bases[name], inherited, companions), ("models", name))
         for outcome, sample in product(inherited.entry.outcome, inherited.entry.split or [""]):
-            others = (model for other in companions for model in _matching(bases[other.name], other, outcome, sample))
-            model = replace(_on(bases[name], inherited, outcome, sample), same_sample_as=tuple(others))
+            others = (
+                model
+                for other in companions
+                for model in _matching(bases[other.name], other, outcome, sample)
+            )
+            model = replace(
+                _on(bases[name], inherited, outcome, sample), same_sample_as=tuple(others)
+            )
             _check_outcome(model)
             models += _subsets(model, varied, sets) if varied else [model]
     return [_with_selection(model, entries[model.entry]) for model in models]
@@ -48,12 +60,18 @@ def _check_outcome(model: Model) -> None:
     for term in (*model.terms, *model.varied_terms):
         if [part.node for part in term.parts] == [Name(model.outcome)]:
             cause = f"Model '{model.name}' has its outcome '{model.outcome}' among its regressors."
-            raise refusal(cause, "Remove it there, or give this outcome a model of its own.", term.place)
+            raise refusal(
+                cause, "Remove it there, or give this outcome a model of its own.", term.place
+            )
 
 
 def _count(inherited: Inherited) -> int:
     entry = inherited.entry
-    return len(entry.outcome) * len(entry.split or [""]) * 2 ** len(entry.vary.controls if entry.vary else ())
+    return (
+        len(entry.outcome)
+        * len(entry.split or [""])
+        * 2 ** len(entry.vary.controls if entry.vary else ())
+    )
 
 
 def _size(base: Model, inherited: Inherited, companions: list[Inherited]) -> int:
@@ -71,7 +89,9 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
     entry, selection = inherited.entry, inherited.entry.selection
     varied = entry.vary.controls if entry.vary else ()
     first_terms = placed_terms(
-        reader, (selection and selection.regressors) or (), (*inherited.keys("selection"), "regressors")
+        reader,
+        (selection and selection.regressors) or (),
+        (*inherited.keys("selection"), "regressors"),
     )
     return Model(
         name=inherited.name,
@@ -94,7 +114,12 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
 
 
 def estimators_of(inherited: Inherited) -> tuple[str, ...]:
-    return inherited.entry.estimators or ("lpm", "logit", "probit", *(["tobit"] if inherited.entry.limits else []))
+    return inherited.entry.estimators or (
+        "lpm",
+        "logit",
+        "probit",
+        *(["tobit"] if inherited.entry.limits else []),
+    )
 
 
 def _terms(reader: Reader, inherited: Inherited, sets: Controls) -> Iterator[Term]:
@@ -102,7 +127,11 @@ def _terms(reader: Reader, inherited: Inherited, sets: Controls) -> Iterator[Ter
     for keys, texts in inherited.additions:
         yield from placed_terms(reader, texts, (*keys, "add"))
     for index, text in enumerate(inherited.entry.controls):
-        yield from sets[text] if text in sets else placed_terms(reader, [text], (*inherited.keys("controls"), index))
+        yield from (
+            sets[text]
+            if text in sets
+            else placed_terms(reader, [text], (*inherited.keys("controls"), index))
+        )
 
 
 def _on(base: Model, inherited: Inherited, outcome: str, sample: str) -> Model:
@@ -121,7 +150,11 @@ def _companions(reader: Reader, name: str, entries: Mapping[str, Inherited]) -> 
         queue += new
         if len(queue) > MAX_COMPANIONS + 1:
             cause = f"Model '{name}' shares its sample with more than {MAX_COMPANIONS} others."
-            raise refusal(cause, "Name only the one that uses all the variables.", reader.place("models", name))
+            raise refusal(
+                cause,
+                "Name only the one that uses all the variables.",
+                reader.place("models", name),
+            )
     return queue[1:]
 
 
@@ -133,7 +166,9 @@ def _matching(base: Model, inherited: Inherited, outcome: str, sample: str) -> l
 
 
 def _subsets(model: Model, varied: tuple[str, ...], sets: Controls) -> Iterator[Model]:
-    for subset in chain.from_iterable(combinations(varied, size) for size in range(len(varied) + 1)):
+    for subset in chain.from_iterable(
+        combinations(varied, size) for size in range(len(varied) + 1)
+    ):
         yield replace(
             model,
             name=f"{model.name}[{'+'.join(subset)}]",

@@ -28,7 +28,11 @@ def cut_at_hash(value: str, following: str, keys: Keys) -> str | None:
     if not (bare_label or _PROSE_KEYS.intersection(named[-1:]) or named[-2:-1] == ["levels"]):
         return None
     rest = re.match(r" (#(?:[^\s#]| of\b| *$).*)" if value else r" +(#.*)", following, re.MULTILINE)
-    return f"YAML cut '{f'{value} {rest[1]}'.strip()}' at '#', which starts a comment." if rest else None
+    return (
+        f"YAML cut '{f'{value} {rest[1]}'.strip()}' at '#', which starts a comment."
+        if rest
+        else None
+    )
 
 
 def lacks_space(line: str) -> bool:

@@ -11,7 +11,15 @@ from regbook.spec.entries import ModelEntry
 from regbook.spec.inheritance import Inherited
 from regbook.spec.models import estimators_of
 from regbook.spec.sampling import check_weighted_errors
-from regbook.spec.schema import AnyQuantity, Hypothesis, Likelihood, Margin, Scores, Selective, Summary
+from regbook.spec.schema import (
+    AnyQuantity,
+    Hypothesis,
+    Likelihood,
+    Margin,
+    Scores,
+    Selective,
+    Summary,
+)
 from regbook.spec.sections import Reader
 from regbook.spec.terms import count_terms
 
@@ -20,14 +28,18 @@ SCALES = ("probability", "odds", "index", "mean", "conditional_mean")
 _TWO_EQUATIONS = frozenset({"heckman", "heckman_twostep", "hurdle"})
 
 
-def check_entry(reader: Reader, entry: ModelEntry, keys: Keys, estimators: Collection[str] | None) -> None:
+def check_entry(
+    reader: Reader, entry: ModelEntry, keys: Keys, estimators: Collection[str] | None
+) -> None:
     """The names in a model as written, or in `defaults`."""
     for index, name in enumerate(entry.estimators or () if estimators is not None else ()):
         reader.require((*keys, "estimators", index), "estimator", name, estimators or ())
     for index, name in enumerate(entry.same_sample_as):
         reader.require((*keys, "same_sample_as", index), "model", name, reader.names("models"))
     for index, name in enumerate(entry.vary.controls if entry.vary else ()):
-        reader.require((*keys, "vary", "controls", index), "control set", name, reader.names("controls"))
+        reader.require(
+            (*keys, "vary", "controls", index), "control set", name, reader.names("controls")
+        )
     for index, text in enumerate(entry.controls):
         if text not in reader.names("controls"):
             _check_control_term(reader, text, (*keys, "controls", index))
@@ -59,26 +71,46 @@ def _gaps(model: Inherited) -> Iterator[tuple[str, Fault]]:
         yield "", Fault("has no regressors.", "Add 'regressors'; [] fits the intercept alone.")
     own_selection = entry.selection and model.origins["selection"] == ("models", model.name)
     if own_selection and not _TWO_EQUATIONS.intersection(estimators_of(model)):
-        yield "selection", Fault("has 'selection', but no estimator that uses it.", "Add heckman or hurdle.")
+        yield (
+            "selection",
+            Fault("has 'selection', but no estimator that uses it.", "Add heckman or hurdle."),
+        )
 
 
 def _contradictions(model: Inherited) -> Iterator[tuple[str, Fault]]:
     entry = model.entry
     if not model.name.strip() or "[" in model.name:
-        yield "", Fault("needs another name.", "Square brackets are kept for the subsets of 'vary'.")
+        yield (
+            "",
+            Fault("needs another name.", "Square brackets are kept for the subsets of 'vary'."),
+        )
     if entry.estimators == ():
-        yield "estimators", Fault("has no estimator.", "Name one, or remove the key for the default ones.")
+        yield (
+            "estimators",
+            Fault("has no estimator.", "Name one, or remove the key for the default ones."),
+        )
     if entry.split is not None and not (entry.split and all(entry.split)):
-        yield "split", Fault("needs a named subsample under 'split'.", "Write it as in {women: female == 1}.")
+        yield (
+            "split",
+            Fault("needs a named subsample under 'split'.", "Write it as in {women: female == 1}."),
+        )
     if entry.event is not None and entry.limits:
         remedy = "With limits, the event is an outcome strictly inside them. Remove one; 'null' undoes a default."
         yield "event", Fault("has both 'event' and 'limits'.", remedy)
     for name in entry.vary.controls if entry.vary else ():
         if name in entry.controls:
-            yield "vary", Fault(f"both always includes and varies '{name}'.", "Remove it from 'controls' or 'vary'.")
+            yield (
+                "vary",
+                Fault(
+                    f"both always includes and varies '{name}'.",
+                    "Remove it from 'controls' or 'vary'.",
+                ),
+            )
 
 
-def check_likelihood(reader: Reader, name: str, likelihood: Likelihood, built_in: Collection[str]) -> None:
+def check_likelihood(
+    reader: Reader, name: str, likelihood: Likelihood, built_in: Collection[str]
+) -> None:
     keys = ("likelihoods", name)
     if name in built_in:
         reader.refuse(keys, f"'{name}' is already a built-in estimator.", f"Name it 'my_{name}'.")
@@ -86,33 +118,56 @@ def check_likelihood(reader: Reader, name: str, likelihood: Likelihood, built_in
     for needed in ("xb", *likelihood.parameters):
         if needed not in used:
             cause = f"{dotted(keys)}: The log likelihood does not use '{needed}'."
-            reader.refuse((*keys, "loglik"), cause, "Write it in the outcome y, the index xb and every parameter.")
+            reader.refuse(
+                (*keys, "loglik"),
+                cause,
+                "Write it in the outcome y, the index xb and every parameter.",
+            )
     for taken in sorted({"y", "xb"}.intersection(likelihood.parameters)):
-        reader.refuse((*keys, "parameters"), f"A parameter cannot be called '{taken}'.", "Rename it.")
+        reader.refuse(
+            (*keys, "parameters"), f"A parameter cannot be called '{taken}'.", "Rename it."
+        )
 
 
-def check_selective(reader: Reader, selective: Selective, keys: Keys, models: Mapping[str, Inherited]) -> None:
+def check_selective(
+    reader: Reader, selective: Selective, keys: Keys, models: Mapping[str, Inherited]
+) -> None:
     """A quantity, table or figure must be for some column."""
-    chosen = [name.partition("[")[0] for name in (models if selective.models is None else selective.models)]
+    chosen = [
+        name.partition("[")[0]
+        for name in (models if selective.models is None else selective.models)
+    ]
     for index, name in enumerate(chosen):
         reader.require((*keys, "models", index), "model", name, reader.names("models"))
     if any(name not in models or models[name].damaged for name in chosen) or () in reader.damaged:
         return
-    if () in (selective.models, selective.estimators) or not (chosen or isinstance(selective, Summary | TableEntry)):
-        reader.refuse(keys, f"{dotted(keys)} is for no column.", "Check its 'models' and 'estimators'.")
-    fitted = dict.fromkeys(estimator for name in chosen for estimator in estimators_of(models[name]))
+    if () in (selective.models, selective.estimators) or not (
+        chosen or isinstance(selective, Summary | TableEntry)
+    ):
+        reader.refuse(
+            keys, f"{dotted(keys)} is for no column.", "Check its 'models' and 'estimators'."
+        )
+    fitted = dict.fromkeys(
+        estimator for name in chosen for estimator in estimators_of(models[name])
+    )
     for index, name in enumerate(selective.estimators or ()):
         if name not in fitted:
             cause = f"{dotted(keys)}: None of its models has the estimator '{name}'."
             reader.refuse((*keys, "estimators", index), cause, did_you_mean(name, fitted))
 
 
-def check_quantity(reader: Reader, name: str, quantity: AnyQuantity, scales: Collection[str]) -> None:
+def check_quantity(
+    reader: Reader, name: str, quantity: AnyQuantity, scales: Collection[str]
+) -> None:
     keys = ("quantities", name)
     if name.casefold() in BUILT_IN_QUANTITIES:
-        reader.refuse(keys, f"Every column already has the quantity '{name}'.", "Choose another name.")
+        reader.refuse(
+            keys, f"Every column already has the quantity '{name}'.", "Choose another name."
+        )
     if isinstance(quantity, Hypothesis) and quantity.against is not None:
-        reader.require((*keys, "against"), "model", quantity.against.partition("[")[0], reader.names("models"))
+        reader.require(
+            (*keys, "against"), "model", quantity.against.partition("[")[0], reader.names("models")
+        )
     if isinstance(quantity, Margin | Scores):
         _check_scale(reader, quantity.scale, (*keys, "scale"), scales)
 
@@ -124,7 +179,11 @@ def check_table(reader: Reader, name: str, table: TableEntry, quantities: Collec
 
 
 def check_figure(
-    reader: Reader, name: str, figure: FigureEntry, quantities: Collection[str], scales: Collection[str]
+    reader: Reader,
+    name: str,
+    figure: FigureEntry,
+    quantities: Collection[str],
+    scales: Collection[str],
 ) -> None:
     if figure.quantity is not None:
         reader.require(("figures", name, "quantity"), "quantity", figure.quantity, quantities)
@@ -137,5 +196,9 @@ def _check_scale(reader: Reader, scale: str | None, keys: Keys, scales: Collecti
     node = parse(scale)
     for name in names(node) or [scale]:
         if name not in ("p", "xb"):
-            remedy = did_you_mean(name, scales) if isinstance(node, Name) else "Write an expression in p and xb."
+            remedy = (
+                did_you_mean(name, scales)
+                if isinstance(node, Name)
+                else "Write an expression in p and xb."
+            )
             reader.refuse(keys, f"{dotted(keys)}: '{name}' is no scale, nor p or xb.", remedy)

@@ -30,7 +30,9 @@ class StandardErrors(Section):
         """A unit's rows are not independent, so robust errors cluster by unit and a bootstrap draws whole units."""
         if unit is None or self.cluster or self.kind not in ("robust", "bootstrap"):
             return self
-        return self.model_copy(update={"kind": "cluster" if self.kind == "robust" else self.kind, "cluster": (unit,)})
+        return self.model_copy(
+            update={"kind": "cluster" if self.kind == "robust" else self.kind, "cluster": (unit,)}
+        )
 
 
 class Weights(Section):
@@ -45,9 +47,15 @@ class ClustersOrBootstrap(Section):
 
 
 class WeightVariable(Section):
-    sampling: VariableName | None = key(None, "Inverse probabilities of being sampled: Stata's pweights.")
-    frequency: VariableName | None = key(None, "How many observations each row stands for: Stata's fweights.")
-    analytic: VariableName | None = key(None, "Inverse variances, for linear models: Stata's aweights.")
+    sampling: VariableName | None = key(
+        None, "Inverse probabilities of being sampled: Stata's pweights."
+    )
+    frequency: VariableName | None = key(
+        None, "How many observations each row stands for: Stata's fweights."
+    )
+    analytic: VariableName | None = key(
+        None, "Inverse variances, for linear models: Stata's aweights."
+    )
 
 
 def _standard_errors(value: Any) -> StandardErrors:
@@ -60,20 +68,35 @@ def _standard_errors(value: Any) -> StandardErrors:
         return StandardErrors.model_validate({"kind": value})
     written = ClustersOrBootstrap.model_validate(value)
     if not (written.cluster or written.bootstrap):
-        raise refusal("Neither clusters nor a bootstrap is given.", "Write {cluster: firm} or {bootstrap: 999}.")
+        raise refusal(
+            "Neither clusters nor a bootstrap is given.",
+            "Write {cluster: firm} or {bootstrap: 999}.",
+        )
     if len(written.cluster) > 2:
         raise refusal("Errors can be clustered by at most two variables.", "Keep one or two.")
     if written.bootstrap and len(written.cluster) > 1:
-        raise refusal("A bootstrap draws the clusters of one variable only.", "Keep one, or remove 'bootstrap'.")
+        raise refusal(
+            "A bootstrap draws the clusters of one variable only.",
+            "Keep one, or remove 'bootstrap'.",
+        )
     if "seed" in written.model_fields_set and not written.bootstrap:
-        raise refusal("A seed has no use without a bootstrap.", "Add 'bootstrap: 999', or remove 'seed'.")
+        raise refusal(
+            "A seed has no use without a bootstrap.", "Add 'bootstrap: 999', or remove 'seed'."
+        )
     return StandardErrors(kind="bootstrap" if written.bootstrap else "cluster", **dict(written))
 
 
 def _weights(value: Any) -> Weights:
-    given = {} if isinstance(value, str) else WeightVariable.model_validate(value).model_dump(exclude_none=True)
+    given = (
+        {}
+        if isinstance(value, str)
+        else WeightVariable.model_validate(value).model_dump(exclude_none=True)
+    )
     if len(given) != 1:
-        raise refusal("Weights need exactly one kind.", "Write {sampling: w}, {frequency: n} or {analytic: w}.")
+        raise refusal(
+            "Weights need exactly one kind.",
+            "Write {sampling: w}, {frequency: n} or {analytic: w}.",
+        )
     [(kind, variable)] = given.items()
     return Weights.model_validate({"kind": kind, "variable": variable})
 
@@ -84,5 +107,7 @@ def check_weighted_errors(se: StandardErrors, weights: Weights | None) -> None:
         raise refusal("Classical standard errors are not valid with sampling weights.", remedy)
 
 
-WrittenErrors = Annotated[StandardErrors, written_as(NamedErrors | ClustersOrBootstrap, _standard_errors)]
+WrittenErrors = Annotated[
+    StandardErrors, written_as(NamedErrors | ClustersOrBootstrap, _standard_errors)
+]
 WrittenWeights = Annotated[Weights, written_as(WeightVariable, _weights)]

@@ -8,7 +8,17 @@ from pydantic import Field
 from regbook.errors import refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import depth
-from regbook.spec.fields import Distinct, Many, Seed, VariableName, checked, key, short_for, unticked, written_as
+from regbook.spec.fields import (
+    Distinct,
+    Many,
+    Seed,
+    VariableName,
+    checked,
+    key,
+    short_for,
+    unticked,
+    written_as,
+)
 from regbook.spec.fields import Expression as Expression
 from regbook.spec.fields import Level as Level
 from regbook.spec.fields import Section as Section
@@ -21,19 +31,25 @@ MAX_LIKELIHOOD_DEPTH = 30  # a second derivative can be nine times as deep
 
 
 class DataSource(Section):
-    file: str | None = key(None, "The data file, relative to the spec. Not needed with a data frame from Python.")
+    file: str | None = key(
+        None, "The data file, relative to the spec. Not needed with a data frame from Python."
+    )
     where: Expression | None = key(None, "Keep only the rows where this is true.")
     missing: dict[VariableName, Many[Level]] = key({}, "Per column, the codes that mean missing.")
     panel: VariableName | None = key(None, "The variable that identifies a panel's units.")
     time: VariableName | None = key(None, "The variable that holds the period.")
     source: str | None = key(None, "A citation for the report.")
     sheet: str | None = key(None, "The sheet of an Excel file.")
-    catalog: str | None = key(None, "The .sas7bcat file with a SAS file's value labels, relative to the spec.")
+    catalog: str | None = key(
+        None, "The .sas7bcat file with a SAS file's value labels, relative to the spec."
+    )
     encoding: str | None = key(None, "The file's text encoding, such as cp1250.")
     delimiter: str | None = key(None, "The character between the cells of a text file.")
     decimal: Literal[".", ","] | None = key(None, "The decimal mark.")
     header_row: int | None = key(None, "The row with the column names, counted from 1.", ge=1)
-    date_order: Literal["dmy", "mdy"] | None = key(None, "Whether the day or the month comes first in dates.")
+    date_order: Literal["dmy", "mdy"] | None = key(
+        None, "Whether the day or the month comes first in dates."
+    )
 
 
 Data = Annotated[DataSource, short_for("file")]
@@ -42,13 +58,18 @@ Data = Annotated[DataSource, short_for("file")]
 class VariableEntry(Section):
     label: str | None = key(None, "Its name in tables.")
     definition: Expression | None = key(None, "An expression that defines it.", alias="from")
-    type: Literal["continuous", "categorical"] | None = key(None, "Replaces the type inferred from the data.")
+    type: Literal["continuous", "categorical"] | None = key(
+        None, "Replaces the type inferred from the data."
+    )
     base: Level | None = key(None, "The level that the others are compared with.")
     levels: dict[Level, str] = key({}, "Each code's label, in the order to show them.")
 
     def check(self) -> None:
         if self.type == "continuous" and self.base is not None:
-            raise refusal("A continuous variable has no base level.", "Remove 'base', or write 'type: categorical'.")
+            raise refusal(
+                "A continuous variable has no base level.",
+                "Remove 'base', or write 'type: categorical'.",
+            )
 
 
 def _limit(value: Any) -> object:
@@ -74,7 +95,9 @@ class Limits(Section):
         lower, upper = self.lower, self.upper
         if lower is None and upper is None:
             raise refusal("No limit is given.", "Write 'lower', 'upper' or both.")
-        if lower == upper or (isinstance(lower, float) and isinstance(upper, float) and lower > upper):
+        if lower == upper or (
+            isinstance(lower, float) and isinstance(upper, float) and lower > upper
+        ):
             raise refusal("The lower limit is not below the upper one.", "Correct one of them.")
 
 
@@ -116,29 +139,42 @@ class At(Section):
 
     def check(self) -> None:
         if not 0 < self.points <= MAX_GRID:
-            raise refusal(f"The values must make 1 to {MAX_GRID:,} combinations.", "Give each variable a few values.")
+            raise refusal(
+                f"The values must make 1 to {MAX_GRID:,} combinations.",
+                "Give each variable a few values.",
+            )
 
 
 def _at(value: Any) -> object:
     if value == "means":
         return {"others_at_means": True}
     if not isinstance(value, dict) or value.get("others", "means") != "means":
-        raise refusal("This is no point to evaluate at.", "Write 'means', {x: [1, 2]} or {x: 1, others: means}.")
+        raise refusal(
+            "This is no point to evaluate at.",
+            "Write 'means', {x: [1, 2]} or {x: 1, others: means}.",
+        )
     values = {name: levels for name, levels in value.items() if name != "others"}
     return {"values": values, "others_at_means": "others" in value}
 
 
 class Margin(Quantity):
-    scale: Smooth | None = key(None, "probability, odds, index, mean, conditional_mean, or an expression in p and xb.")
+    scale: Smooth | None = key(
+        None, "probability, odds, index, mean, conditional_mean, or an expression in p and xb."
+    )
     at: Annotated[At, written_as(Literal["means"] | dict[str, Many[Level]], _at)] = Field(
-        default_factory=At, description="'means', or values to set for every row; add 'others: means' for the rest."
+        default_factory=At,
+        description="'means', or values to set for every row; add 'others: means' for the rest.",
     )
     by: Distinct[VariableName] = key((), "Average within each group of these variables.")
-    compare: Literal["difference", "ratio"] | None = key(None, "Compare each 'at' or 'by' value with the first.")
+    compare: Literal["difference", "ratio"] | None = key(
+        None, "Compare each 'at' or 'by' value with the first."
+    )
 
     def check(self) -> None:
         if self.compare and not self.by and self.at.points == 1:
-            raise refusal("'compare' has nothing to compare.", "Add 'by', or give 'at' two or more values.")
+            raise refusal(
+                "'compare' has nothing to compare.", "Add 'by', or give 'at' two or more values."
+            )
 
 
 Changes = dict[VariableName, tuple[Level, Level] | None]
@@ -150,7 +186,9 @@ def _changes(value: Any) -> object:
         for name, ends in item.items() if isinstance(item, dict) else [(item, None)]:
             is_pair = isinstance(ends, list | tuple) and len(ends) == 2
             if not (isinstance(name, str) and (ends is None or is_pair)):
-                raise refusal("A change needs a variable and two values.", "Write [x, z] or {x: [0.3, 0.4]}.")
+                raise refusal(
+                    "A change needs a variable and two values.", "Write [x, z] or {x: [0.3, 0.4]}."
+                )
             if name in changes:
                 raise refusal(f"'{name}' is listed twice.", "Keep one, or make a second quantity.")
             changes[name] = ends
@@ -164,13 +202,18 @@ class Effects(Margin):
     of: Annotated[Changes, written_as(Many[str | Changes], _changes)] | None = key(
         None, "The variables (default: all), or {x: [0.3, 0.4]} for the change between two values."
     )  # None as a value: the variable's usual contrast
-    form: Literal["change", "elasticity", "semi_elasticity"] = key("change", "How the effect is expressed.")
+    form: Literal["change", "elasticity", "semi_elasticity"] = key(
+        "change", "How the effect is expressed."
+    )
     per_term: bool = key(False, "Differentiate by each column of X alone, as older tables do.")
 
     def check(self) -> None:
         super().check()
         if self.per_term and any((self.of or {}).values()):
-            raise refusal("'per_term' gives derivatives, not a change between two values.", "Remove one of the two.")
+            raise refusal(
+                "'per_term' gives derivatives, not a change between two values.",
+                "Remove one of the two.",
+            )
 
 
 class Predictions(Margin):
@@ -191,7 +234,9 @@ class Hypothesis(Quantity):
         if not (self.terms or self.equations or self.against):
             raise refusal("The test has no hypothesis.", "Give 'terms', 'equations' or 'against'.")
         if self.against and (self.terms or self.equations):
-            raise refusal("'against' cannot be joined with 'terms' or 'equations'.", "Make two tests.")
+            raise refusal(
+                "'against' cannot be joined with 'terms' or 'equations'.", "Make two tests."
+            )
 
 
 class Combination(Quantity):
@@ -208,20 +253,29 @@ class Validation(Section):
 
     def check(self) -> None:
         if [self.folds, self.holdout, self.where].count(None) != 2:
-            raise refusal("Validation needs exactly one method.", "Give one of 'folds', 'holdout' and 'where'.")
+            raise refusal(
+                "Validation needs exactly one method.",
+                "Give one of 'folds', 'holdout' and 'where'.",
+            )
 
 
 class Classification(Quantity):
     type: Literal["classification"] = "classification"
-    threshold: float = key(0.5, "The probability from which a row is classed as an event.", ge=0, le=1)
-    validation: Validation | None = key(None, "Judge the model on rows that it was not fitted to.", alias="validate")
+    threshold: float = key(
+        0.5, "The probability from which a row is classed as an event.", ge=0, le=1
+    )
+    validation: Validation | None = key(
+        None, "Judge the model on rows that it was not fitted to.", alias="validate"
+    )
 
 
 class Scores(Quantity):
     type: Literal["scores"] = "scores"
     data: Data = key(..., "The file whose rows are to be predicted.")
     scale: Smooth | None = key(None, "A named scale, or an expression in p and xb.")
-    threshold: float = key(0.5, "The probability from which a row is classed as an event.", ge=0, le=1)
+    threshold: float = key(
+        0.5, "The probability from which a row is classed as an event.", ge=0, le=1
+    )
     keep: Distinct[VariableName] = key((), "Columns to copy beside the predictions.")
 
     def check(self) -> None:
@@ -231,14 +285,22 @@ class Scores(Quantity):
 
 class OutcomeMean(Quantity):
     type: Literal["outcome_mean"] = "outcome_mean"
-    where: Expression | None = key(None, "Average only the rows where this is true, such as the control group.")
+    where: Expression | None = key(
+        None, "Average only the rows where this is true, such as the control group."
+    )
 
 
 class Summary(Quantity):
     type: Literal["summary"] = "summary"
-    of: Distinct[VariableName] | None = key(None, "The variables to describe (default: those of the models).")
-    by: VariableName | None = key(None, "Describe each group of this variable, and test their differences.")
-    se: WrittenErrors = Field(default_factory=StandardErrors, description="The standard errors of differences.")
+    of: Distinct[VariableName] | None = key(
+        None, "The variables to describe (default: those of the models)."
+    )
+    by: VariableName | None = key(
+        None, "Describe each group of this variable, and test their differences."
+    )
+    se: WrittenErrors = Field(
+        default_factory=StandardErrors, description="The standard errors of differences."
+    )
     weights: WrittenWeights | None = key(None, "{sampling: w}, {frequency: n} or {analytic: w}.")
 
     def check(self) -> None:
@@ -246,6 +308,14 @@ class Summary(Quantity):
 
 
 AnyQuantity = Annotated[
-    Effects | Predictions | OddsRatios | Hypothesis | Combination | Classification | Scores | OutcomeMean | Summary,
+    Effects
+    | Predictions
+    | OddsRatios
+    | Hypothesis
+    | Combination
+    | Classification
+    | Scores
+    | OutcomeMean
+    | Summary,
     Field(discriminator="type"),
 ]

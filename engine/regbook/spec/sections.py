@@ -20,7 +20,9 @@ T = TypeVar("T")
 
 MAX_FAULTS = 100
 MAX_TERMS = 2_000_000
-QUANTITY_TYPES = {kind.model_fields["type"].default: kind for kind in get_args(get_args(AnyQuantity)[0])}
+QUANTITY_TYPES = {
+    kind.model_fields["type"].default: kind for kind in get_args(get_args(AnyQuantity)[0])
+}
 
 
 class Reader:
@@ -29,7 +31,11 @@ class Reader:
     def __init__(self, document: Document) -> None:
         if not isinstance(document.tree, dict) or not document.tree:
             remedy = "Start with 'data: FILE' and 'models:'."
-            raise refusal("The spec is empty, or is not a mapping of keys to values.", remedy, document.place())
+            raise refusal(
+                "The spec is empty, or is not a mapping of keys to values.",
+                remedy,
+                document.place(),
+            )
         self.document = document
         self.tree: dict[str, Tree] = document.tree
         self.place = document.place
@@ -38,7 +44,9 @@ class Reader:
         for _, fault in document.faults:
             self._note(fault)
         self.damaged: set[Keys] = set()
-        self._misquoted = {keys[:-1] if isinstance(keys[-1], int) else keys for keys, _ in document.faults if keys}
+        self._misquoted = {
+            keys[:-1] if isinstance(keys[-1], int) else keys for keys, _ in document.faults if keys
+        }
         for name in self.tree:
             if name not in SpecFile.written_keys():
                 fault = unknown_key((name,), SpecFile.written_keys())
@@ -55,7 +63,10 @@ class Reader:
 
     def _note(self, fault: Fault) -> None:
         if len(self.faults.found) >= MAX_FAULTS:
-            raise RegbookError(*self.faults.found, Fault("There are more faults.", "Mend these first.", fault.place))
+            raise RegbookError(
+                *self.faults.found,
+                Fault("There are more faults.", "Mend these first.", fault.place),
+            )
         self.faults.found.append(fault)
 
     def spend_terms(self, count: int, keys: Keys) -> None:
@@ -79,8 +90,14 @@ class Reader:
 
     def each(self, section: str, read: Callable[[Tree, Keys], T | None]) -> dict[str, T]:
         if not isinstance(self.tree.get(section), dict | None):
-            self.refuse((section,), f"'{section}' must be a mapping.", "Give each entry a name, as in 'main: ...'.")
-        entries = {name: read(value, (section, name)) for name, value in self.names(section).items()}
+            self.refuse(
+                (section,),
+                f"'{section}' must be a mapping.",
+                "Give each entry a name, as in 'main: ...'.",
+            )
+        entries = {
+            name: read(value, (section, name)) for name, value in self.names(section).items()
+        }
         return {name: entry for name, entry in entries.items() if entry is not None}
 
     def all_of(self, section: str, kind: type[S]) -> dict[str, S]:
@@ -93,7 +110,11 @@ class Reader:
         except ValidationError as error:
             faulty = self._report(error, keys)
         try:
-            sound = {key: item for key, item in value.items() if key not in faulty} if isinstance(value, dict) else {}
+            sound = (
+                {key: item for key, item in value.items() if key not in faulty}
+                if isinstance(value, dict)
+                else {}
+            )
             return kind.model_validate(sound)
         except ValidationError:
             return None
@@ -104,7 +125,11 @@ class Reader:
             self.refuse(keys, f"{dotted(keys)} needs a type.", "Write it as in {type: effects}.")
             return None
         self.require((*keys, "type"), "type of quantity", written, QUANTITY_TYPES)
-        return self.section(QUANTITY_TYPES[written], value, keys) if written in QUANTITY_TYPES else None
+        return (
+            self.section(QUANTITY_TYPES[written], value, keys)
+            if written in QUANTITY_TYPES
+            else None
+        )
 
     def _report(self, error: ValidationError, keys: Keys) -> set[str | int]:
         self.damaged.add(keys)
@@ -121,7 +146,13 @@ class Reader:
         path: list[str | int] = []
         tree: Tree = self.tree
         for step in location:
-            if step in (tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ()):
+            if step in (
+                tree
+                if isinstance(tree, dict)
+                else range(len(tree))
+                if isinstance(tree, list)
+                else ()
+            ):
                 path.append(step)
                 tree = tree[step]
         return (*path, location[-1]) if absent_last else tuple(path)
@@ -132,8 +163,16 @@ def check_file_names(reader: Reader, section: str) -> None:
     seen: dict[str, str] = {}
     for name in reader.names(section):
         reserved = re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name)
-        if reserved or len(name.encode(errors="replace")) > 120 or not re.fullmatch(r"\w([\w .-]*\w)?", name):
+        if (
+            reserved
+            or len(name.encode(errors="replace")) > 120
+            or not re.fullmatch(r"\w([\w .-]*\w)?", name)
+        ):
             remedy = "Use a short name of letters, digits, '_' and '-'; the words to show go in a title or label."
-            reader.refuse((section, name), f"'{name}' under '{section}' cannot be a file's name.", remedy)
+            reader.refuse(
+                (section, name), f"'{name}' under '{section}' cannot be a file's name.", remedy
+            )
         elif (other := seen.setdefault(name.casefold(), name)) != name:
-            reader.refuse((section, name), f"'{name}' and '{other}' would share one file.", "Rename one.")
+            reader.refuse(
+                (section, name), f"'{name}' and '{other}' would share one file.", "Rename one."
+            )

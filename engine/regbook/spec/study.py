@@ -10,7 +10,15 @@ from regbook.errors import Place
 from regbook.expressions.tree import Node
 from regbook.spec.display import FigureEntry, TableEntry
 from regbook.spec.document import nearest_place
-from regbook.spec.schema import AnyQuantity, DataSource, Likelihood, Limits, StandardErrors, VariableEntry, Weights
+from regbook.spec.schema import (
+    AnyQuantity,
+    DataSource,
+    Likelihood,
+    Limits,
+    StandardErrors,
+    VariableEntry,
+    Weights,
+)
 
 
 @dataclass(frozen=True)
@@ -64,12 +72,16 @@ class Model:
     information: Literal["observed", "expected"] = "observed"
     weights: Weights | None = None
     filters: tuple[str, ...] = ()  # `where`, then the split's condition
-    same_sample_as: tuple["Model", ...] = ()  # all that it names, directly or not, each with none of its own
+    same_sample_as: tuple[
+        "Model", ...
+    ] = ()  # all that it names, directly or not, each with none of its own
     absorb: tuple[tuple[str, ...], ...] = ()  # `state:year` is ("state", "year")
     selection: Selection | None = None
     control_sets: tuple[str, ...] = field(default=(), repr=False)
     varied_from: str = field(default="", repr=False)  # the model whose `vary` made this one
-    varied_terms: tuple[Term, ...] = ()  # of all the varied sets, so that every subset has the same rows
+    varied_terms: tuple[
+        Term, ...
+    ] = ()  # of all the varied sets, so that every subset has the same rows
     label: str | None = field(default=None, repr=False)
     places: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
 

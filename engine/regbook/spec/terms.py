@@ -28,12 +28,18 @@ def count_terms(text: str) -> int:
 @lru_cache(maxsize=4096)
 def _crossed(text: str) -> list[list[Part]]:
     tokens = list(tokenize(text))
-    if len(_split(tokens, ",")) > 1 or any(left.kind == right.kind == "name" for left, right in pairwise(tokens)):
+    if len(_split(tokens, ",")) > 1 or any(
+        left.kind == right.kind == "name" for left, right in pairwise(tokens)
+    ):
         remedy = "List terms in square brackets, with commas: [a, b]. A name with spaces needs `backticks`."
         raise unreadable(text, "it is not one term", remedy)
     crossed = [[_part(text, side) for side in _split(group, ":")] for group in _split(tokens, "*")]
     if len(crossed) > MAX_CROSSED:
-        raise unreadable(text, f"it crosses more than {MAX_CROSSED} variables", "List the products that you need.")
+        raise unreadable(
+            text,
+            f"it crosses more than {MAX_CROSSED} variables",
+            "List the products that you need.",
+        )
     parts = list(chain(*crossed))
     if len(set(parts)) < len(parts):
         raise unreadable(text, "it multiplies a variable by itself", "Write x^2 for a square.")
@@ -56,7 +62,9 @@ def _split(tokens: list[Token], *operators: str) -> list[list[Token]]:
 
 def _part(text: str, tokens: list[Token]) -> Part:
     if not tokens:
-        raise unreadable(text, "a variable is missing", "Write a term as x, x^2, log(x), factor(x), a:b or a*b.")
+        raise unreadable(
+            text, "a variable is missing", "Write a term as x, x^2, log(x), factor(x), a:b or a*b."
+        )
     factor = [token.value for token in (*tokens[:2], tokens[-1])] == ["factor", "(", ")"]
     node = parse(text[tokens[1 if factor else 0].start : tokens[-1].end])
     if not names(node):
@@ -77,5 +85,7 @@ def _reads_as_formula(node: Node, tokens: list[Token]) -> bool:
         case Call("+" | "-" | "neg", _) if len(_split(tokens, "+", "-")) > 1:
             return True
         case Call("+", operands) | Call("^", [Call("+", operands), _]):
-            return all(isinstance(operand, Name) or _reads_as_formula(operand, []) for operand in operands)
+            return all(
+                isinstance(operand, Name) or _reads_as_formula(operand, []) for operand in operands
+            )
     return False

@@ -9,13 +9,18 @@ from regbook.expressions.tree import Call, names
 from regbook.spec.schema import AnyQuantity, Classification, Effects, Margin, OutcomeMean, Summary
 from regbook.spec.study import Model, Spec, Term
 
-_Mentions = Iterator[tuple[Iterable[object], Place | None]]  # whatever is not text, such as an unset key, is no name
+_Mentions = Iterator[
+    tuple[Iterable[object], Place | None]
+]  # whatever is not text, such as an unset key, is no name
 
 
 def variable_uses(spec: Spec) -> list[tuple[str, Place]]:
     """Each name with each place that uses it. Coefficients, table rows and the columns of scored files are left out."""
     uses = (
-        (name, place or spec.place()) for found, place in _mentions(spec) for name in found if isinstance(name, str)
+        (name, place or spec.place())
+        for found, place in _mentions(spec)
+        for name in found
+        if isinstance(name, str)
     )
     return list(dict.fromkeys(uses))
 
@@ -31,14 +36,19 @@ def _mentions(spec: Spec) -> _Mentions:
         yield _names_in(entry.definition), spec.place("variables", name, "from")
     for terms in spec.controls.values():
         yield from _in_terms(terms)
-    for model in {(model.entry, model.outcome, model.sample): model for model in spec.models}.values():
+    for model in {
+        (model.entry, model.outcome, model.sample): model for model in spec.models
+    }.values():
         yield from _in_model(model)
     for name, quantity in spec.quantities.items():
         for key, found in _in_quantity(spec, quantity):
             yield found, spec.place("quantities", name, key)
     for name, figure in spec.figures.items():
         yield [figure.by], spec.place("figures", name, "by")
-        yield _not_terms(spec, figure.of if figure.type == "curve" else ()), spec.place("figures", name, "of")
+        yield (
+            _not_terms(spec, figure.of if figure.type == "curve" else ()),
+            spec.place("figures", name, "of"),
+        )
 
 
 def _names_in(text: str | None) -> tuple[str, ...]:
@@ -71,7 +81,12 @@ def _not_terms(spec: Spec, written: Collection[str]) -> list[str]:
     if all(name.isidentifier() for name in written):
         return list(written)
     terms = {term for model in spec.models for term in model.all_terms}
-    shown = {show(part.node).replace(" ", "") for term in terms for part in term.parts if isinstance(part.node, Call)}
+    shown = {
+        show(part.node).replace(" ", "")
+        for term in terms
+        for part in term.parts
+        if isinstance(part.node, Call)
+    }
     return [name for name in written if name.replace(" ", "") not in shown]
 
 

@@ -21,7 +21,9 @@ def read_yaml(text: str, file: str) -> Document:
         raise _syntax_error(error, text, file) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(int(error.character))), 0)) + 1
-        raise refusal("The spec holds a control character.", "Save it as plain text.", Place(file, line)) from None
+        raise refusal(
+            "The spec holds a control character.", "Save it as plain text.", Place(file, line)
+        ) from None
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> RegbookError:
@@ -32,7 +34,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> RegbookE
     line = min(mark.line if mark else 0, len(lines) - 1)
     if line and lacks_space(lines[line - 1]) and "mapping values" in (error.problem or ""):
         line -= 1  # `key:value` is read as text that runs on into the next line
-    return refusal(f"This is not valid YAML: {error.problem}.", syntax_remedy(lines[line]), Place(file, line + 1))
+    return refusal(
+        f"This is not valid YAML: {error.problem}.",
+        syntax_remedy(lines[line]),
+        Place(file, line + 1),
+    )
 
 
 class _Builder:
@@ -47,7 +53,11 @@ class _Builder:
             if isinstance(event, yaml.NodeEvent):
                 tree = self.value(event, ())
                 if tree and self.document.tree:
-                    raise self.stop(event, "A second document starts here, after '---'.", "Keep one study per file.")
+                    raise self.stop(
+                        event,
+                        "A second document starts here, after '---'.",
+                        "Keep one study per file.",
+                    )
                 self.document.tree = self.document.tree or tree
         return self.document
 
@@ -55,7 +65,9 @@ class _Builder:
         return refusal(cause, remedy, Place(self.document.file, _line(event)))
 
     def flag(self, event: yaml.Event, keys: Keys, cause: str, remedy: str = QUOTE_IT) -> None:
-        self.document.faults.append((keys, Fault(cause, remedy, Place(self.document.file, _line(event)))))
+        self.document.faults.append(
+            (keys, Fault(cause, remedy, Place(self.document.file, _line(event))))
+        )
 
     def value(self, event: yaml.NodeEvent, keys: Keys) -> Tree:
         self.document.lines.setdefault(keys, _line(event))
@@ -63,19 +75,29 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self.alias(event, keys)
         if getattr(event, "tag", None):
-            raise self.stop(event, "YAML takes '!' for a tag, and a spec has none.", "Write 'not', or quote the text.")
+            raise self.stop(
+                event,
+                "YAML takes '!' for a tag, and a spec has none.",
+                "Write 'not', or quote the text.",
+            )
         tree: Tree
         if isinstance(event, yaml.ScalarEvent):
             tree = self.scalar(event, keys)
         else:
-            tree = self.sequence(keys) if isinstance(event, yaml.SequenceStartEvent) else self.mapping(keys)
+            tree = (
+                self.sequence(keys)
+                if isinstance(event, yaml.SequenceStartEvent)
+                else self.mapping(keys)
+            )
         if event.anchor:
             self.anchors[event.anchor] = tree
         return tree
 
     def alias(self, event: yaml.AliasEvent, keys: Keys) -> Tree:
         if event.anchor not in self.anchors:
-            raise self.stop(event, f"No anchor &{event.anchor} is complete before *{event.anchor}.", QUOTE_IT)
+            raise self.stop(
+                event, f"No anchor &{event.anchor} is complete before *{event.anchor}.", QUOTE_IT
+            )
         return self.copy(self.anchors[event.anchor], keys)
 
     def copy(self, tree: Tree, keys: Keys) -> Tree:
@@ -88,7 +110,9 @@ class _Builder:
         if event.style:
             return event.value
         following = self.following(event)
-        if cause := split_at_comma(event.value, following, keys) or cut_at_hash(event.value, following, keys):
+        if cause := split_at_comma(event.value, following, keys) or cut_at_hash(
+            event.value, following, keys
+        ):
             self.flag(event, keys, cause)
         in_list = bool(keys) and isinstance(keys[-1], int)
         return None if event.value in _NULLS and not (in_list and event.value) else _text(event)
@@ -107,7 +131,9 @@ class _Builder:
         entries: dict[str, Tree] = {}
         while isinstance(event := next(self.events), yaml.NodeEvent):
             if not isinstance(event, yaml.ScalarEvent):
-                raise self.stop(event, "A key must be a name, not a list, mapping or alias.", QUOTE_IT)
+                raise self.stop(
+                    event, "A key must be a name, not a list, mapping or alias.", QUOTE_IT
+                )
             self.entry(event, keys, entries)
         return self.merged(entries, keys) if "<<" in entries else entries
 
@@ -117,9 +143,19 @@ class _Builder:
         value = self.value(cast(yaml.NodeEvent, next(self.events)), (*keys, key))
         if value is None and self.is_stray(event) and isinstance(entries.get(previous), str):
             cause = f"YAML split '{entries[previous]}, {key}' at the comma."
-            self.flag(event, (*keys, previous), cause, f"{QUOTE_IT} A list takes [brackets], and a decimal a point.")
+            self.flag(
+                event,
+                (*keys, previous),
+                cause,
+                f"{QUOTE_IT} A list takes [brackets], and a decimal a point.",
+            )
         elif key in entries:
-            self.flag(event, (), f"'{key}' is repeated; it was first given on line {first_line}.", "Keep one.")
+            self.flag(
+                event,
+                (),
+                f"'{key}' is repeated; it was first given on line {first_line}.",
+                "Keep one.",
+            )
         else:
             entries[key] = value
 
@@ -133,7 +169,11 @@ class _Builder:
         merged: dict[str, Tree] = {}
         for source in inherited if isinstance(inherited, list) else [inherited]:
             if not isinstance(source, dict):
-                raise refusal("'<<' merges mappings only.", "Write <<: *anchor.", self.document.place(*keys, "<<"))
+                raise refusal(
+                    "'<<' merges mappings only.",
+                    "Write <<: *anchor.",
+                    self.document.place(*keys, "<<"),
+                )
             merged |= {key: value for key, value in source.items() if key not in merged}
         return merged | entries
 

@@ -31,11 +31,15 @@ def study():
 
     def fit(data, text, frame=None, **settings):
         source = yaml.safe_load(text)
-        source["data"] = source.get("data", {}) | ({"file": str(DATA / f"{data}.csv")} if frame is None else {})
+        source["data"] = source.get("data", {}) | (
+            {"file": str(DATA / f"{data}.csv")} if frame is None else {}
+        )
         spec = load_spec(source, name="study")
         results = estimate(spec, frame).results
         chosen = replace(load_settings(None), **settings)
-        return SimpleNamespace(spec=spec, results=results, files=lambda: render_files(spec, results, chosen))
+        return SimpleNamespace(
+            spec=spec, results=results, files=lambda: render_files(spec, results, chosen)
+        )
 
     return fit
 
@@ -97,10 +101,20 @@ def latex_faults(pdflatex, saved):
 
     def compile_report(files):
         folder = saved(files)
-        command = [pdflatex, "-no-shell-escape", "-interaction=nonstopmode", "-draftmode", "report.tex"]
-        statuses = [subprocess.run(command, cwd=folder, capture_output=True).returncode for _ in range(2)]
+        command = [
+            pdflatex,
+            "-no-shell-escape",
+            "-interaction=nonstopmode",
+            "-draftmode",
+            "report.tex",
+        ]
+        statuses = [
+            subprocess.run(command, cwd=folder, capture_output=True).returncode for _ in range(2)
+        ]
         log = (folder / "report.log").read_text(errors="replace")
-        faults = re.findall(r"^(?:!|Overfull|Missing character|LaTeX Warning: Float too large).*\n.*", log, re.M)
+        faults = re.findall(
+            r"^(?:!|Overfull|Missing character|LaTeX Warning: Float too large).*\n.*", log, re.M
+        )
         return faults + [status for status in statuses if status]
 
     return compile_report
@@ -108,10 +122,16 @@ def latex_faults(pdflatex, saved):
 
 @pytest.fixture(scope="package")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("Chromium is not installed")
+    program = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or pytest.skip("Chromium is not installed")
+    )
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-        yield playwright.chromium.launch(executable_path=program, args=QUIET, chromium_sandbox=not is_root)
+        yield playwright.chromium.launch(
+            executable_path=program, args=QUIET, chromium_sandbox=not is_root
+        )
 
 
 @pytest.fixture
@@ -123,11 +143,16 @@ def opened(browser, tmp_path):
         path = tmp_path / "mailed" / "page.html"
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content)
-        contexts.append(browser.new_context(viewport={"width": width, "height": 800}, offline=True, **options))
+        contexts.append(
+            browser.new_context(viewport={"width": width, "height": 800}, offline=True, **options)
+        )
         page = contexts[-1].new_page()
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda fault: faults.append(fault))
-        page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or faults.append(sent.url))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((path.as_uri(), "data:")) or faults.append(sent.url),
+        )
         page.goto(path.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")

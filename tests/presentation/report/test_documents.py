@@ -16,7 +16,11 @@ def test_awkward_labels_compile(awkward, latex_faults):
 
 def test_awkward_labels_stay_text_in_the_browser(awkward, opened):
     page = opened(awkward["report.html"], width=360, color_scheme="dark")
-    assert page.title() == page.inner_text("h1") == r"R&D </title><script>alert(1)</script> at 50% \input{secret}"
+    assert (
+        page.title()
+        == page.inner_text("h1")
+        == r"R&D </title><script>alert(1)</script> at 50% \input{secret}"
+    )
     assert "“<b>Naïve</b>” being “$x$” rather than “_hidden”" in page.inner_text("#findings")
     assert "1 of 8 fits gave no estimates" in page.inner_text("header")
     assert page.evaluate(
@@ -44,7 +48,9 @@ def test_downloads_and_copying_work_from_the_file_alone(awkward, opened):
 
 def test_a_wide_table_scrolls_on_a_phone_and_fits_on_paper(study, opened):
     models = ", ".join(f"m{number}: {{}}" for number in range(5))
-    files = study("hmda", f"defaults: {{outcome: deny, regressors: [pirat, lvrat]}}\nmodels: {{{models}}}").files()
+    files = study(
+        "hmda", f"defaults: {{outcome: deny, regressors: [pirat, lvrat]}}\nmodels: {{{models}}}"
+    ).files()
     assert opened(files["report.html"], width=360).locator(".cut").count()
     page = opened(files["report.html"], width=657)  # A4 within its margins
     page.emulate_media(media="print")
@@ -88,5 +94,7 @@ from regbook.spec.load import load_spec
 render.render_files(load_spec(Path("study.yaml")), read_results(Path("results.json")), settings.load_settings(None))
 print({"matplotlib", "numpy", "pandas", "docx", "xlsxwriter"} & set(sys.modules))
 """
-    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
     assert run.stdout.strip() == "set()", run.stderr

@@ -9,7 +9,9 @@ from regbook.presentation.settings import load_settings
 
 SPECS = Path(__file__).parents[3] / "specs"
 
-pytestmark = pytest.mark.parametrize("spec", sorted(SPECS.rglob("*.y*ml")), ids=lambda path: path.stem)
+pytestmark = pytest.mark.parametrize(
+    "spec", sorted(SPECS.rglob("*.y*ml")), ids=lambda path: path.stem
+)
 
 
 @cache

@@ -25,7 +25,10 @@ def drawn(module, fitted, name="shown"):
 
 
 def texts(svg):
-    return [element.text for element in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
+    return [
+        element.text
+        for element in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    ]
 
 
 def legend(drawing):
@@ -34,7 +37,9 @@ def legend(drawing):
 
 def test_labels_are_never_read_as_mathtext(awkward):
     shown = texts(awkward["figures/shape.svg"])
-    assert {"From $5 to $6_{a^b} β₁ ≥ 2 €", "<b>Naïve</b> = $x$", "<b>Naïve</b> = _hidden"} <= set(shown)
+    assert {"From $5 to $6_{a^b} β₁ ≥ 2 €", "<b>Naïve</b> = $x$", "<b>Naïve</b> = _hidden"} <= set(
+        shown
+    )
 
 
 def test_characters_that_the_pdf_lacks_are_reported(awkward):
@@ -51,7 +56,9 @@ def test_files_are_the_same_whatever_the_clock_or_the_users_style(study, monkeyp
 
 
 def test_effects_are_drawn_in_percentage_points_with_their_intervals(study):
-    fitted = study("hmda", BASE + "figures: {shown: {type: effects, of: [afam], estimators: [lpm]}}")
+    fitted = study(
+        "hmda", BASE + "figures: {shown: {type: effects, of: [afam], estimators: [lpm]}}"
+    )
     [axes] = drawn(effects, fitted).sheet.axes
     interval, point = axes.lines[:2]
     # Stock and Watson's equation 11.3: 0.177 (0.025).
@@ -93,14 +100,20 @@ def test_the_roc_curve_encloses_the_area_in_its_legend(study):
     text = "quantities: {cut: {type: classification}}\nfigures: {shown: {type: roc, quantity: cut}}"
     drawing = drawn(classifier, study("hmda", BASE + text))
     x, y = drawing.sheet.axes[0].lines[1].get_data()
-    assert float(re.search(r"Logit \(AUC (.*)\)", legend(drawing)[1])[1]) == pytest.approx(np.trapezoid(y, x), abs=1e-3)
+    assert float(re.search(r"Logit \(AUC (.*)\)", legend(drawing)[1])[1]) == pytest.approx(
+        np.trapezoid(y, x), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("apart", [64, 0], ids=["dots", "stripes"])
 def test_the_marks_under_a_specification_curve_belong_to_its_estimates(study, monkeypatch, apart):
     monkeypatch.setattr(specifications, "_MOST_APART", apart)
     fitted = study("hmda", DENIAL + "models: {grid: {vary: {controls: [loan, record, family]}}}")
-    rows = [row for row in fitted.results.estimates if (row.quantity, row.subject.term) == ("effects", "afam")]
+    rows = [
+        row
+        for row in fitted.results.estimates
+        if (row.quantity, row.subject.term) == ("effects", "afam")
+    ]
     ranked = sorted(rows, key=lambda row: row.estimate)
     drawing = drawn(specifications, fitted, "grid_specifications")
     upper, lower = drawing.sheet.axes
@@ -108,8 +121,14 @@ def test_the_marks_under_a_specification_curve_belong_to_its_estimates(study, mo
     assert estimates == pytest.approx([100 * row.estimate for row in ranked])
     assert lower.get_yticklabels()[1].get_text() == "Record controls"
     x = lower.lines[3].get_xdata()
-    marked = x if apart else [n for start, stop, _ in x.reshape(-1, 3) for n in np.arange(start + 0.5, stop)]
-    assert list(marked) == [rank for rank, row in enumerate(ranked, 1) if "record" in row.column.model]
+    marked = (
+        x
+        if apart
+        else [n for start, stop, _ in x.reshape(-1, 3) for n in np.arange(start + 0.5, stop)]
+    )
+    assert list(marked) == [
+        rank for rank, row in enumerate(ranked, 1) if "record" in row.column.model
+    ]
     assert drawing.note.startswith("24 specifications")
 
 
@@ -138,7 +157,9 @@ def test_failed_fits_leave_a_figure_that_says_so(study):
     figures: {a: {type: effects}, b: {type: roc}, c: {type: curve, of: always}, d: {type: specification_curve}}
     """
     files = study("hmda", text).files()
-    assert [texts(files[f"figures/{name}.svg"]) for name in "abcd"] == [["No estimates to draw"]] * 4
+    assert [texts(files[f"figures/{name}.svg"]) for name in "abcd"] == [
+        ["No estimates to draw"]
+    ] * 4
 
 
 @pytest.mark.parametrize(

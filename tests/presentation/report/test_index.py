@@ -28,7 +28,11 @@ def entry(fitted, name, path):
 @pytest.fixture(scope="module")
 def index(fitted):
     broken = IndexEntry("broken", None, None, "specs/broken.yaml:3: Unknown key '<x>'.", ())
-    entries = [entry(fitted, "first #1", "data/hmda.csv"), entry(fitted, "checks/second", "../data/hmda.csv"), broken]
+    entries = [
+        entry(fitted, "first #1", "data/hmda.csv"),
+        entry(fitted, "checks/second", "../data/hmda.csv"),
+        broken,
+    ]
     return render_index(entries, load_settings(None))
 
 
@@ -43,7 +47,12 @@ def test_it_links_reports_and_tables_and_shows_failures(index):
 def test_it_has_what_a_replication_readme_asks_for(index, fitted):
     provenance = fitted.results.provenance
     assert index.count(provenance.data[0].sha256) == 1
-    wanted = ("specs/data/hmda.csv", "Munnell and others (1996)", f"numpy {provenance.software['numpy']}", ">41<")
+    wanted = (
+        "specs/data/hmda.csv",
+        "Munnell and others (1996)",
+        f"numpy {provenance.software['numpy']}",
+        ">41<",
+    )
     assert [words for words in wanted if words not in index] == []
 
 

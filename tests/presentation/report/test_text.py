@@ -24,7 +24,11 @@ MANY = pd.concat([FRAME] * 50, ignore_index=True)
 
 
 def said(passages):
-    return [f"{item.lead}: {item.text}" if item.lead else item.text for passage in passages for item in passage.items]
+    return [
+        f"{item.lead}: {item.text}" if item.lead else item.text
+        for passage in passages
+        for item in passage.items
+    ]
 
 
 def prose_of(fitted):
@@ -33,9 +37,15 @@ def prose_of(fitted):
 
 @pytest.fixture
 def sentence(study):
-    def first(regressor, quantities="q: {type: effects}", outcome="won", estimator="lpm", frame=MANY):
+    def first(
+        regressor, quantities="q: {type: effects}", outcome="won", estimator="lpm", frame=MANY
+    ):
         model = f"{{outcome: {outcome}, regressors: [{regressor}], estimators: [{estimator}]}}"
-        return said(findings(prose_of(study("", f"models: {{m: {model}}}\nquantities: {{{quantities}}}", frame))))[0]
+        return said(
+            findings(
+                prose_of(study("", f"models: {{m: {model}}}\nquantities: {{{quantities}}}", frame))
+            )
+        )[0]
 
     return first
 
@@ -52,7 +62,9 @@ def test_a_change_in_probability_is_in_points_and_its_share_of_the_baseline_in_p
 def test_the_specs_own_mean_is_the_baseline(sentence):
     text = sentence("treat", "q: {type: effects}, control: {type: outcome_mean, where: treat == 0}")
     assert text.endswith("That is 200% of the baseline of 25.0%, the mean where treat = No.")
-    unrelated = sentence("treat", "q: {type: effects}, twins: {type: outcome_mean, where: twin == 1}")
+    unrelated = sentence(
+        "treat", "q: {type: effects}, twins: {type: outcome_mean, where: twin == 1}"
+    )
     assert unrelated.endswith("50.0%, the sample mean.")
 
 
@@ -65,11 +77,23 @@ def test_an_amount_is_in_the_outcomes_units(sentence):
 @pytest.mark.parametrize(
     ("regressor", "options", "words"),
     [
-        ("dose", "", "A higher “dose” is associated with a higher probability of “won”: +25.0 percentage points per"),
+        (
+            "dose",
+            "",
+            "A higher “dose” is associated with a higher probability of “won”: +25.0 percentage points per",
+        ),
         ("age", "", "“age” being “25 - 64” rather than “18 - 24” is associated with a higher"),
-        ("dose", "of: {dose: [3, 2]}", "“dose” being 2 rather than 3 is associated with a lower probability"),
+        (
+            "dose",
+            "of: {dose: [3, 2]}",
+            "“dose” being 2 rather than 3 is associated with a lower probability",
+        ),
         # At dose 2 the probability is 0.5 and its slope 0.25.
-        ("dose", "form: elasticity, at: means", "+1.0% per 1% increase, with all variables at their means"),
+        (
+            "dose",
+            "form: elasticity, at: means",
+            "+1.0% per 1% increase, with all variables at their means",
+        ),
         ("dose", "form: semi_elasticity, at: {dose: 2}", "+50.0% per extra unit, when “dose” is 2"),
         ("treat", "form: semi_elasticity", "+109.9 log points"),  # 100 log 3, which is +200%
         ("dose", "by: [twin]", "on average over the rows where “twin” is “No”"),
@@ -82,12 +106,17 @@ def test_each_form_names_its_units_and_its_point(sentence, regressor, options, w
 @pytest.mark.parametrize(
     ("compare", "words"),
     [
-        ("ratio", "When “treat” is “Yes”, the predicted probability of “won” is 3.00 times that when “treat” is “No”"),
+        (
+            "ratio",
+            "When “treat” is “Yes”, the predicted probability of “won” is 3.00 times that when “treat” is “No”",
+        ),
         ("difference", "the predicted probability of “won” differs by +50.0 percentage points"),
     ],
 )
 def test_comparisons(sentence, compare, words):
-    assert words in sentence("treat", f"q: {{type: predictions, at: {{treat: [0, 1]}}, compare: {compare}}}")
+    assert words in sentence(
+        "treat", f"q: {{type: predictions, at: {{treat: [0, 1]}}, compare: {compare}}}"
+    )
 
 
 def test_odds_are_not_percentage_points(sentence):
@@ -103,7 +132,9 @@ def test_an_interval_that_includes_zero_claims_no_association(sentence):
 
 
 def test_tobits_probability_does_not_take_the_mean_of_hours_as_its_baseline(study):
-    text = "models: {m: {outcome: hours, limits: {lower: 0}, regressors: [educ], estimators: [tobit]}}"
+    text = (
+        "models: {m: {outcome: hours, limits: {lower: 0}, regressors: [educ], estimators: [tobit]}}"
+    )
     event, mean, positive = said(findings(prose_of(study("mroz", text))))
     assert "probability of “hours > 0”" in event
     assert "expected value of “hours” given “hours > 0”" in positive
@@ -125,7 +156,9 @@ def test_the_headline_comes_from_the_last_model_on_the_whole_sample(study):
 def test_the_sample_flow_adds_up(study):
     text = "data: {where: age < 50}\nmodels: {m: {outcome: wage, regressors: [educ], estimators: [ols]}}"
     fitted = study("mroz", text)
-    counts = [int(rows.replace("−", "-")) for _, rows in data_and_samples(prose_of(fitted))[1].grid.rows]
+    counts = [
+        int(rows.replace("−", "-")) for _, rows in data_and_samples(prose_of(fitted))[1].grid.rows
+    ]
     [n] = [row.estimate for row in fitted.results.estimates if row.subject.term == "n"]
     assert (counts[:2], sum(counts[:-1]), counts[-1]) == ([753, -165], n, n)
 

@@ -52,7 +52,8 @@ def study(tmp_path_factory):
     def make(text="", models=HOURS, name="study", variables=STUDY):
         path = folder / f"{name}.yaml"
         path.write_text(
-            f"{dedent(text)}\ndata: {{file: mroz.csv, source: Mroz (1987)}}{variables}{dedent(models)}", "utf-8"
+            f"{dedent(text)}\ndata: {{file: mroz.csv, source: Mroz (1987)}}{variables}{dedent(models)}",
+            "utf-8",
         )
         spec = load_spec(path)
         if spec.digest not in fitted:
@@ -70,7 +71,9 @@ def tables(study, settings):
 @pytest.fixture(scope="session")
 def table(tables):
     """The table with these keys, which are on the spec's second line."""
-    return lambda keys, more="", **named: tables(f"tables:\n  t: {{{keys}}}\n{dedent(more)}", **named)["t"]
+    return lambda keys, more="", **named: tables(
+        f"tables:\n  t: {{{keys}}}\n{dedent(more)}", **named
+    )["t"]
 
 
 @pytest.fixture(scope="session")
@@ -78,7 +81,10 @@ def grid():
     """A table's cells as text, by row label; a repeated label keeps its first row."""
 
     def read(table, line="cells"):
-        return {row.label: [c.text + c.stars for c in getattr(row, line)] for row in reversed(list(table.rows))}
+        return {
+            row.label: [c.text + c.stars for c in getattr(row, line)]
+            for row in reversed(list(table.rows))
+        }
 
     return read
 
@@ -91,12 +97,15 @@ def pdflatex(tmp_path):
 
     def compile_document(body, preamble=r"\usepackage{booktabs,graphicx}", options=""):
         source = (
-            rf"\documentclass[{options}]{{article}}{preamble}" + f"\n\\begin{{document}}\n{body}\n\\end{{document}}"
+            rf"\documentclass[{options}]{{article}}{preamble}"
+            + f"\n\\begin{{document}}\n{body}\n\\end{{document}}"
         )
         (tmp_path / "paper.tex").write_text(source, "utf-8")
         command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
         status = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120).returncode
-        text = subprocess.run(["pdftotext", "-layout", "paper.pdf", "-"], cwd=tmp_path, capture_output=True).stdout
+        text = subprocess.run(
+            ["pdftotext", "-layout", "paper.pdf", "-"], cwd=tmp_path, capture_output=True
+        ).stdout
         return status, Path(tmp_path, "paper.log").read_text("latin-1"), text.decode()
 
     return compile_document

@@ -26,16 +26,33 @@ def headings(table):
 
 def test_default_tables(tables):
     assert list(tables()) == [
-        *("main", "coefficients", "effects", "effects_mean", "effects_conditional_mean", "tobit_check")
+        *(
+            "main",
+            "coefficients",
+            "effects",
+            "effects_mean",
+            "effects_conditional_mean",
+            "tobit_check",
+        )
     ]
-    assert list(tables("quantities: {ame: {type: effects}}")) == ["coefficients", "ame", "tobit_check"]
+    assert list(tables("quantities: {ame: {type: effects}}")) == [
+        "coefficients",
+        "ame",
+        "tobit_check",
+    ]
 
 
 def test_wooldridge_table_17_3(table, grid):
     built = table("", models=WOOLDRIDGE)
     cells, below = grid(built), grid(built, "below")
-    assert (cells["Schooling"], below["Schooling"]) == (["28.76**", "80.65***"], ["(12.95)", "(21.58)"])
-    assert (cells["Young children"], below["Young children"]) == (["−442.09***", "−894.02***"], ["(58.85)", "(111.88)"])
+    assert (cells["Schooling"], below["Schooling"]) == (
+        ["28.76**", "80.65***"],
+        ["(12.95)", "(21.58)"],
+    )
+    assert (cells["Young children"], below["Young children"]) == (
+        ["−442.09***", "−894.02***"],
+        ["(58.85)", "(111.88)"],
+    )
     assert cells["σ"] == ["", "1,122.02"]
     assert cells["Log likelihood"][1] == "−3,819.1"
     assert cells["R²"] == ["0.266", ""]
@@ -61,14 +78,24 @@ def test_the_four_column_table_says_what_it_shows(table, grid):
 
 def test_levels_go_under_their_category_and_the_constant_comes_last(table):
     assert labels(table("columns: [short.logit, full.logit], statistics: []")) == [
-        *("Schooling", "Experience", "Experience²", "Young children", "Degree (ref.: None)", "School", "College"),
+        *(
+            "Schooling",
+            "Experience",
+            "Experience²",
+            "Young children",
+            "Degree (ref.: None)",
+            "School",
+            "College",
+        ),
         *("Residence: Urban", "Residence: Urban × Experience", "Constant", "Household controls"),
     ]
 
 
 @pytest.mark.parametrize("quantity", ["coefficients", "effects"])
 def test_base_rows(table, grid, quantity):
-    built = table(f"quantity: {quantity}, columns: [short.logit, full.logit], rows: [degree], base_rows: true")
+    built = table(
+        f"quantity: {quantity}, columns: [short.logit, full.logit], rows: [degree], base_rows: true"
+    )
     assert labels(built)[:4] == ["Degree", "None", "School", "College"]
     assert grid(built)["None"] == ["", "ref."]
 
@@ -88,7 +115,10 @@ def test_columns_with_different_bases_each_show_their_own(table, grid, quantity)
     [
         ("[kidslt6, exper]", ["Young children", "Experience", "Experience²"]),
         ("[exper^2, constant, exper]", ["Experience²", "Constant", "Experience"]),
-        ("[exper, city]", ["Experience", "Experience²", "Residence: Urban", "Residence: Urban × Experience"]),
+        (
+            "[exper, city]",
+            ["Experience", "Experience²", "Residence: Urban", "Residence: Urban × Experience"],
+        ),
         ("['exper:city']", ["Residence: Urban × Experience"]),
         ("[degree=College]", ["Degree: College (vs. None)"]),
         ("[{name: degree=3, label: Graduate}]", ["Graduate"]),
@@ -103,7 +133,10 @@ def test_rows_choose_order_and_label(table, rows, expected):
 
 
 def test_a_named_control_set_is_opened(table):
-    assert labels(table("columns: [full.lpm], rows: [household], statistics: []")) == ["nwifeinc", "kidsge6"]
+    assert labels(table("columns: [full.lpm], rows: [household], statistics: []")) == [
+        "nwifeinc",
+        "kidsge6",
+    ]
 
 
 def test_a_set_listed_term_by_term_counts_as_present(table, grid):
@@ -130,10 +163,14 @@ def test_points_and_multipliers_scale_the_whole_record(study, table, grid):
 
 
 @pytest.mark.parametrize(
-    ("uncertainty", "below"), [("se", "(21.58)"), ("t", "(3.74)"), ("p", "[<0.001]"), ("ci", "[38.27, 123.02]")]
+    ("uncertainty", "below"),
+    [("se", "(21.58)"), ("t", "(3.74)"), ("p", "[<0.001]"), ("ci", "[38.27, 123.02]")],
 )
 def test_uncertainty(table, grid, uncertainty, below):
-    assert grid(table(f"uncertainty: {uncertainty}", models=WOOLDRIDGE), "below")["Schooling"][1] == below
+    assert (
+        grid(table(f"uncertainty: {uncertainty}", models=WOOLDRIDGE), "below")["Schooling"][1]
+        == below
+    )
 
 
 def test_a_multiplier_and_its_label_leave_the_square_alone(table, grid):
@@ -147,13 +184,18 @@ def test_a_multiplier_and_its_label_leave_the_square_alone(table, grid):
 
 
 def test_styles(table, grid):
-    aea, apa = table("style: aea, models: [short]"), table("style: apa, models: [short], uncertainty: p")
+    aea, apa = (
+        table("style: aea, models: [short]"),
+        table("style: apa, models: [short], uncertainty: p"),
+    )
     assert not any(cell.stars for row in aea.rows for cell in row.cells)
     assert "*" not in aea.note
     assert (aea.headers[1][0].text, aea.source) == ("Linear probability", "Mroz (1987)")
     assert grid(apa, "below")["Experience"][0] == "[<.001]"
     assert grid(apa)["R²"][0].startswith(".")
-    assert grid(table("style: aea, stars: [0.05], models: [short]"))["Experience"][0].count("*") == 1
+    assert (
+        grid(table("style: aea, stars: [0.05], models: [short]"))["Experience"][0].count("*") == 1
+    )
 
 
 def test_subgroups_and_comparisons_are_rows(tables):
@@ -165,19 +207,26 @@ def test_subgroups_and_comparisons_are_rows(tables):
     """)
     assert labels(built["groups"])[:3] == ["Experience", "Residence = Rural", "Residence = Urban"]
     assert labels(built["gap"])[0] == "Residence = Urban vs. Rural"
-    assert built["gap"].title == "Differences in average predictions of Pr(Hours > 0) at Experience = 10"
+    assert (
+        built["gap"].title
+        == "Differences in average predictions of Pr(Hours > 0) at Experience = 10"
+    )
     assert labels(built["step"])[0] == "Experience, 5 to 10"
 
 
 def test_a_dropped_term_says_why(table):
-    built = table("rows: [again]", models="models: {m: {outcome: inlf, regressors: [kidslt6, again]}}")
+    built = table(
+        "rows: [again]", models="models: {m: {outcome: inlf, regressors: [kidslt6, again]}}"
+    )
     assert {(cell.text, cell.mark) for cell in built.panels[0].rows[0].cells} == {("—", "a")}
     assert "collinear" in built.footnotes[0].text
 
 
 def test_a_failed_column_stays_with_its_reason(table, grid):
     models = "models: {m: {outcome: inlf, regressors: [educ, 'log(hours + 1)']}}"
-    built = table("panels: [coefficients, effects], rows: [educ], statistics: [n, pseudo_r2]", models=models)
+    built = table(
+        "panels: [coefficients, effects], rows: [educ], statistics: [n, pseudo_r2]", models=models
+    )
     assert grid(built)["Schooling"][1:] == ["—", "—"]
     assert [heading.mark for heading in built.headers[-1]][:2] == ["", "a"]
     assert built.footnotes[0].text.startswith("No estimates.")
@@ -189,13 +238,20 @@ def test_columns_reach_outcome_lists_and_splits(table):
       m: {outcome: [inlf, city], regressors: [educ], split: {young: age < 40, old: age >= 40}, estimators: [lpm, logit]}
     """
     built = table("columns: [m.city.old.logit, m.young.inlf], statistics: [n]", models=models)
-    assert headings(built)[:2] == [[("Residence = Urban", 1), ("inlf", 2)], [("Old", 1), ("Young", 2)]]
+    assert headings(built)[:2] == [
+        [("Residence = Urban", 1), ("inlf", 2)],
+        [("Old", 1), ("Young", 2)],
+    ]
 
 
 def test_columns_from_another_spec(study, settings, grid):
-    spec, results = study("tables: {t: {columns: [short.tobit, sub/other/hours.tobit, study/full.lpm]}}")
+    spec, results = study(
+        "tables: {t: {columns: [short.tobit, sub/other/hours.tobit, study/full.lpm]}}"
+    )
     assert other_specs(spec) == ("sub/other",)
-    built = build_tables(spec, results, settings, {"sub/other": study(models=WOOLDRIDGE, name="other")})["t"]
+    built = build_tables(
+        spec, results, settings, {"sub/other": study(models=WOOLDRIDGE, name="other")}
+    )["t"]
     assert grid(built)["Schooling"][1] == "80.65***"
     assert "classical in column (2)" in built.note
 
@@ -208,23 +264,32 @@ def test_specs_must_agree_on_what_a_quantity_is(study, settings):
 
 
 def test_effects_can_share_the_rows_of_coefficients(table):
-    built = table("quantity: effects, models: [short], rows: [exper^2, educ, constant], statistics: []")
+    built = table(
+        "quantity: effects, models: [short], rows: [exper^2, educ, constant], statistics: []"
+    )
     assert labels(built) == ["Schooling"]
 
 
 def test_varied_models_get_a_summary_in_place_of_columns(tables):
-    built = tables(models="models: {m: {outcome: inlf, regressors: [educ], vary: {controls: [household, parents]}}}")
+    built = tables(
+        models="models: {m: {outcome: inlf, regressors: [educ], vary: {controls: [household, parents]}}}"
+    )
     assert list(built) == ["m_specifications"]
     heading, lpm, *_ = built["m_specifications"].rows
     count, low, middle, high, positive, significant, negative = (cell.value for cell in lpm.cells)
-    assert (heading.label, lpm.label, count, positive, significant, negative) == ("Schooling", "LPM", 4, 100, 100, 0)
+    assert (heading.label, lpm.label, count, positive, significant, negative) == (
+        "Schooling",
+        "LPM",
+        4,
+        100,
+        100,
+        0,
+    )
     assert 0 < low < middle < high
 
 
 def test_a_named_varied_model_shows_its_subsets(table, grid):
-    models = (
-        "models: {m: {outcome: inlf, regressors: [educ], estimators: [lpm], vary: {controls: [household, parents]}}}"
-    )
+    models = "models: {m: {outcome: inlf, regressors: [educ], estimators: [lpm], vary: {controls: [household, parents]}}}"
     cells = grid(table("models: [m]", models=models))
     assert len(set(zip(cells["Household controls"], cells["Parents"], strict=True))) == 4
 
@@ -233,7 +298,9 @@ def test_an_unknown_fit_statistic_can_be_shown(study, settings, grid):
     spec, results = study("tables: {t: {columns: [short.lpm], statistics: [odd_one]}}")
     n = next(each for each in results.estimates if each.subject.term == "n")
     added = replace(n, subject=replace(n.subject, term="odd_one"), estimate=1.5)
-    built = build_tables(spec, replace(results, estimates=(*results.estimates, added)), settings, {})
+    built = build_tables(
+        spec, replace(results, estimates=(*results.estimates, added)), settings, {}
+    )
     assert grid(built["t"])["Odd one"] == ["1.500"]
 
 

@@ -31,16 +31,26 @@ def test_a_number_that_is_not_zero_keeps_a_digit_and_its_sign(value, decimals):
     assert text.startswith("−") == (value < 0)
 
 
-@pytest.mark.parametrize(("p", "text"), [(0.0, "<0.001"), (0.00099, "<0.001"), (0.001, "0.001"), (0.0456, "0.046")])
+@pytest.mark.parametrize(
+    ("p", "text"), [(0.0, "<0.001"), (0.00099, "<0.001"), (0.001, "0.001"), (0.0456, "0.046")]
+)
 def test_a_p_value_is_never_zero(p, text):
     assert digits.p_value(p) == text
 
 
 def test_stars_need_p_strictly_below_the_level():
-    assert [digits.stars(p, (0.1, 0.05, 0.01)) for p in (None, 0.1, 0.0999, 0.05, 0.009)] == ["", "", "*", "*", "***"]
+    assert [digits.stars(p, (0.1, 0.05, 0.01)) for p in (None, 0.1, 0.0999, 0.05, 0.009)] == [
+        "",
+        "",
+        "*",
+        "*",
+        "***",
+    ]
 
 
-@pytest.mark.parametrize(("largest", "decimals"), [(0.004, 3), (9.9, 3), (76.4, 2), (894, 2), (1122, 1), (54321, 0)])
+@pytest.mark.parametrize(
+    ("largest", "decimals"), [(0.004, 3), (9.9, 3), (76.4, 2), (894, 2), (1122, 1), (54321, 0)]
+)
 def test_large_columns_lose_decimals(largest, decimals):
     assert digits.column_decimals([0.001, -largest], 3) == decimals
 

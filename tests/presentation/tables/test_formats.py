@@ -46,7 +46,10 @@ def main(table):
 @pytest.fixture(scope="module")
 def awkward(main):
     """Every label in every place where text can stand."""
-    rows = tuple(Row(label, (Cell("−1.5", "**", value=-1.5, aligned=True), Cell("—", mark="a"))) for label in AWKWARD)
+    rows = tuple(
+        Row(label, (Cell("−1.5", "**", value=-1.5, aligned=True), Cell("—", mark="a")))
+        for label in AWKWARD
+    )
     return replace(
         main,
         title=" ".join(AWKWARD),
@@ -67,12 +70,26 @@ def test_awkward_labels_compile_and_stay_text(awkward, settings, pdflatex):
     pdflatex(body)
     status, log, text = pdflatex(body)
     assert_clean(status, log)
-    for expected in ("R&D 50%", "=SUM(A1:A9)", "[0, 1) *starred*", "<script>", "<< 7 * 7 >>", "≥", "[U+6536]"):
+    for expected in (
+        "R&D 50%",
+        "=SUM(A1:A9)",
+        "[0, 1) *starred*",
+        "<script>",
+        "<< 7 * 7 >>",
+        "≥",
+        "[U+6536]",
+    ):
         assert expected in text
 
 
 def test_every_known_symbol_and_formula_compiles(pdflatex):
-    known = [*symbols.MATHS, *symbols.TEXT, *symbols.T1_TEXT, *symbols.RAISED.values(), *symbols.LOWERED.values()]
+    known = [
+        *symbols.MATHS,
+        *symbols.TEXT,
+        *symbols.T1_TEXT,
+        *symbols.RAISED.values(),
+        *symbols.LOWERED.values(),
+    ]
     formulas = [
         r"\(\hat\beta_{1}^2 \le \frac{a}{b}\)",
         r"\(\sqrt{x}\,\mathrm{kg} β\)",
@@ -80,7 +97,15 @@ def test_every_known_symbol_and_formula_compiles(pdflatex):
         r"\(a^\)",
         r"\({\)",
     ]
-    formulas += [r"\(x^2'\)", r"\(\frac{a}\)", r"\(x_\log\)", r"\(x^′\)", r"\(x^2′\)", r"\(a & b\)", r"\(x^{a^b^c}\)"]
+    formulas += [
+        r"\(x^2'\)",
+        r"\(\frac{a}\)",
+        r"\(x_\log\)",
+        r"\(x^′\)",
+        r"\(x^2′\)",
+        r"\(a & b\)",
+        r"\(x^{a^b^c}\)",
+    ]
     latin = map(chr, [*range(0xA0, 0x250), *range(0x1E00, 0x1F00)])
     status, log, _ = pdflatex("\n\n".join(map(to_latex, [*known, *formulas, *latin])), preamble="")
     assert_clean(status, log)
@@ -97,7 +122,9 @@ def test_maths_is_an_opt_in():
 
 @pytest.mark.parametrize("options", ["10pt", "12pt,twocolumn"])
 def test_long_and_wide_tables_stay_on_the_page(tables, main, settings, pdflatex, options):
-    built = tables("tables: {long: {models: [a]}, wide: {models: [b]}, both: {uncertainty: ci}}", models=LONG)
+    built = tables(
+        "tables: {long: {models: [a]}, wide: {models: [b]}, both: {uncertainty: ci}}", models=LONG
+    )
     assert (built["wide"].width, len(list(built["long"].rows)) > 80) == (12, True)
     body = b"".join(render(each, "latex", settings) for each in (main, *built.values())).decode()
     status, log, text = pdflatex(body, options=options)
@@ -108,17 +135,28 @@ def test_long_and_wide_tables_stay_on_the_page(tables, main, settings, pdflatex,
 
 def test_the_bare_tabular_needs_only_booktabs(main, settings, pdflatex):
     body = rf"\begin{{table}}\centering {render(main, 'tabular', settings).decode()}\end{{table}}"
-    status, log, text = pdflatex(body, preamble=r"\usepackage{booktabs}\textwidth=6.5in\textheight=10in")
+    status, log, text = pdflatex(
+        body, preamble=r"\usepackage{booktabs}\textwidth=6.5in\textheight=10in"
+    )
     assert_clean(status, log)
     assert "Observations" in text
 
 
 def test_cutting_a_table_loses_no_cell(tables):
     whole = tables(models=LONG)["main"]
-    pieces = [page for block in layout.column_blocks(whole, 5) for page in layout.row_blocks(block, 20, lambda _: 2)]
+    pieces = [
+        page
+        for block in layout.column_blocks(whole, 5)
+        for page in layout.row_blocks(block, 20, lambda _: 2)
+    ]
 
     def cells(table):
-        return [(row.label, cell.text) for row in table.rows for cell in (*row.cells, *row.below) if cell.text]
+        return [
+            (row.label, cell.text)
+            for row in table.rows
+            for cell in (*row.cells, *row.below)
+            if cell.text
+        ]
 
     assert sorted(cell for piece in pieces for cell in cells(piece)) == sorted(cells(whole))
     assert all(piece.width <= 5 and piece.panels[-1].rows[-1].cells for piece in pieces)
@@ -162,9 +200,15 @@ def test_html_and_markdown_keep_labels_as_text(awkward, settings):
 
 
 def test_text_aligns_points_and_keeps_to_its_width(main, tables):
-    lines = [line for line in to_text(main).splitlines() if len(re.findall(r"\d\.\d", line)) == 4 and "p" not in line]
+    lines = [
+        line
+        for line in to_text(main).splitlines()
+        if len(re.findall(r"\d\.\d", line)) == 4 and "p" not in line
+    ]
     assert len(lines) > 15
-    assert len({tuple(point.start() for point in re.finditer(r"\.\d", line)) for line in lines}) == 1
+    assert (
+        len({tuple(point.start() for point in re.finditer(r"\.\d", line)) for line in lines}) == 1
+    )
     assert max(map(len, to_text(tables(models=LONG)["main"], 80).splitlines())) <= 80
 
 
@@ -173,7 +217,9 @@ def test_word_reads_back(main, awkward, settings):
     lines = [[cell.text for cell in row.cells] for row in read.rows]
     assert lines[0] == ["", *["Hours > 0"] * 3, "Hours"]
     for row in main.rows:
-        assert not row.cells or [row.label, *(cell.text + cell.stars for cell in row.cells)] in lines
+        assert (
+            not row.cells or [row.label, *(cell.text + cell.stars for cell in row.cells)] in lines
+        )
     (read,) = docx.Document(io.BytesIO(render(awkward, "word", settings))).tables
     assert set(AWKWARD) <= {row.cells[0].text for row in read.rows}
 
@@ -182,7 +228,9 @@ def test_excel_holds_numbers_and_no_formulas(main, awkward, settings):
     sheet = openpyxl.load_workbook(io.BytesIO(render(main, "excel", settings))).active
     read = next(row for row in sheet.rows if row[0].value == "Young children")
     shown = next(row for row in main.rows if row.label == "Young children")
-    assert [cell.value for cell in read[1:]] == pytest.approx([cell.value for cell in shown.cells], rel=1e-15)
+    assert [cell.value for cell in read[1:]] == pytest.approx(
+        [cell.value for cell in shown.cells], rel=1e-15
+    )
     assert re.sub("_.", "", read[1].number_format) == '0.000"***";"−"0.000"***"'
     sheet = openpyxl.load_workbook(io.BytesIO(render(awkward, "excel", settings))).active
     assert set(AWKWARD) <= {row[0].value for row in sheet.rows}
@@ -197,7 +245,16 @@ def test_output_does_not_depend_on_the_clock(main, settings, format, monkeypatch
 
 
 def test_tables_import_no_heavy_library():
-    modules = ("tables.build", "numbers", "formats.latex", "formats.html", "formats.text", "formats.markdown")
+    modules = (
+        "tables.build",
+        "numbers",
+        "formats.latex",
+        "formats.html",
+        "formats.text",
+        "formats.markdown",
+    )
     code = f"import sys, {', '.join(f'regbook.presentation.{name}' for name in modules)}; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"numpy", "pandas", "docx", "xlsxwriter", "matplotlib", "rich"} & set(loaded)

@@ -15,18 +15,25 @@ def test_a_note_repeats_no_heading(table):
 
 
 def test_a_panels_own_title_leaves_the_note_to_name_its_quantity(table):
-    note = table("models: [short], panels: [coefficients, {quantity: effects, title: Effects}]").note
+    note = table(
+        "models: [short], panels: [coefficients, {quantity: effects, title: Effects}]"
+    ).note
     assert "Panel B shows average marginal effects on Pr(Hours > 0)." in note
 
 
 def test_default_titles_differ(tables):
     asked = "quantities: {a: {type: classification}, b: {type: classification, threshold: 0.3}}"
     built = tables(asked, models=LPM, variables=MOTHERS)
-    assert [built[name].title for name in "ab"] == ["Classification for inlf (a)", "Classification for inlf (b)"]
+    assert [built[name].title for name in "ab"] == [
+        "Classification for inlf (a)",
+        "Classification for inlf (b)",
+    ]
 
 
 def test_an_indicator_is_yes_or_no(tables):
-    built = tables("quantities: {p: {type: predictions, by: mother}}", models=LPM, variables=MOTHERS)["p"]
+    built = tables(
+        "quantities: {p: {type: predictions, by: mother}}", models=LPM, variables=MOTHERS
+    )["p"]
     assert [row.label for row in built.panels[0].rows] == ["Mother = No", "Mother = Yes"]
     assert "Tests use" not in built.note
 
@@ -34,7 +41,10 @@ def test_an_indicator_is_yes_or_no(tables):
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
-        ("degree == 3 and (educ >= 12 or not city)", "Degree = College and (Schooling ≥ 12 or Residence = Rural)"),
+        (
+            "degree == 3 and (educ >= 12 or not city)",
+            "Degree = College and (Schooling ≥ 12 or Residence = Rural)",
+        ),
         ("degree in [1, 2]", "Degree in {None, School}"),
         ("not (educ < 9 or log(exper) > 2)", "not (Schooling < 9 or log(Experience) > 2)"),
     ],
@@ -45,7 +55,11 @@ def test_conditions_use_labels(study, written, shown):
 
 @pytest.mark.parametrize(
     ("name", "shown"),
-    [("household", "Household controls"), ("credit_ratings", "Credit ratings"), ("status", "Status controls")],
+    [
+        ("household", "Household controls"),
+        ("credit_ratings", "Credit ratings"),
+        ("status", "Status controls"),
+    ],
 )
 def test_a_plural_control_set_stands_alone(study, name, shown):
     assert Labels(*study()).control_set(name) == shown
@@ -64,7 +78,10 @@ def test_each_column_has_its_own_error_rule(table):
       b: {estimators: [heckman_twostep], se: classical, selection: {outcome: inlf, regressors: [educ, kidslt6]}}
     """
     note = table("", models=models).note
-    assert "robust (with Stata’s small-sample corrections) in column (1), and corrected for the first step" in note
+    assert (
+        "robust (with Stata’s small-sample corrections) in column (1), and corrected for the first step"
+        in note
+    )
     assert "The selection equation’s outcome is inlf." in note
 
 

@@ -16,7 +16,9 @@ quantities:
 
 @pytest.fixture
 def paper(study, settings, pdflatex):
-    files = "".join(numbers_tex(*study(models=MODELS, name=name), settings) for name in ("mroz", "copy"))
+    files = "".join(
+        numbers_tex(*study(models=MODELS, name=name), settings) for name in ("mroz", "copy")
+    )
     return lambda body: pdflatex(body, preamble=files)
 
 

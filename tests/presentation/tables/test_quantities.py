@@ -26,7 +26,9 @@ quantities:
 
 
 def test_tests_and_single_numbers_are_bottom_rows(table, grid):
-    built = table("statistics: [n, wald, lr, wald.f, peak, rural_mean, ame.educ, confusion.auc]", models=LOGIT)
+    built = table(
+        "statistics: [n, wald, lr, wald.f, peak, rural_mean, ame.educ, confusion.auc]", models=LOGIT
+    )
     cells, below = grid(built), grid(built, "below")
     assert (cells["Wald, χ²"], below["Wald, χ²"]) == (["", "53.54"], ["", "[<0.001]"])
     assert (cells["Children, χ²"], cells["Wald, F"]) == (["", "62.02"], ["", "26.77"])
@@ -46,7 +48,10 @@ def test_accuracy_never_stands_without_the_majority_rule(tables, table, grid):
         table("quantity: confusion, rows: [accuracy]", models=LOGIT),
         table("models: [full], statistics: [confusion.accuracy]", models=LOGIT),
     ):
-        assert (grid(built)["Accuracy"], grid(built)["Accuracy of the majority rule"]) == (["0.736"], ["0.568"])
+        assert (grid(built)["Accuracy"], grid(built)["Accuracy of the majority rule"]) == (
+            ["0.736"],
+            ["0.568"],
+        )
     cells = grid(tables(models=LOGIT)["confusion"])
     assert int(cells["True positives"][0]) + int(cells["False negatives"][0]) == 428
 
@@ -63,7 +68,13 @@ def test_a_multiplied_odds_ratio_is_for_that_many_units(table):
 
 def test_descriptive_table(tables, grid):
     built = tables(models=LOGIT)["described"]
-    assert [heading.text for heading in built.headers[0]] == ["N", "Mean", "SD", "Minimum", "Maximum"]
+    assert [heading.text for heading in built.headers[0]] == [
+        "N",
+        "Mean",
+        "SD",
+        "Minimum",
+        "Maximum",
+    ]
     assert grid(built)["Hours"] == ["753", "740.58", "871.31", "0", "4,950"]
     assert [row.label for row in built.rows if row.indent] == ["None", "School", "College"]
 
@@ -78,7 +89,11 @@ def test_balance_table(tables, grid):
 
 
 def test_a_balance_table_with_gaps_counts_each_variable(tables):
-    assert [heading.text for heading in tables(models=LOGIT)["gaps"].headers[2]][:3] == ["N", "Mean", "N"]
+    assert [heading.text for heading in tables(models=LOGIT)["gaps"].headers[2]][:3] == [
+        "N",
+        "Mean",
+        "N",
+    ]
 
 
 def test_a_summary_shares_no_table(table):
@@ -104,4 +119,8 @@ def test_fixed_effects_are_yes_or_no(table, grid):
     models: {pooled: {}, within: {absorb: [age, "city:kidslt6"]}}
     """
     cells = grid(table("", models=models))
-    assert cells["Age fixed effects"] == cells["Residence × Young children fixed effects"] == ["No", "Yes"]
+    assert (
+        cells["Age fixed effects"]
+        == cells["Residence × Young children fixed effects"]
+        == ["No", "Yes"]
+    )

@@ -18,13 +18,20 @@ def project(tmp_path):
 
 def test_defaults(project):
     settings = project("config/config.yaml", "# nothing\n")
-    assert (settings.specs, settings.results, settings.style, settings.pdf) == ("specs", "results", "default", False)
+    assert (settings.specs, settings.results, settings.style, settings.pdf) == (
+        "specs",
+        "results",
+        "default",
+        False,
+    )
     assert settings.formats == ("latex", "tabular", "html")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_project_sets_its_own(project, encoding):
-    settings = project("config/config.yaml", "results: é/out/\r\nformats: word\r\npdf: Yes\r\n".encode(encoding))
+    settings = project(
+        "config/config.yaml", "results: é/out/\r\nformats: word\r\npdf: Yes\r\n".encode(encoding)
+    )
     assert (settings.results, settings.formats, settings.pdf) == ("é/out", ("word",), True)
 
 
@@ -50,7 +57,9 @@ def test_faults_give_the_line(project, line, message):
 def test_a_project_style_falls_back_on_the_default(project):
     style = load_style(project("templates/styles/mine.yaml", "digits: 1\npresent: ✓\n"), "mine")
     assert (style.digits, style.present, style.stars) == (1, "✓", (0.1, 0.05, 0.01))
-    with pytest.raises(RegbookError, match=r"templates/styles/mine.yaml:1: '5' is not a number from 0 to 1"):
+    with pytest.raises(
+        RegbookError, match=r"templates/styles/mine.yaml:1: '5' is not a number from 0 to 1"
+    ):
         load_style(project("templates/styles/mine.yaml", "stars: [5]"), "mine")
 
 
@@ -62,7 +71,14 @@ def test_a_project_template_overrides_ours_and_is_escaped(project, table):
 
 
 @pytest.mark.parametrize(
-    "line", ["<< table.titel >>", "<% for x %>", "<< table.__class__.__mro__ >>", "<< 1 / 0 >>", "<% include 'no' %>"]
+    "line",
+    [
+        "<< table.titel >>",
+        "<% for x %>",
+        "<< table.__class__.__mro__ >>",
+        "<< 1 / 0 >>",
+        "<% include 'no' %>",
+    ],
 )
 def test_a_fault_in_a_template_gives_its_file_and_line(project, table, line):
     settings = project("templates/tables/tabular.tex.j2", f"fine\n{line}\n")

@@ -46,7 +46,15 @@ def checked(path):
 
 def test_check_finds_every_misnamed_part_at_once(written):
     output = checked(written(SPEC + TYPOS))
-    for meant in ("m.probit", "educ", "city=Urban", "pseudo_r2", "effects.educ", "household", "aea"):
+    for meant in (
+        "m.probit",
+        "educ",
+        "city=Urban",
+        "pseudo_r2",
+        "effects.educ",
+        "household",
+        "aea",
+    ):
         assert f"Did you mean '{meant}'?" in output
     assert "s.yaml:8: No row of table 't' is named 'educ:age'" in output
 
@@ -60,7 +68,10 @@ def test_a_typo_costs_no_fit(written, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (SPEC + "quantities: {s: {type: scores, data: new.csv}}", "s.yaml:5: The data file 'new.csv' does not exist"),
+        (
+            SPEC + "quantities: {s: {type: scores, data: new.csv}}",
+            "s.yaml:5: The data file 'new.csv' does not exist",
+        ),
         (SPEC.replace("[household]", "[houshold]"), "Did you mean the control set 'household'?"),
         (SPEC.replace("[educ,", "[household,"), "It is a control set"),
     ],
@@ -83,11 +94,17 @@ def test_no_name_that_a_fit_gives_is_refused(study, settings):
     terms |= {found.subject.term for found in results.estimates if found.quantity == "effects"}
     fit = {found.subject.term for found in results.estimates if found.quantity == "fit"}
     assert {"(sigma)", "selection:city", "degree=2:exper"} <= terms
-    spec, _ = study(f"tables: {{t: {{rows: {sorted(terms)}, statistics: {sorted(fit)}}}}}", models=models)
+    spec, _ = study(
+        f"tables: {{t: {{rows: {sorted(terms)}, statistics: {sorted(fit)}}}}}", models=models
+    )
     vet_tables(spec, results.variables, settings, {})
 
 
 def test_a_study_whose_only_column_fails_has_empty_frames_and_a_table_that_says_why(written):
-    study = regbook.run(written("data: mroz.csv\nmodels: {m: {outcome: inlf, regressors: [hours], estimators: logit}}"))
+    study = regbook.run(
+        written(
+            "data: mroz.csv\nmodels: {m: {outcome: inlf, regressors: [hours], estimators: logit}}"
+        )
+    )
     assert study.coefficients.empty
     assert "No estimates." in study.tables["coefficients"].text

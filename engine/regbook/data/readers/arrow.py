@@ -16,7 +16,12 @@ MANY_LEVELS = 20_000
 
 
 def is_readable(kind: pa.DataType) -> bool:
-    return not (types.is_nested(kind) or types.is_time(kind) or types.is_duration(kind) or types.is_binary(kind))
+    return not (
+        types.is_nested(kind)
+        or types.is_time(kind)
+        or types.is_duration(kind)
+        or types.is_binary(kind)
+    )
 
 
 def column_of(array: pa.Array | pa.ChunkedArray, name: str) -> Column:
@@ -34,8 +39,17 @@ def column_of(array: pa.Array | pa.ChunkedArray, name: str) -> Column:
     if types.is_timestamp(kind) or types.is_date(kind):
         return Column(from_datetime64(_whole(array).to_numpy(zero_copy_only=False)), period="d")
     if types.is_decimal(kind):
-        return text_column(array.cast(pa.string())) if kind.scale == 0 else _numbers(array.cast(pa.string()))
-    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind) or types.is_null(kind):
+        return (
+            text_column(array.cast(pa.string()))
+            if kind.scale == 0
+            else _numbers(array.cast(pa.string()))
+        )
+    if (
+        types.is_integer(kind)
+        or types.is_floating(kind)
+        or types.is_boolean(kind)
+        or types.is_null(kind)
+    ):
         return _numbers(array)
     raise refusal(f"'{name}' holds values of type {kind}.", "Store it as numbers, text or dates.")
 
@@ -43,7 +57,9 @@ def column_of(array: pa.Array | pa.ChunkedArray, name: str) -> Column:
 def text_column(array: pa.Array | pa.ChunkedArray, *, stored_as_text: bool = False) -> Column:
     coded = _whole(array.dictionary_encode())
     places, distinct = _places(coded), coded.dictionary
-    if len(distinct) > MANY_LEVELS:  # Arrow sorts far faster than Python, which then only confirms the order
+    if (
+        len(distinct) > MANY_LEVELS
+    ):  # Arrow sorts far faster than Python, which then only confirms the order
         from pyarrow.compute import sort_indices
 
         order = sort_indices(distinct)
@@ -63,7 +79,9 @@ def floats(array: pa.ChunkedArray) -> Floats:
     values = np.frombuffer(data, np.float64, rows.stop)[rows]
     if not whole.null_count:
         return values
-    return np.where(np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[rows], values, np.nan)
+    return np.where(
+        np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[rows], values, np.nan
+    )
 
 
 def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -73,14 +91,20 @@ def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def _places(coded: pa.DictionaryArray) -> np.ndarray:
-    return (coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices).to_numpy()
+    return (
+        coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices
+    ).to_numpy()
 
 
 def _numbers(array: pa.Array | pa.ChunkedArray) -> Column:
     if not (types.is_integer(array.type) or types.is_floating(array.type)):
         array = array.cast(pa.float64())
     values = _whole(array).to_numpy(zero_copy_only=False)
-    if types.is_integer(array.type) and array.null_count and np.fmax.reduce(np.abs(values), initial=0) >= EXACT_LIMIT:
+    if (
+        types.is_integer(array.type)
+        and array.null_count
+        and np.fmax.reduce(np.abs(values), initial=0) >= EXACT_LIMIT
+    ):
         return text_column(array.cast(pa.string()))
     return Column(values)
 
@@ -90,12 +114,21 @@ def _categories(coded: pa.DictionaryArray, name: str) -> Column:
     levels = column_of(coded.dictionary, name)
     places = _places(coded)
     if levels.cells is None:
-        values = levels.values if not coded.null_count else np.append(levels.values.astype(np.float64), np.nan)
+        values = (
+            levels.values
+            if not coded.null_count
+            else np.append(levels.values.astype(np.float64), np.nan)
+        )
         if coded.null_count and levels.values.dtype.kind in "iu":
             return replace(_numbers(coded.dictionary_decode()), categorical=True)
         single = levels.values.dtype == np.float32
-        return replace(levels, values=values.take(places), single_precision=single, categorical=True)
+        return replace(
+            levels, values=values.take(places), single_precision=single, categorical=True
+        )
     occurs = np.zeros(len(coded.dictionary) + 1, bool)
     occurs[places] = True
-    cells = [levels.cells[place] if used else "" for place, used in zip(levels.values, occurs[:-1], strict=True)]
+    cells = [
+        levels.cells[place] if used else ""
+        for place, used in zip(levels.values, occurs[:-1], strict=True)
+    ]
     return Column(places, cells, stored_as_text=True, categorical=True, ordered=coded.type.ordered)

@@ -27,9 +27,15 @@ def _member(path: Path) -> str:
     from zipfile import ZipFile
 
     with ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if name[-1:] != "/" and PurePosixPath(name).name[:1] != "."]
+        names = [
+            name
+            for name in archive.namelist()
+            if name[-1:] != "/" and PurePosixPath(name).name[:1] != "."
+        ]
     if len(names) != 1:
-        raise refusal(f"'{path.name}' holds {len(names)} files: {listing(names)}.", "Unpack it and name one.")
+        raise refusal(
+            f"'{path.name}' holds {len(names)} files: {listing(names)}.", "Unpack it and name one."
+        )
     return names[0]
 
 
@@ -37,10 +43,17 @@ def _member(path: Path) -> str:
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
-        with import_module("zipfile").ZipFile(path) as archive, archive.open(_member(path)) as stream:
+        with (
+            import_module("zipfile").ZipFile(path) as archive,
+            archive.open(_member(path)) as stream,
+        ):
             yield stream
     else:
-        opener = import_module("pyarrow").input_stream if suffix == ".zst" else import_module(MODULES[suffix]).open
+        opener = (
+            import_module("pyarrow").input_stream
+            if suffix == ".zst"
+            else import_module(MODULES[suffix]).open
+        )
         with opener(path) as stream:
             yield stream
 
@@ -58,5 +71,8 @@ def unpacked(path: Path) -> Iterator[Path]:
             while block := stream.read(BLOCK):
                 file.write(block)
                 if file.tell() > MOST_BYTES:
-                    raise refusal(f"'{path.name}' unpacks to over {MOST_BYTES >> 30} GB.", "Unpack it yourself.")
+                    raise refusal(
+                        f"'{path.name}' unpacks to over {MOST_BYTES >> 30} GB.",
+                        "Unpack it yourself.",
+                    )
         yield plain

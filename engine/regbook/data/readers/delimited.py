@@ -54,7 +54,9 @@ def _read_rows(path: Path, layout: Layout, request: Request) -> Table:
         own = cells[start :: len(places)]
         if layout.quotes_text:
             own = ["" if cell == "NA" else cell for cell in own]
-        columns[name] = (None if name in request.verbatim else _plain_numbers(own, layout)) or column_of_cells(own)
+        columns[name] = (
+            None if name in request.verbatim else _plain_numbers(own, layout)
+        ) or column_of_cells(own)
     return Table(layout.names, len(lines), columns, line=lines.__getitem__, notes=tuple(notes))
 
 
@@ -82,7 +84,11 @@ def _plain_numbers(cells: Sequence[Cell], layout: Layout) -> Column | None:
 
 def _mark(layout: Layout, columns: Mapping[str, Column]) -> Mark | None:
     """The mark for cells such as `1,234`, which prove none themselves."""
-    cells = (str(cell).strip() for column in columns.values() for cell in islice(column.cells or (), MARK_CELLS))
+    cells = (
+        str(cell).strip()
+        for column in columns.values()
+        for cell in islice(column.cells or (), MARK_CELLS)
+    )
     marks = evident_marks(cells) | ({layout.mark} if layout.mark else set())
     if not marks and layout.delimiter == ",":
         return "."

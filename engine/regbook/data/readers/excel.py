@@ -31,29 +31,41 @@ def read(path: Path, request: Request) -> Table:
     marks = evident_marks(text.strip() for text in texts if isinstance(text, str))
     mark = source.decimal or (marks.pop() if len(marks) == 1 else None)
     lines = [row.line for row in data]
-    return Table(names, len(data), columns, mark, lines.__getitem__, tuple(notes), sheet if several else None)
+    return Table(
+        names, len(data), columns, mark, lines.__getitem__, tuple(notes), sheet if several else None
+    )
 
 
 def _chosen_sheet(workbook: CalamineWorkbook, request: Request, file: str) -> tuple[str, list[Row]]:
     """The named sheet, or else the only one that has the wanted columns."""
-    names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [
+        sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
+    ]
     if (named := request.source.sheet) is not None:
         if named not in names:
             raise refusal(f"'{file}' has no sheet '{named}'.", did_you_mean(named, names))
         return named, _rows(workbook, named)
     sheets = {name: rows for name in names if (rows := _rows(workbook, name))}
-    found = {name: max(grid.matches(row, request.wanted) for row in rows[:HEAD_ROWS]) for name, rows in sheets.items()}
+    found = {
+        name: max(grid.matches(row, request.wanted) for row in rows[:HEAD_ROWS])
+        for name, rows in sheets.items()
+    }
     best = [name for name in sheets if found[name] == max(found.values())]
     if len(best) > 1 and request.wanted is not None:
         raise refusal(
-            f"'{file}' has several sheets that may hold the data: {listing(best)}.", "Name one in `data.sheet`."
+            f"'{file}' has several sheets that may hold the data: {listing(best)}.",
+            "Name one in `data.sheet`.",
         )
-    return max(((name, sheets[name]) for name in best), key=lambda pair: len(pair[1]), default=("", []))
+    return max(
+        ((name, sheets[name]) for name in best), key=lambda pair: len(pair[1]), default=("", [])
+    )
 
 
 def _rows(workbook: CalamineWorkbook, sheet: str) -> list[Row]:
     """A cell that is merged down a column holds for each of its rows."""
-    content = workbook.get_sheet_by_name(sheet, load_merged_cells=not str(workbook.path).lower().endswith(".ods"))
+    content = workbook.get_sheet_by_name(
+        sheet, load_merged_cells=not str(workbook.path).lower().endswith(".ods")
+    )
     lines = content.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in content.merged_cell_ranges or ():
         for cells in lines[top + 1 : bottom + 1] if left == right else ():

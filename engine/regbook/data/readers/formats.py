@@ -49,11 +49,17 @@ def read_file(folder: Path, request: Request) -> tuple[Table, DataFile]:
             table = _read(path, name, request)
         except (RegbookError, MemoryError, ImportError):
             raise
-        except Exception as error:  # each library has its own errors for a damaged file, and many are undocumented
+        except (
+            Exception
+        ) as error:  # each library has its own errors for a damaged file, and many are undocumented
             cause = f"'{name}' cannot be read: {getattr(error, 'strerror', None) or str(error).strip().rstrip('.')}."
             if isinstance(error, UnicodeError) or "encoding" in str(error):
-                raise refusal(cause, "Name its text's encoding in `data.encoding`, such as cp1252.") from error
-            raise refusal(cause, "Check that the file is whole, and that its extension names its format.") from error
+                raise refusal(
+                    cause, "Name its text's encoding in `data.encoding`, such as cp1252."
+                ) from error
+            raise refusal(
+                cause, "Check that the file is whole, and that its extension names its format."
+            ) from error
     of_catalog = _sha256(request.catalog) if request.catalog else ""
     return _with_rows(table, f"'{name}'"), DataFile(name, digest.result(), table.rows, of_catalog)
 
@@ -68,9 +74,13 @@ def read_frame(frame: "DataFrame", request: Request) -> tuple[Table, DataFile]:
 def _read(path: Path, name: str, request: Request) -> Table:
     suffix = Path(inner_name(path)).suffix.lower()
     if suffix not in READERS:
-        raise refusal(f"The format of '{name}' is not known.", f"Save it as one of: {listing(READERS, 20)}.")
+        raise refusal(
+            f"The format of '{name}' is not known.", f"Save it as one of: {listing(READERS, 20)}."
+        )
     _refuse_idle_keys(request.source, READERS[suffix], suffix)
-    read: Callable[[Path, Request], Table] = import_module(f"regbook.data.readers.{READERS[suffix]}").read
+    read: Callable[[Path, Request], Table] = import_module(
+        f"regbook.data.readers.{READERS[suffix]}"
+    ).read
     with unpacked(path) as plain:
         return read(plain, request)
 
@@ -79,7 +89,11 @@ def _existing(path: Path, name: str) -> Path:
     try:
         if path.is_file():
             return path
-        others = sorted(other.name for other in path.parent.iterdir() if other.is_file() and len(other.suffix) > 1)
+        others = sorted(
+            other.name
+            for other in path.parent.iterdir()
+            if other.is_file() and len(other.suffix) > 1
+        )
     except (OSError, ValueError):
         others = []
     hint = did_you_mean(path.name, others) if others else ""
@@ -95,7 +109,9 @@ def _refuse_idle_keys(source: DataSource, reader: str, suffix: str) -> None:
 
 def _with_rows(table: Table, name: str) -> Table:
     if not table.rows and table.columns:
-        raise refusal(f"{name} has column names but no rows.", "Check that it is the whole data set.")
+        raise refusal(
+            f"{name} has column names but no rows.", "Check that it is the whole data set."
+        )
     return table
 
 

@@ -21,7 +21,8 @@ def read(frame: pd.DataFrame, request: Request) -> Table:
     for name, place in positions([*names, *levels], request.wanted).items():
         level = place - len(names)
         columns[name] = _column(
-            frame.iloc[:, place] if level < 0 else pd.Series(frame.index.get_level_values(level)), name
+            frame.iloc[:, place] if level < 0 else pd.Series(frame.index.get_level_values(level)),
+            name,
         )
     return Table([*names, *levels], len(frame), columns, request.source.decimal)
 
@@ -41,12 +42,20 @@ def _column(series: "pd.Series[Any]", name: str) -> Column:
         series = series.dt.start_time
     elif isinstance(series.dtype, pd.SparseDtype):
         series = pd.Series(np.asarray(series))
-    elif isinstance(series.dtype, pd.CategoricalDtype) and isinstance(series.cat.categories, pd.IntervalIndex):
+    elif isinstance(series.dtype, pd.CategoricalDtype) and isinstance(
+        series.cat.categories, pd.IntervalIndex
+    ):
         series = series.cat.rename_categories(str)
     try:
         array = pa.array(series, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError):  # mixed types
+    except (
+        pa.ArrowInvalid,
+        pa.ArrowTypeError,
+        pa.ArrowNotImplementedError,
+        OverflowError,
+    ):  # mixed types
         return column_of_cells(
-            "" if absent else cell_of(one) for one, absent in zip(series, series.isna(), strict=True)
+            "" if absent else cell_of(one)
+            for one, absent in zip(series, series.isna(), strict=True)
         )
     return column_of(array, name)

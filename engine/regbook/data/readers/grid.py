@@ -22,7 +22,10 @@ class Row:
     @cached_property
     def names(self) -> list[str]:
         """Its cells as column names, without the empty ones at the end."""
-        names = [" ".join(cell.split()) if isinstance(cell, str) else spell_number(cell) for cell in self.cells]
+        names = [
+            " ".join(cell.split()) if isinstance(cell, str) else spell_number(cell)
+            for cell in self.cells
+        ]
         while names and not names[-1]:
             names.pop()
         return names
@@ -39,11 +42,16 @@ def is_filled(cell: Cell) -> bool:
 def header_names(header: Row, wanted: Wanted) -> list[str]:
     """Line breaks and runs of spaces in a name count as one space, unless the spec has them too."""
     exact = [str(cell).strip() for cell in header.cells]
-    return [exact[place] if exact[place] in (wanted or ()) else name for place, name in enumerate(header.names)]
+    return [
+        exact[place] if exact[place] in (wanted or ()) else name
+        for place, name in enumerate(header.names)
+    ]
 
 
 def matches(row: Row, wanted: Wanted) -> int:
-    return len({name.casefold() for name in row.names}.intersection(map(str.casefold, wanted or ())))
+    return len(
+        {name.casefold() for name in row.names}.intersection(map(str.casefold, wanted or ()))
+    )
 
 
 def find_header(rows: Sequence[Row], wanted: Wanted, line: int | None) -> int | None:
@@ -79,7 +87,10 @@ def _fullness(row: Row, widest: int) -> int:
 def no_header(file: str, line: int | None) -> RegbookError:
     if line is None:
         return refusal(f"'{file}' is empty.", "Check that it was saved whole.")
-    return refusal(f"`header_row` is {line}, and that row of '{file}' is empty.", "Count from 1, with blank rows.")
+    return refusal(
+        f"`header_row` is {line}, and that row of '{file}' is empty.",
+        "Count from 1, with blank rows.",
+    )
 
 
 def body_end(rows: Sequence[Row], width: int) -> int:
@@ -90,9 +101,16 @@ def body_end(rows: Sequence[Row], width: int) -> int:
     if end in (0, len(rows)):
         return len(rows)
     above, remarks = rows[max(0, end - TAIL_ROWS) : end], rows[end:]
-    texts = [(place, str(cell).strip()) for row in remarks for place, cell in enumerate(row.cells) if is_filled(cell)]
+    texts = [
+        (place, str(cell).strip())
+        for row in remarks
+        for place, cell in enumerate(row.cells)
+        if is_filled(cell)
+    ]
     is_prose = any(" " in text for _, text in texts)
-    misfit = len(remarks[0].cells) < width or any(_holds_numbers(above, place) for place, _ in texts)
+    misfit = len(remarks[0].cells) < width or any(
+        _holds_numbers(above, place) for place, _ in texts
+    )
     set_apart = remarks[0].line > above[-1].line + 1 and above[-1].line - above[0].line < len(above)
     return end if set_apart or (is_prose and misfit) else len(rows)
 
@@ -130,18 +148,27 @@ def body(below: Iterable[Row], header: Row, file: str, notes: list[str]) -> Iter
     end = body_end(tail, len(header.names))
     if end > 1 and (label := total_label(tail[end - 1])) and totals[label] == 1:
         place = Place(file, tail[end - 1].line)
-        raise refusal("The last row looks like a total, not an observation.", "Delete it, or relabel it.", place)
+        raise refusal(
+            "The last row looks like a total, not an observation.",
+            "Delete it, or relabel it.",
+            place,
+        )
     notes.extend(footnote_notes(tail[end:], file))
     yield from tail[:end]
 
 
 def footnote_notes(rows: Sequence[Row], file: str) -> list[str]:
     starts = [" ".join(filter(None, row.names))[:40] for row in rows[:1]]
-    return [f"The end of {file}, from '{start}' on, is taken for footnotes, not data." for start in starts]
+    return [
+        f"The end of {file}, from '{start}' on, is taken for footnotes, not data."
+        for start in starts
+    ]
 
 
 def header_notes(rows: Sequence[Row], header: int, file: str) -> tuple[str, ...]:
-    return (f"The header of {file} is on line {rows[header].line}; the lines above it are not data.",) * bool(header)
+    return (
+        f"The header of {file} is on line {rows[header].line}; the lines above it are not data.",
+    ) * bool(header)
 
 
 def usual_length(rows: Sequence[Row]) -> int:

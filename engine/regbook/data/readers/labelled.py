@@ -26,6 +26,14 @@ def with_metadata(column: Column, name: str, metadata: Any, clock: Clock | None)
         values = (column.values.astype(np.float64) - clock.epoch) / clock.ticks_per_period
         return replace(column, values=values, period=clock.period, single_precision=False)
     absent = metadata.missing_ranges.get(name, ())
-    known = {code: label for code, label in labels.items() if not isinstance(code, str) and code == code and label}
-    kept = {code: known[code] for code in known if not any(span["lo"] <= code <= span["hi"] for span in absent)}
+    known = {
+        code: label
+        for code, label in labels.items()
+        if not isinstance(code, str) and code == code and label
+    }
+    kept = {
+        code: known[code]
+        for code in known
+        if not any(span["lo"] <= code <= span["hi"] for span in absent)
+    }
     return replace(column, value_labels=kept)

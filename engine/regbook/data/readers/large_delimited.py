@@ -30,28 +30,53 @@ def read_regular(path: Path, layout: Layout, request: Request) -> Table:
     width = usual_length(layout.sample)
     if not wanted and request.wanted:
         return Table(layout.names, 0, {})  # the spec is about to be refused for its names
-    if not wanted or width < len(layout.names) or layout.delimiter == " " or not layout.delimiter.isascii():
+    if (
+        not wanted
+        or width < len(layout.names)
+        or layout.delimiter == " "
+        or not layout.delimiter.isascii()
+    ):
         raise IrregularError
     numbers = frozenset(
-        place for name, place in wanted.items() if name not in request.verbatim and _numeric(layout, place)
+        place
+        for name, place in wanted.items()
+        if name not in request.verbatim and _numeric(layout, place)
     )
     spare = range(len(layout.names), width)  # after a trailing delimiter
     notes: list[str] = []
-    columns = _read_typed(path, Parser(layout, width, numbers, frozenset({*wanted.values(), *spare}) - numbers), notes)
+    columns = _read_typed(
+        path, Parser(layout, width, numbers, frozenset({*wanted.values(), *spare}) - numbers), notes
+    )
     named = {name: columns[place] for name, place in wanted.items()}
-    repeats_header = all(layout.names[place] in (columns[place].cells or ()) for place in wanted.values())
-    if repeats_header or any(str(cell).strip() for place in spare for cell in columns[place].cells or ()):
+    repeats_header = all(
+        layout.names[place] in (columns[place].cells or ()) for place in wanted.values()
+    )
+    if repeats_header or any(
+        str(cell).strip() for place in spare for cell in columns[place].cells or ()
+    ):
         raise IrregularError
 
     def line(row: int) -> int:
-        return next(islice((one.line for one in layout.rows(path) if one.line > layout.header.line), row, None))
+        return next(
+            islice(
+                (one.line for one in layout.rows(path) if one.line > layout.header.line), row, None
+            )
+        )
 
-    return Table(layout.names, next(iter(named.values())).values.size, named, line=line, notes=(*layout.notes, *notes))
+    return Table(
+        layout.names,
+        next(iter(named.values())).values.size,
+        named,
+        line=line,
+        notes=(*layout.notes, *notes),
+    )
 
 
 def _numeric(layout: Layout, place: int) -> bool:
     """Whether the first rows are plain numbers. Only a guess: Arrow refuses any later cell that is not one."""
-    cells = {str(row.cells[place]).strip() for row in layout.sample[:40] if place < len(row.cells)} - ABSENT
+    cells = {
+        str(row.cells[place]).strip() for row in layout.sample[:40] if place < len(row.cells)
+    } - ABSENT
     mark = layout.sure_mark or "."
     return all(plain(cell, mark) == cell.replace(mark, ".") for cell in cells)
 
@@ -59,9 +84,15 @@ def _numeric(layout: Layout, place: int) -> bool:
 def _read_typed(path: Path, parser: Parser, notes: list[str]) -> dict[int, Column]:
     while True:
         try:
-            return _gathered(_parsed(_data_pieces(path, parser.layout, notes), parser), parser, path.stat().st_size)
+            return _gathered(
+                _parsed(_data_pieces(path, parser.layout, notes), parser),
+                parser,
+                path.stat().st_size,
+            )
         except NotPlainError as error:
-            parser = replace(parser, numbers=parser.numbers - {error.place}, texts=parser.texts | {error.place})
+            parser = replace(
+                parser, numbers=parser.numbers - {error.place}, texts=parser.texts | {error.place}
+            )
 
 
 def _data_pieces(path: Path, layout: Layout, notes: list[str]) -> Iterator[bytes]:
@@ -104,7 +135,9 @@ def _parsed(data: Iterable[bytes], parser: Parser) -> Iterator[tuple[pa.Table, i
         yield from ((future.result(), size) for future, size in pending)
 
 
-def _gathered(tables: Iterable[tuple[pa.Table, int]], parser: Parser, file_size: int) -> dict[int, Column]:
+def _gathered(
+    tables: Iterable[tuple[pa.Table, int]], parser: Parser, file_size: int
+) -> dict[int, Column]:
     numbers = {place: np.empty(0) for place in parser.numbers}
     texts: Mapping[int, list[pa.Array]] = {place: [] for place in parser.texts}
     rows = done = 0
@@ -112,12 +145,16 @@ def _gathered(tables: Iterable[tuple[pa.Table, int]], parser: Parser, file_size:
         end, done = rows + table.num_rows, done + size
         for place, values in numbers.items():
             if end > values.size:
-                values = numbers[place] = _grown(values[:rows], int(1.2 * end * max(1, file_size / done)))
+                values = numbers[place] = _grown(
+                    values[:rows], int(1.2 * end * max(1, file_size / done))
+                )
             values[rows:end] = floats(table[str(place)])
         for place, chunks in texts.items():
             chunks.extend(table[str(place)].chunks)
         rows = end
-    columns = {place: text_column(pa.chunked_array(chunks, pa.string())) for place, chunks in texts.items()}
+    columns = {
+        place: text_column(pa.chunked_array(chunks, pa.string())) for place, chunks in texts.items()
+    }
     return columns | {place: Column(values[:rows]) for place, values in numbers.items()}
 
 

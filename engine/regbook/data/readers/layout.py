@@ -29,7 +29,9 @@ from regbook.errors import Place, RegbookError, refusal
 BLOCK = 1 << 20
 DELIMITERS = ",;\t|"
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
-BARE_IN_R = frozenset({"NA", "TRUE", "FALSE", "Inf", "NaN"})  # the words that R writes without quotes
+BARE_IN_R = frozenset(
+    {"NA", "TRUE", "FALSE", "Inf", "NaN"}
+)  # the words that R writes without quotes
 MARK_CELLS = 4_000  # searched for a decimal mark
 
 
@@ -59,7 +61,9 @@ class Layout:
             yield from split_rows(lines, self.delimiter, self.file)
 
 
-def split_rows(lines: Iterable[str], delimiter: str, file: str, *, strict: bool = True) -> Iterator[Row]:
+def split_rows(
+    lines: Iterable[str], delimiter: str, file: str, *, strict: bool = True
+) -> Iterator[Row]:
     """The rows that hold something, each with the line that it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), 16 * BLOCK))
     ended = False
@@ -76,7 +80,11 @@ def split_rows(lines: Iterable[str], delimiter: str, file: str, *, strict: bool 
     line = 1
     for cells in reader:
         if strict and (ended or (len(spanned) > 1 and has_stray_quote(spanned, delimiter))):
-            raise refusal("A quote opens here and is never closed.", "Close it, or remove it.", Place(file, line))
+            raise refusal(
+                "A quote opens here and is never closed.",
+                "Close it, or remove it.",
+                Place(file, line),
+            )
         if any(map(is_filled, cells)):
             yield Row(line, cells)
         line += len(spanned)
@@ -98,14 +106,24 @@ def find_layout(path: Path, request: Request) -> Layout:
     with path.open(encoding=encoding, newline="") as text:
         head = text.read(BLOCK) + text.readline(16 * BLOCK)
     if "\0" in head:
-        raise refusal(f"'{file}' is not plain text.", "Give it its format's extension, or set `encoding`.")
+        raise refusal(
+            f"'{file}' is not plain text.", "Give it its format's extension, or set `encoding`."
+        )
     declared = re.match(r'"?sep=(.)"?\s*\n', head)
     delimiters = (
-        _delimiter(source.delimiter) or (declared and declared[1]) or [one for one in DELIMITERS if one in head] or ", "
+        _delimiter(source.delimiter)
+        or (declared and declared[1])
+        or [one for one in DELIMITERS if one in head]
+        or ", "
     )
     count = HEAD_ROWS + (source.header_row or 0)
-    splits = {one: list(islice(split_rows(StringIO(head, ""), one, file, strict=False), count)) for one in delimiters}
-    headers = {one: find_header(rows, request.wanted, source.header_row) for one, rows in splits.items()}
+    splits = {
+        one: list(islice(split_rows(StringIO(head, ""), one, file, strict=False), count))
+        for one in delimiters
+    }
+    headers = {
+        one: find_header(rows, request.wanted, source.header_row) for one, rows in splits.items()
+    }
     found = {one: splits[one][header:] for one, header in headers.items() if header is not None}
     if not found:
         raise no_header(file, source.header_row)
@@ -116,7 +134,17 @@ def find_layout(path: Path, request: Request) -> Layout:
     if quotes_text and _has_row_names(header, sample):
         names = ["", *names]
     notes = header_notes(splits[delimiter], headers[delimiter] or 0, file)
-    return Layout(file, encoding, delimiter, header, names, sample, source.decimal or _mark(sample), quotes_text, notes)
+    return Layout(
+        file,
+        encoding,
+        delimiter,
+        header,
+        names,
+        sample,
+        source.decimal or _mark(sample),
+        quotes_text,
+        notes,
+    )
 
 
 def _fit(rows: list[Row], request: Request) -> tuple[int, bool, int]:
@@ -127,12 +155,17 @@ def _fit(rows: list[Row], request: Request) -> tuple[int, bool, int]:
 
 def _quotes_text(head: str, header: Row, sample: list[Row]) -> bool:
     cells = {str(cell) for row in (header, *sample[:20]) for cell in row.cells[:50]} - BARE_IN_R
-    return all(f'"{cell}"' in head for cell in cells if cell[:1].isalpha() and '"' not in cell) and '"' in head
+    return (
+        all(f'"{cell}"' in head for cell in cells if cell[:1].isalpha() and '"' not in cell)
+        and '"' in head
+    )
 
 
 def _has_row_names(header: Row, sample: list[Row]) -> bool:
     """R's write.table numbers the rows in a first column that has no header."""
-    numbered = all(str(row.cells[0]).isdigit() for row in sample) and any(is_filled(row.cells[-1]) for row in sample)
+    numbered = all(str(row.cells[0]).isdigit() for row in sample) and any(
+        is_filled(row.cells[-1]) for row in sample
+    )
     return numbered and usual_length(sample) == len(header.cells) + 1
 
 
@@ -145,7 +178,9 @@ def _mark(sample: list[Row]) -> Mark | None:
 def _delimiter(written: str | None) -> str | None:
     delimiter = written and DELIMITER_NAMES.get(written.lower(), written)
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise refusal(f"`delimiter` is '{written}', which is not one character.", 'Write it like ";", or tab.')
+        raise refusal(
+            f"`delimiter` is '{written}', which is not one character.", 'Write it like ";", or tab.'
+        )
     return delimiter
 
 
@@ -154,17 +189,25 @@ def _encoding(path: Path, named: str | None) -> str:
         "".encode(named or "ascii")
         encoding = codecs.lookup(named or encoding_of(_first_block_beyond_ascii(path))).name
     except LookupError:
-        raise refusal(f"There is no encoding '{named}'.", "Common ones are utf-8, cp1252 and utf-16.") from None
+        raise refusal(
+            f"There is no encoding '{named}'.", "Common ones are utf-8, cp1252 and utf-16."
+        ) from None
     return "utf-8-sig" if encoding == "utf-8" else encoding
 
 
 def _first_block_beyond_ascii(path: Path) -> bytes:
     """Only such a block says anything about the encoding, wherever in the file it is."""
     with path.open("rb") as file:
-        block = next((block for block in iter(lambda: file.read(BLOCK), b"") if not block.isascii()), b"")
-        return block if block[-1:].isascii() else block + file.readline(BLOCK)  # never half a character
+        block = next(
+            (block for block in iter(lambda: file.read(BLOCK), b"") if not block.isascii()), b""
+        )
+        return (
+            block if block[-1:].isascii() else block + file.readline(BLOCK)
+        )  # never half a character
 
 
 def undecodable(file: str, error: UnicodeError) -> RegbookError:
     cause = f"'{file}' is not written in {getattr(error, 'encoding', 'that encoding')} throughout."
-    return refusal(cause, "Set `encoding` under `data` (such as cp1250 or shift_jis), or save it as UTF-8.")
+    return refusal(
+        cause, "Set `encoding` under `data` (such as cp1250 or shift_jis), or save it as UTF-8."
+    )

@@ -16,6 +16,8 @@ def read(path: Path, request: Request) -> Table:
         for name, place in positions(names, request.wanted).items():
             if request.wanted is None and not is_readable(file.schema_arrow.types[place]):
                 continue
-            columns[name] = column_of(file.read([names[place]], use_threads=False).column(names[place]), name)
+            columns[name] = column_of(
+                file.read([names[place]], use_threads=False).column(names[place]), name
+            )
             pa.default_memory_pool().release_unused()
         return Table(names, file.metadata.num_rows, columns, request.source.decimal)

@@ -36,11 +36,16 @@ class Parser:
         table, delimiter = self._without_blank_rows(piece), self.layout.delimiter
         if b'"' in piece:
             spans_lines = piece.count(b"\n") != table.num_rows
-            if spans_lines and has_stray_quote(StringIO(piece.decode(errors="replace"), ""), delimiter):
+            if spans_lines and has_stray_quote(
+                StringIO(piece.decode(errors="replace"), ""), delimiter
+            ):
                 raise IrregularError
         for place in self.numbers:
             sizes = np.abs(floats(table[str(place)]))
-            if np.fmax.reduce(sizes, initial=0) >= EXACT_LIMIT and (sizes[np.isfinite(sizes)] >= EXACT_LIMIT).any():
+            if (
+                np.fmax.reduce(sizes, initial=0) >= EXACT_LIMIT
+                and (sizes[np.isfinite(sizes)] >= EXACT_LIMIT).any()
+            ):
                 raise NotPlainError(place)
         return table
 
@@ -58,7 +63,9 @@ class Parser:
     def _read(self, piece: bytes) -> pa.Table:
         names = list(map(str, range(self.width)))
         reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=len(piece))
-        parsing = csv.ParseOptions(delimiter=self.layout.delimiter, newlines_in_values=b'"' in piece)
+        parsing = csv.ParseOptions(
+            delimiter=self.layout.delimiter, newlines_in_values=b'"' in piece
+        )
         try:
             return csv.read_csv(pa.BufferReader(piece), reading, parsing, self._conversion(piece))
         except pa.ArrowInvalid as error:
@@ -72,9 +79,12 @@ class Parser:
         bare_na = self.layout.quotes_text and b"NA" in piece
         return csv.ConvertOptions(
             include_columns=list(map(str, places)),
-            column_types={str(place): pa.string() if place in self.texts else pa.float64() for place in places},
+            column_types={
+                str(place): pa.string() if place in self.texts else pa.float64() for place in places
+            },
             null_values=sorted(ABSENT),
             strings_can_be_null=bare_na,
             quoted_strings_can_be_null=not bare_na,
-            decimal_point=self.layout.sure_mark or "\x01",  # with no sure mark, only whole numbers pass
+            decimal_point=self.layout.sure_mark
+            or "\x01",  # with no sure mark, only whole numbers pass
         )

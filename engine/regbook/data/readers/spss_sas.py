@@ -33,20 +33,28 @@ def read(path: Path, request: Request) -> Table:
         options["encoding"] = request.source.encoding
     if kind == "sav":
         options["user_missing"] = True  # gives the codes, so that their labels can be left out too
-    if kind == "xport" and path.stat().st_size % XPORT_RECORD:  # the format does not state its number of rows
+    if (
+        kind == "xport" and path.stat().st_size % XPORT_RECORD
+    ):  # the format does not state its number of rows
         raise EOFError("it ends in the middle of a record")
     names = function(str(path), metadataonly=True, **options)[1].column_names
     chosen = {names[place]: wanted for wanted, place in positions(names, request.wanted).items()}
     values, metadata = function(str(path), usecols=list(chosen) or names[:1], **options)
     if request.catalog:
-        metadata.variable_value_labels = _catalog_labels(request, kind, metadata.original_variable_types)
+        metadata.variable_value_labels = _catalog_labels(
+            request, kind, metadata.original_variable_types
+        )
     rows = len(next(iter(values.values()), ()))
     columns = {}
     for name, wanted in chosen.items():
         column = _column(
-            values.pop(name), metadata.readstat_variable_types[name], metadata.missing_ranges.get(name, ())
+            values.pop(name),
+            metadata.readstat_variable_types[name],
+            metadata.missing_ranges.get(name, ()),
         )
-        columns[wanted] = with_metadata(column, name, metadata, _clock(metadata.original_variable_types[name], kind))
+        columns[wanted] = with_metadata(
+            column, name, metadata, _clock(metadata.original_variable_types[name], kind)
+        )
     return Table(names, rows, columns, request.source.decimal)
 
 
@@ -55,11 +63,17 @@ def _catalog_labels(request: Request, kind: str, formats: dict[str, str | None])
     if kind in ("sav", "por"):
         raise refusal("`catalog` does not apply to an SPSS file.", "Remove it.")
     try:
-        labels = pyreadstat.read_sas7bcat(str(request.catalog), encoding=request.source.encoding)[1].value_labels
+        labels = pyreadstat.read_sas7bcat(str(request.catalog), encoding=request.source.encoding)[
+            1
+        ].value_labels
     except pyreadstat.ReadstatError as error:
-        raise refusal(f"'{request.source.catalog}' cannot be read: {error}.", "Name a .sas7bcat file.") from error
+        raise refusal(
+            f"'{request.source.catalog}' cannot be read: {error}.", "Name a .sas7bcat file."
+        ) from error
     by_format = {_format_name(format): own for format, own in labels.items()}
-    return {name: by_format.get(_format_name(format), {}) for name, format in formats.items() if format}
+    return {
+        name: by_format.get(_format_name(format), {}) for name, format in formats.items() if format
+    }
 
 
 def _format_name(format: str) -> str:
@@ -69,7 +83,9 @@ def _format_name(format: str) -> str:
 def _column(values: Any, stored: str, absent: list[dict[str, Any]]) -> Column:
     if stored == "string":
         codes = {span["lo"] for span in absent}
-        return column_of_cells((text if text and text not in codes else "" for text in values), stored_as_text=True)
+        return column_of_cells(
+            (text if text and text not in codes else "" for text in values), stored_as_text=True
+        )
     numbers = np.array(values, np.float64)
     for span in absent:
         numbers[(numbers >= span["lo"]) & (numbers <= span["hi"])] = np.nan

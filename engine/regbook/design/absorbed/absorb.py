@@ -21,7 +21,12 @@ MOST_CELLS = 10**9
 def with_effects(design: Design, *, drop_singletons: bool) -> Design:
     """The design comes with an intercept alone: its columns depend on the rows that the estimator keeps."""
     dummies = Dummies.of(design.model, design.sample)
-    if drop_singletons and (alone := singletons(dummies, design.weights if design.frequency_weighted else None)).any():
+    if (
+        drop_singletons
+        and (
+            alone := singletons(dummies, design.weights if design.frequency_weighted else None)
+        ).any()
+    ):
         design = _without_singletons(design, np.flatnonzero(~alone))
         dummies = Dummies.of(design.model, design.sample)
     equation = code_equation(design.model.terms, design.sample)

@@ -49,7 +49,10 @@ class Dummies:
 
     @classmethod
     def of(cls, model: Model, sample: Sample) -> "Dummies":
-        effects = (Effect(names, *sample.groups(*names), listed) for listed, names in enumerate(model.absorb))
+        effects = (
+            Effect(names, *sample.groups(*names), listed)
+            for listed, names in enumerate(model.absorb)
+        )
         return cls(tuple(sorted(effects, key=lambda effect: -effect.size)))
 
     def __getitem__(self, rows: Rows) -> "Dummies":
@@ -61,7 +64,10 @@ class Dummies:
 
     @cached_property
     def spans(self) -> list[slice]:
-        return [slice(*ends) for ends in pairwise(accumulate((effect.size for effect in self.effects), initial=0))]
+        return [
+            slice(*ends)
+            for ends in pairwise(accumulate((effect.size for effect in self.effects), initial=0))
+        ]
 
     @property
     def width(self) -> int:
@@ -84,7 +90,9 @@ class Dummies:
     def dense(self) -> bool:
         """Whether the effects' cross tables are small enough to write out."""
         others = self.width - self.effects[0].size
-        return others <= MOST_DENSE_LEVELS and self.effects[0].size * others <= max(4 * self.rows, 250_000)
+        return others <= MOST_DENSE_LEVELS and self.effects[0].size * others <= max(
+            4 * self.rows, 250_000
+        )
 
     def table(self, a: int, b: int, weights: Floats | None) -> Table:
         """D_a' W D_b for two effects."""
@@ -95,11 +103,18 @@ class Dummies:
         table: Table
         if self.dense:
             cells = down.levels * across.size + across.levels
-            table = np.bincount(cells, weights, down.size * across.size).reshape(shape).astype(float, copy=False)
+            table = (
+                np.bincount(cells, weights, down.size * across.size)
+                .reshape(shape)
+                .astype(float, copy=False)
+            )
         else:
             from scipy.sparse import csr_array
 
-            table = csr_array((np.ones(self.rows) if weights is None else weights, (down.levels, across.levels)), shape)
+            table = csr_array(
+                (np.ones(self.rows) if weights is None else weights, (down.levels, across.levels)),
+                shape,
+            )
         return table if weights is not None else self._counts.setdefault((a, b), table)
 
     def components(self, a: int, b: int) -> Ints:
@@ -128,13 +143,17 @@ class Dummies:
 
         Effects nested in a cluster do not count, though the constant that they hold does.
         """
-        counted = [at for at, effect in enumerate(self.effects) if not any(map(effect.nested_in, clusters))]
+        counted = [
+            at for at, effect in enumerate(self.effects) if not any(map(effect.nested_in, clusters))
+        ]
         counted.sort(key=lambda at: self.effects[at].listed)
         return max(1, sum(self._added(b, counted[:place]) for place, b in enumerate(counted)))
 
     def _added(self, b: int, earlier: list[int]) -> int:
         effect = self.effects[b]
-        return min((effect.size - len(self.components(a, b)) for a in earlier), default=effect.present)
+        return min(
+            (effect.size - len(self.components(a, b)) for a in earlier), default=effect.present
+        )
 
 
 def _roots(left: Ints, right: Ints, nodes: int) -> Ints:

@@ -23,7 +23,9 @@ def one_sided_groups(dummies: Dummies, sides: Floats) -> Bools:
     return _peeled(dummies, sides, one_sided)
 
 
-def _peeled(dummies: Dummies, values: Floats | None, doomed: Callable[[Effect, Floats | None], Bools]) -> Bools:
+def _peeled(
+    dummies: Dummies, values: Floats | None, doomed: Callable[[Effect, Floats | None], Bools]
+) -> Bools:
     dropped = np.zeros(dummies.rows, bool)
     rows = None
     while True:

@@ -49,10 +49,18 @@ class SparseSchur:
 
     def _unformed(self, right: Floats, allowed: Floats) -> Floats | None:
         steps = int(STEPS_PER_FILL * self.fill)
-        return self._iterate(self._times_unformed, steps, right, allowed) if self.fill > LITTLE_FILL else None
+        return (
+            self._iterate(self._times_unformed, steps, right, allowed)
+            if self.fill > LITTLE_FILL
+            else None
+        )
 
     def _formed(self, right: Floats, allowed: Floats) -> Floats | None:
-        return self._iterate(self._matrix.dot, self._steps, right, allowed) if self._steps >= FEWEST_STEPS else None
+        return (
+            self._iterate(self._matrix.dot, self._steps, right, allowed)
+            if self._steps >= FEWEST_STEPS
+            else None
+        )
 
     def _factored(self, right: Floats, _: Floats) -> Floats | None:
         return self._factors.solve(right)
@@ -63,7 +71,12 @@ class SparseSchur:
 
     @cached_property
     def _factors(self) -> "SuperLU[np.float64]":
-        return splu(self._matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return splu(
+            self._matrix.tocsc(),
+            "MMD_AT_PLUS_A",
+            diag_pivot_thresh=0,
+            options={"SymmetricMode": True},
+        )
 
     @cached_property
     def _steps(self) -> int:
@@ -71,7 +84,9 @@ class SparseSchur:
         usual = _without_hubs(self._matrix)
         matrix = self._matrix[usual][:, usual]
         places = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
-        widths = (places - np.minimum.reduceat(places[matrix.indices], matrix.indptr[:-1])).astype(float)
+        widths = (places - np.minimum.reduceat(places[matrix.indices], matrix.indptr[:-1])).astype(
+            float
+        )
         widths += self._matrix.shape[0] - len(usual)
         return int(widths @ widths / (COST_OF_A_CELL * self._matrix.nnz))
 

@@ -26,10 +26,14 @@ MOST_LEVELS_FOR_LEVERAGE = 2_000
 class LevelSystem:
     """`diagonal` is that of D'WD, if it is known already or was raised to shorten a step."""
 
-    def __init__(self, dummies: Dummies, weights: Floats | None, diagonal: Floats | None = None) -> None:
+    def __init__(
+        self, dummies: Dummies, weights: Floats | None, diagonal: Floats | None = None
+    ) -> None:
         self.dummies, self.weights = dummies, weights
         self.diagonal = dummies.cross(weights) if diagonal is None else diagonal
-        self.inverse = np.divide(1, self.diagonal, out=np.zeros(dummies.width), where=self.diagonal > 1e-280)
+        self.inverse = np.divide(
+            1, self.diagonal, out=np.zeros(dummies.width), where=self.diagonal > 1e-280
+        )
         self.largest, others = dummies.spans[0], range(1, len(dummies.effects))
         free = self.inverse > 0
         free[self.largest] = False
@@ -57,7 +61,9 @@ class LevelSystem:
 
         free = self.free - self.largest.stop
         between = join([[block(0, b) for b in range(1, count)]])[:, free] * self.scale.T
-        upper = join([[block(a, b) for b in range(1, count)] for a in range(1, count)])[free][:, free]
+        upper = join([[block(a, b) for b in range(1, count)] for a in range(1, count)])[free][
+            :, free
+        ]
         return between, (upper + upper.T) * self.scale * self.scale.T
 
     def solve(self, right: Floats) -> Floats:
@@ -68,7 +74,9 @@ class LevelSystem:
         solution[self.largest] = columns[self.largest] * inverse
         if len(self.free):
             allowed = TOLERANCE**2 * (self.inverse @ (columns * columns))
-            rest = self._refined(columns[self.free] * self.scale - self.between.T @ solution[self.largest], allowed)
+            rest = self._refined(
+                columns[self.free] * self.scale - self.between.T @ solution[self.largest], allowed
+            )
             solution[self.largest] -= inverse * (self.between @ rest)
             solution[self.free] = rest * self.scale
         return solution.reshape(right.shape)
@@ -78,7 +86,9 @@ class LevelSystem:
         solution = np.zeros_like(right)
         for _ in range(MOST_REFINEMENTS):
             few = len(self.free) <= MOST_DENSE_LEVELS
-            change = self._root @ (self._root.T @ right) if few else self._sparse.solve(right, allowed)
+            change = (
+                self._root @ (self._root.T @ right) if few else self._sparse.solve(right, allowed)
+            )
             solution += change
             right = self.ridge * change
             if ((right * right).sum(axis=0) <= allowed).all():
@@ -89,7 +99,9 @@ class LevelSystem:
     def _root(self) -> Floats:
         """L, with L L' the inverse of the Schur complement. The product itself would spread its rounding errors."""
         schur = self.among - self.between.T @ (self.between * self.inverse[self.largest, None])
-        sizes, axes = np.linalg.eigh(np.eye(len(self.free)) + (schur if self.dummies.dense else schur.toarray()))
+        sizes, axes = np.linalg.eigh(
+            np.eye(len(self.free)) + (schur if self.dummies.dense else schur.toarray())
+        )
         return axes / np.sqrt(np.abs(sizes) + self.ridge)
 
     @cached_property

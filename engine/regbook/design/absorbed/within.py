@@ -69,7 +69,10 @@ class AbsorbingMatrix(Matrix):
 def sweep(columns: Floats, system: LevelSystem) -> tuple[Floats, Floats]:
     """Replace columns, (k, n), by their residuals on the effects. Gives their P, (levels, k), and cross-products."""
     matrix, weights = AbsorbingMatrix(columns, dummies=system.dummies), system.weights
-    (sums,) = total(lambda rows: [matrix[rows].level_sums(None if weights is None else weights[rows])], matrix.blocks)
+    (sums,) = total(
+        lambda rows: [matrix[rows].level_sums(None if weights is None else weights[rows])],
+        matrix.blocks,
+    )
     projection = system.solve(np.ascontiguousarray(sums.T))
     return projection, matrix.subtract(projection)
 

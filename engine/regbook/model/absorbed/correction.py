@@ -20,7 +20,11 @@ from regbook.design.absorbed.system import LevelSystem
 from regbook.design.absorbed.within import AbsorbingMatrix
 from regbook.design.design import Design
 from regbook.model.absorbed.eliminated import eliminate
-from regbook.model.absorbed.groups import group_statistics, short_panel_notes, very_short_panel_notes
+from regbook.model.absorbed.groups import (
+    group_statistics,
+    short_panel_notes,
+    very_short_panel_notes,
+)
 from regbook.model.absorbed.likelihood import AbsorbingLikelihood
 from regbook.model.absorbed.noise import Noise
 from regbook.model.binary import Link, fit_binary
@@ -41,8 +45,14 @@ def fit_corrected(link: Link, whole: Design, solve: Solver) -> Fit:
     plain = fit_binary(link, whole, solve)
     design, matrix = plain.design, plain.design.regressors.absorbing
     likelihood = AbsorbingLikelihood(link.row_loglik, design.response, [matrix], design.weights)
-    parameters = _corrected(likelihood, plain.parameters, _expand(link, design, plain.parameters), solve)
-    curved = replace(likelihood, loglik=link.expected) if design.model.information == "expected" else likelihood
+    parameters = _corrected(
+        likelihood, plain.parameters, _expand(link, design, plain.parameters), solve
+    )
+    curved = (
+        replace(likelihood, loglik=link.expected)
+        if design.model.information == "expected"
+        else likelihood
+    )
     there, expansion = curved(parameters), _expand(link, design, parameters)
     bias = matrix.dummies.dot(expansion.system.solve(matrix.dummies.cross(expansion.drift)))
     return replace(
@@ -60,11 +70,18 @@ def fit_corrected(link: Link, whole: Design, solve: Solver) -> Fit:
     )
 
 
-def _corrected(likelihood: AbsorbingLikelihood, parameters: Floats, expansion: Expansion, solve: Solver) -> Floats:
+def _corrected(
+    likelihood: AbsorbingLikelihood, parameters: Floats, expansion: Expansion, solve: Solver
+) -> Floats:
     matrix, weights = likelihood.matrix, expansion.system.weights
-    information, effects = eliminate(matrix.full_gram(weights), matrix.level_sums(weights), expansion.system)
+    information, effects = eliminate(
+        matrix.full_gram(weights), matrix.level_sums(weights), expansion.system
+    )
     bias = solve_symmetric(information, effects.reduce(matrix.full_cross(expansion.drift)))
-    slopes, start = parameters[: len(bias)] - bias, parameters[len(bias) :] + effects.projection @ bias
+    slopes, start = (
+        parameters[: len(bias)] - bias,
+        parameters[len(bias) :] + effects.projection @ bias,
+    )
     alone = AbsorbingMatrix(matrix.dense[:0], dummies=matrix.dummies)
     given = replace(likelihood, matrices=[alone], offset=matrix.slopes.dot(slopes))
     return np.concatenate([slopes, solve(given, start).required().parameters])
@@ -91,13 +108,23 @@ def _distinct_effects(dummies: Dummies) -> Iterator[tuple[Effect, slice]]:
     """An effect that the largest spans, as states are by their residents, adds no noise."""
     largest = dummies.effects[0]
     pairs = zip(dummies.effects, dummies.spans, strict=True)
-    return ((effect, span) for effect, span in pairs if effect is largest or not largest.nested_in(effect.levels))
+    return (
+        (effect, span)
+        for effect, span in pairs
+        if effect is largest or not largest.nested_in(effect.levels)
+    )
 
 
 def _scaling(design: Design, effect: Effect) -> Numbers:
     """s. A cluster that the bootstrap draws twice makes two groups, not one that is twice as long."""
     copies = 1.0 if design.copies is None else design.copies
-    sampling = 1.0 if design.weights is None or design.frequency_weighted else design.weights / copies
+    sampling = (
+        1.0 if design.weights is None or design.frequency_weighted else design.weights / copies
+    )
     cluster = design.model.se.cluster
-    whole_groups = design.copies is not None and cluster and effect.nested_in(design.sample.groups(*cluster)[0])
+    whole_groups = (
+        design.copies is not None
+        and cluster
+        and effect.nested_in(design.sample.groups(*cluster)[0])
+    )
     return sampling * copies if whole_groups else sampling

@@ -18,7 +18,9 @@ def count_parameters(design: Design, clusters: tuple[str, ...] = ()) -> int:
     if not design.regressors.absorbs:
         return design.regressors.matrix.width
     matrix = design.regressors.absorbing
-    return len(matrix.dense) + matrix.dummies.degrees_of_freedom(tuple(design.sample.groups(c)[0] for c in clusters))
+    return len(matrix.dense) + matrix.dummies.degrees_of_freedom(
+        tuple(design.sample.groups(c)[0] for c in clusters)
+    )
 
 
 def group_shares(design: Design) -> Floats:
@@ -32,7 +34,10 @@ def count_singletons(design: Design) -> int:
 
 
 def group_statistics(design: Design, whole: Design) -> dict[str, float]:
-    return {"groups": count_groups(design), "dropped_groups": count_groups(whole) - count_groups(design)}
+    return {
+        "groups": count_groups(design),
+        "dropped_groups": count_groups(whole) - count_groups(design),
+    }
 
 
 def very_short_panel_notes(design: Design) -> tuple[Note, ...]:

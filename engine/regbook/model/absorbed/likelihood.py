@@ -29,7 +29,9 @@ class AbsorbingLikelihood(IndexLikelihood):
 
     def jet(self, parameters: Floats, rows: slice) -> Jet:
         eta = self.matrix[rows].dot(parameters)
-        return self.loglik(self.response[rows], [eta if self.offset is None else eta + self.offset[rows]])
+        return self.loglik(
+            self.response[rows], [eta if self.offset is None else eta + self.offset[rows]]
+        )
 
     def __call__(self, parameters: Floats) -> Evaluation:
         """One small group counts for too little in the line search to stop its effect from overshooting into a flat
@@ -38,13 +40,17 @@ class AbsorbingLikelihood(IndexLikelihood):
 
         def in_block(rows: slice) -> list[Floats]:
             block, jet = matrix[rows], self.jet(parameters, rows)
-            value, slope, bend = (per_row(part, block.rows) for part in (jet.value, jet.first[0], jet.second[0][0]))
+            value, slope, bend = (
+                per_row(part, block.rows) for part in (jet.value, jet.first[0], jet.second[0][0])
+            )
             if self.weights is not None:
                 value, slope, bend = (part * self.weights[rows] for part in (value, slope, bend))
             w = np.negative(bend, out=curvatures[rows])
             # A share's score is small where it is fitted well, which is not in a tail.
             y = self.response.y[rows]
-            pulls = block.dummies.effects[0].sums(np.where((y > 0) & (y < 1), np.inf, np.abs(slope)))
+            pulls = block.dummies.effects[0].sums(
+                np.where((y > 0) & (y < 1), np.inf, np.abs(slope))
+            )
             by_level = block.level_sums(w), block.dummies.cross(w), pulls
             return [value.sum(), block.cross(slope), block.gram(w), *by_level]
 
@@ -52,8 +58,15 @@ class AbsorbingLikelihood(IndexLikelihood):
         if not np.isfinite(loglik + gradient.sum() + diagonal.sum()):
             return Evaluation(np.nan, gradient, gram)
         diagonal = np.maximum(diagonal, np.abs(gradient[len(gram) :]) / LONGEST_STEP)
-        information, effects = eliminate(gram, level_sums, LevelSystem(matrix.dummies, curvatures, diagonal))
-        further = _shortcuts(gradient[len(gram) :], pulls, effects.system, IN_THE_TAILS * self.total_weight / self.rows)
+        information, effects = eliminate(
+            gram, level_sums, LevelSystem(matrix.dummies, curvatures, diagonal)
+        )
+        further = _shortcuts(
+            gradient[len(gram) :],
+            pulls,
+            effects.system,
+            IN_THE_TAILS * self.total_weight / self.rows,
+        )
         return Evaluation(float(loglik), gradient, information, replace(effects, further=further))
 
     def thinned(self) -> None:

@@ -34,6 +34,8 @@ class Noise:
             below, above = (scale(response, [eta[0] + step]).second[0][0] for step in (-STEP, STEP))
             f = [jet.value, jet.first[0], jet.second[0][0]]
             f += [(above - below) / (2 * STEP), (above - 2 * f[2] + below) / STEP**2]
-            return Jet.of_one(*(f[k] - self.bias * f[k + 1] - self.variance / 2 * f[k + 2] for k in range(3)))
+            return Jet.of_one(
+                *(f[k] - self.bias * f[k + 1] - self.variance / 2 * f[k + 2] for k in range(3))
+            )
 
         return corrected

@@ -25,13 +25,19 @@ def screen(design: Design, sides: Floats) -> Finding | None:
     return screen_terms(design, sides)
 
 
-def search(design: Design, sides: Floats, likelihood: IndexLikelihood, stalled: Optimum) -> Finding | None:
+def search(
+    design: Design, sides: Floats, likelihood: IndexLikelihood, stalled: Optimum
+) -> Finding | None:
     matrix = design.regressors.absorbing
     margins = sides * matrix.dot(stalled.parameters)
     if (margins > 0).all():
         return _finding(design, stalled.parameters, margins > 0)
-    suspects = (margins > 0) & (likelihood.jet(stalled.parameters, slice(None)).value > NEARLY_CERTAIN)
-    direction = _rectified(matrix, sides, np.where(suspects, margins, 0)) if suspects.any() else None
+    suspects = (margins > 0) & (
+        likelihood.jet(stalled.parameters, slice(None)).value > NEARLY_CERTAIN
+    )
+    direction = (
+        _rectified(matrix, sides, np.where(suspects, margins, 0)) if suspects.any() else None
+    )
     if direction is None:
         return None
     return _finding(design, direction, sides * matrix.dot(direction) > OFF_THE_PLANE)
@@ -58,10 +64,18 @@ def _rectified(matrix: AbsorbingMatrix, sides: Floats, first: Floats) -> Floats 
             return None
         if np.abs(reached - sides * wanted).max() < ON_THE_PLANE:
             return direction
-    raise NoEstimateError("The likelihood did not converge to a maximum: the outcome is all but predicted perfectly.")
+    raise NoEstimateError(
+        "The likelihood did not converge to a maximum: the outcome is all but predicted perfectly."
+    )
 
 
 def _finding(design: Design, direction: Floats, rows: Bools) -> Finding:
     spreads = design.regressors.spreads * np.sqrt(design.rows)
-    found = along_direction(design, np.where(np.abs(direction) * spreads > OFF_THE_PLANE, direction, 0), rows)
-    return found if found.terms else Finding((), rows, subject="Together the fixed effects predict the outcome")
+    found = along_direction(
+        design, np.where(np.abs(direction) * spreads > OFF_THE_PLANE, direction, 0), rows
+    )
+    return (
+        found
+        if found.terms
+        else Finding((), rows, subject="Together the fixed effects predict the outcome")
+    )

@@ -41,7 +41,13 @@ class Batch:
         rows = np.ascontiguousarray(units.rows.T)
         present = np.arange(len(rows))[:, None] < units.lengths
         signs = np.where(2 * units.events > units.lengths, -1.0, 1.0) * present
-        return cls(rows, signs, np.maximum(signs * (2 * y[rows] - 1), 0), fewer_events(units), units.weights)
+        return cls(
+            rows,
+            signs,
+            np.maximum(signs * (2 * y[rows] - 1), 0),
+            fewer_events(units),
+            units.weights,
+        )
 
     def remaining(self) -> Iterator[tuple[int, int]]:
         """For each period, the least and most events that can be left to place, where any are."""
@@ -52,7 +58,10 @@ class Batch:
         """The log likelihoods, (units,), and the chances of an event, (periods, 1 + most events, units)."""
         eta, units = self._from_threshold(eta), np.arange(len(self.events))
         odds, most = np.exp(np.clip(eta, -CERTAIN, CERTAIN)), int(self.events.max())
-        ratios, chances = np.zeros((most + 1, len(units))), np.empty((len(eta), most + 1, len(units)))
+        ratios, chances = (
+            np.zeros((most + 1, len(units))),
+            np.empty((len(eta), most + 1, len(units))),
+        )
         for t in reversed(range(len(eta))):
             top = min(most, len(eta) - t) + 1
             sums = ratios[1:top] + odds[t]
@@ -60,7 +69,9 @@ class Batch:
             sums[1:] *= ratios[1 : top - 1] / sums[:-1]
             ratios[1:top] = sums
         counted = np.arange(1, most + 1)[:, None] <= self.events
-        log_ways = np.log(np.where(counted, ratios[1:], 1)).sum(axis=0) + np.maximum(eta - CERTAIN, 0).sum(axis=0)
+        log_ways = np.log(np.where(counted, ratios[1:], 1)).sum(axis=0) + np.maximum(
+            eta - CERTAIN, 0
+        ).sum(axis=0)
         return np.where(self.y > 0, eta, 0).sum(axis=0) - log_ways, chances
 
     def _from_threshold(self, eta: Floats) -> Floats:
@@ -99,19 +110,27 @@ class ConditionalLikelihood(UnitLikelihood):
     def _batches(self) -> list[Batch]:
         units = self.units[np.argsort(fewer_events(self.units), kind="stable")]
         states, width = fewer_events(units) + 1, self.matrix.width + 1
-        room = np.minimum(STATE_CELLS // (states * width), HELD_CELLS // (units.lengths * np.maximum(states, width)))
+        room = np.minimum(
+            STATE_CELLS // (states * width),
+            HELD_CELLS // (units.lengths * np.maximum(states, width)),
+        )
         kinds = (np.log(units.lengths) / np.log(LENGTH_RATIO)).astype(np.intp)
         return [Batch.of(units[places], self.y) for places in batches(kinds, room)]
 
     def __call__(self, parameters: Floats) -> Evaluation:
-        loglik, gradient, information = total(lambda batch: self._sums(parameters, batch), self._batches)
+        loglik, gradient, information = total(
+            lambda batch: self._sums(parameters, batch), self._batches
+        )
         return Evaluation(float(loglik), gradient, information)
 
     def _sums(self, parameters: Floats, batch: Batch) -> tuple[float, Floats, Floats]:
         x = columns_at(self.matrix, batch.rows) * batch.signs
         logliks, chances = batch.chain(np.tensordot(parameters, x, 1))
         expected, earlier = batch.moments(chances, x)
-        weighted, mean = (x * batch.weights).reshape(len(x), -1), np.einsum("ptu,tu->pu", x, expected)
+        weighted, mean = (
+            (x * batch.weights).reshape(len(x), -1),
+            np.einsum("ptu,tu->pu", x, expected),
+        )
         half = weighted @ (earlier + x * (expected / 2)).reshape(len(x), -1).T
         information = half + half.T - (mean * batch.weights) @ mean.T
         return float(logliks @ batch.weights), weighted @ (batch.y - expected).ravel(), information
@@ -122,7 +141,9 @@ class ConditionalLikelihood(UnitLikelihood):
 
         def residuals(batch: Batch) -> Floats:
             chances = batch.chain(eta[batch.rows] * batch.signs)[1]
-            return (batch.y - batch.moments(chances, np.empty((0, *batch.rows.shape)))[0]) * batch.signs
+            return (
+                batch.y - batch.moments(chances, np.empty((0, *batch.rows.shape)))[0]
+            ) * batch.signs
 
         for batch, found in zip(self._batches, in_order(residuals, self._batches), strict=True):
             scores[batch.rows[batch.signs != 0]] = found[batch.signs != 0]

@@ -32,7 +32,9 @@ def probability(latent: Latent, eta: Floats, sigma: Floats) -> Jet:
         d3 += slope * (square - 1) * precision**2
         d4 -= bend * (square - 3) * precision**3
     mixed = sigma * d3
-    return Jet(np.minimum(value, 1), (d1, sigma * d2), ((d2, mixed), (mixed, d2 + sigma * sigma * d4)))
+    return Jet(
+        np.minimum(value, 1), (d1, sigma * d2), ((d2, mixed), (mixed, d2 + sigma * sigma * d4))
+    )
 
 
 def integrated_scales(

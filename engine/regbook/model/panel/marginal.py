@@ -31,11 +31,16 @@ class RandomEffectLikelihood(UnitLikelihood):
     def _batches(self) -> list[tuple[Ints, Units]]:
         lengths = self.units.lengths
         room = BATCH_CELLS // (np.maximum(lengths, self.matrix.width // 8) * self.nodes)
-        return [(places, self.units[places]) for places in batches(lengths * (MOST_NODES + 1) + self.nodes, room)]
+        return [
+            (places, self.units[places])
+            for places in batches(lengths * (MOST_NODES + 1) + self.nodes, room)
+        ]
 
     def _integral(self, eta: Floats, sigma: float, batch: tuple[Ints, Units]) -> Integral:
         places, units = batch
-        return Integral(self.latent, self.y[units.rows], eta[units.rows], sigma, int(self.nodes[places[0]]))
+        return Integral(
+            self.latent, self.y[units.rows], eta[units.rows], sigma, int(self.nodes[places[0]])
+        )
 
     def __call__(self, parameters: Floats) -> Evaluation:
         eta = self.matrix.dot(parameters[:-1])
@@ -44,10 +49,16 @@ class RandomEffectLikelihood(UnitLikelihood):
             integral, weights = self._integral(eta, parameters[-1], batch), batch[1].weights
             z, (in_eta, in_sigma) = columns_at(self.matrix, batch[1].rows), integral.scores()
             gradient = np.append(
-                z.reshape(len(z), -1) @ (in_eta * weights[:, None]).ravel(), (weights @ in_sigma).sum()
+                z.reshape(len(z), -1) @ (in_eta * weights[:, None]).ravel(),
+                (weights @ in_sigma).sum(),
             )
             information = integral.information(z, weights)
-            return float(integral.logliks @ weights), gradient, information, float(integral.defects @ weights)
+            return (
+                float(integral.logliks @ weights),
+                gradient,
+                information,
+                float(integral.defects @ weights),
+            )
 
         loglik, gradient, information, defect = total(sums, self._batches)
         if defect > ADRIFT * self.units.weights.sum():
@@ -55,9 +66,13 @@ class RandomEffectLikelihood(UnitLikelihood):
             return Evaluation(float(loglik), np.zeros_like(gradient), np.zeros_like(information))
         return Evaluation(float(loglik), gradient, information)
 
-    def _each(self, parameters: Floats, read: Callable[[Integral], Floats]) -> list[tuple[Ints, Units, Floats]]:
+    def _each(
+        self, parameters: Floats, read: Callable[[Integral], Floats]
+    ) -> list[tuple[Ints, Units, Floats]]:
         eta = self.matrix.dot(parameters[:-1])
-        return in_order(lambda batch: (*batch, read(self._integral(eta, parameters[-1], batch))), self._batches)
+        return in_order(
+            lambda batch: (*batch, read(self._integral(eta, parameters[-1], batch))), self._batches
+        )
 
     def logliks(self, parameters: Floats) -> Floats:
         """By unit."""
@@ -65,7 +80,9 @@ class RandomEffectLikelihood(UnitLikelihood):
 
     def _with_defects(self, parameters: Floats) -> Floats:
         both = np.empty((2, len(self.units)))
-        for places, _, found in self._each(parameters, lambda integral: np.array([integral.logliks, integral.defects])):
+        for places, _, found in self._each(
+            parameters, lambda integral: np.array([integral.logliks, integral.defects])
+        ):
             both[:, places] = found
         return both
 
@@ -81,17 +98,23 @@ class RandomEffectLikelihood(UnitLikelihood):
 
         Two rules may agree by chance, so the change counts as no less than this rule's defect.
         """
-        coarse = replace(self, nodes=self.nodes // 2).logliks(parameters) if coarse is None else coarse
+        coarse = (
+            replace(self, nodes=self.nodes // 2).logliks(parameters) if coarse is None else coarse
+        )
         logliks, defects = self._with_defects(parameters)
         return logliks, np.maximum(np.abs(logliks - coarse), defects)
 
-    def refined(self, parameters: Floats, logliks: Floats, changes: Floats) -> "RandomEffectLikelihood":
+    def refined(
+        self, parameters: Floats, logliks: Floats, changes: Floats
+    ) -> "RandomEffectLikelihood":
         """With each unit's nodes doubled until its log likelihood is stable."""
         nodes, places = self.nodes.copy(), np.arange(len(self.units))
         while (unsettled := (changes > STABLE) & (nodes[places] < MOST_NODES)).any():
             places, coarse = places[unsettled], logliks[unsettled]
             nodes[places] *= 2
-            logliks, changes = replace(self, units=self.units[places], nodes=nodes[places]).changes(parameters, coarse)
+            logliks, changes = replace(self, units=self.units[places], nodes=nodes[places]).changes(
+                parameters, coarse
+            )
         return replace(self, nodes=nodes)
 
     def in_the_limit(self, parameters: Floats) -> float:
@@ -106,7 +129,9 @@ class RandomEffectLikelihood(UnitLikelihood):
         high = np.minimum.reduceat(np.where(events, z, np.inf), starts)
         if not (low < high).all():
             return -np.inf
-        return float(self.units.weights @ np.log(ndtr(np.minimum(high, -low)) - ndtr(np.minimum(low, -high))))
+        return float(
+            self.units.weights @ np.log(ndtr(np.minimum(high, -low)) - ndtr(np.minimum(low, -high)))
+        )
 
     def thinned(self) -> "RandomEffectLikelihood | None":
         few = None if self.near_optimum else self.few_units()

@@ -24,9 +24,13 @@ class Latent:
     """The error of one row."""
 
     link: Link
-    third: Callable[[Floats, Floats, Jet], Floats]  # d3 l / d eta3, from y, eta and the link's log likelihood there
+    third: Callable[
+        [Floats, Floats, Jet], Floats
+    ]  # d3 l / d eta3, from y, eta and the link's log likelihood there
     variance: float
-    mixture: tuple[tuple[float, float], ...]  # the error as a mixture of centred normals: each one's share and variance
+    mixture: tuple[
+        tuple[float, float], ...
+    ]  # the error as a mixture of centred normals: each one's share and variance
 
 
 @cache

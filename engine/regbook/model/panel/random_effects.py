@@ -56,7 +56,9 @@ def fit_random_effects(latent: Latent, whole: Design, solve: Solver) -> Fit:
     units = Units.of(design)
     _require_variation(units, design)
     nodes = np.full(len(units), FEWEST_NODES)
-    likelihood = RandomEffectLikelihood(design.regressors.matrix, design.response.y, units, latent, nodes)
+    likelihood = RandomEffectLikelihood(
+        design.regressors.matrix, design.response.y, units, latent, nodes
+    )
     if (start := _start(likelihood, pooled)) is not None:
         likelihood, optimum = _solve_until_stable(likelihood, start, solve)
         if pooled.beaten_by(optimum.loglik):
@@ -70,7 +72,9 @@ def _require_variation(units: Units, design: Design) -> None:
             f"Each {design.panel} has one row, so its effect cannot be told from the row's own error."
         )
     if not ((units.events > 0) & (units.events < units.lengths)).any():
-        raise NoEstimateError(f"The outcome never varies within a {design.panel}, so σᵤ has no finite estimate.")
+        raise NoEstimateError(
+            f"The outcome never varies within a {design.panel}, so σᵤ has no finite estimate."
+        )
 
 
 def _start(likelihood: RandomEffectLikelihood, pooled: Pooled) -> Floats | None:
@@ -84,10 +88,16 @@ def _start(likelihood: RandomEffectLikelihood, pooled: Pooled) -> Floats | None:
     slopes = np.asarray(jet.first[0])
     if weights @ (effect.sums(slopes) ** 2 + effect.sums(np.asarray(jet.second[0][0]))) > 0:
         return pooled.scaled(
-            _rough_rho(design.response.y - latent.link.probability(eta).value, design, likelihood.units), latent
+            _rough_rho(
+                design.response.y - latent.link.probability(eta).value, design, likelihood.units
+            ),
+            latent,
         )
     trials = [pooled.scaled(rho, latent) for rho in TRIAL_RHOS]
-    return next((trial for trial in trials if pooled.beaten_by(float(weights @ likelihood.logliks(trial)))), None)
+    return next(
+        (trial for trial in trials if pooled.beaten_by(float(weights @ likelihood.logliks(trial)))),
+        None,
+    )
 
 
 def _rough_rho(residuals: Floats, design: Design, units: Units) -> float:
@@ -95,7 +105,9 @@ def _rough_rho(residuals: Floats, design: Design, units: Units) -> float:
     effect = unit_effect(design)
     squares = effect.sums(residuals * residuals)
     correlation = (
-        units.weights @ (effect.sums(residuals) ** 2 - squares) / (units.weights @ (squares * (units.lengths - 1)))
+        units.weights
+        @ (effect.sums(residuals) ** 2 - squares)
+        / (units.weights @ (squares * (units.lengths - 1)))
     )
     return float(np.clip(np.sin(np.pi / 2 * correlation), 0.02, 0.95))
 
@@ -147,7 +159,9 @@ def _at_zero(likelihood: RandomEffectLikelihood, pooled: Pooled) -> Fit:
     )
 
 
-def _with_sigma(likelihood: RandomEffectLikelihood, pooled: Pooled, loglik: float, *, logged: bool) -> Fit:
+def _with_sigma(
+    likelihood: RandomEffectLikelihood, pooled: Pooled, loglik: float, *, logged: bool
+) -> Fit:
     """The pooled fit with a second index, but not yet its parameter."""
     design = pooled.fit.design
 
@@ -173,10 +187,14 @@ def _scalars(to_sigma: Transform, variance: float) -> dict[str, Transform]:
     return {"(sigma_u)": to_sigma, "(rho)": Transform(to_rho, None)}
 
 
-def _statistics(design: Design, loglik: float, pooled: float, nodes: int) -> dict[str, float | Statistic]:
+def _statistics(
+    design: Design, loglik: float, pooled: float, nodes: int
+) -> dict[str, float | Statistic]:
     assert design.panel
     criteria = information_criteria(loglik, design.regressors.matrix.width + 1, design.n)
-    test = {"rho_chi2": _boundary_test(loglik, pooled)} if design.model.se.kind == "classical" else {}
+    test = (
+        {"rho_chi2": _boundary_test(loglik, pooled)} if design.model.se.kind == "classical" else {}
+    )
     return {"groups": design.count_groups(design.panel), "nodes": nodes, **criteria, **test}
 
 

@@ -38,7 +38,13 @@ class Units:
         return len(self.starts)
 
     def __getitem__(self, chosen: Ints) -> "Units":
-        return Units(self.order, self.starts[chosen], self.lengths[chosen], self.events[chosen], self.weights[chosen])
+        return Units(
+            self.order,
+            self.starts[chosen],
+            self.lengths[chosen],
+            self.events[chosen],
+            self.weights[chosen],
+        )
 
     @cached_property
     def rows(self) -> Ints:
@@ -81,7 +87,9 @@ def batches(kinds: Ints, room: Ints) -> Iterator[Ints]:
 def columns_at(matrix: Matrix, rows: Ints) -> Floats:
     """Z' at an array of rows, (p, *rows.shape)."""
     block = matrix[rows.ravel()]
-    dense = block.dense if block.sparse is None else np.vstack([block.dense, block.sparse.toarray().T])
+    dense = (
+        block.dense if block.sparse is None else np.vstack([block.dense, block.sparse.toarray().T])
+    )
     return dense.reshape(-1, *rows.shape)
 
 
@@ -98,10 +106,16 @@ def as_whole_units(design: Design, estimator: str) -> Design:
     if model.weights and design.weights is not None and not effect.nested_in(design.weights):
         cause = f"{start} the weight '{model.weights.variable}' varies within some."
         raise refusal(
-            cause, f"Use a weight that is the same in all of a unit's rows, {otherwise}", model.place("weights")
+            cause,
+            f"Use a weight that is the same in all of a unit's rows, {otherwise}",
+            model.place("weights"),
         )
     for name in model.se.cluster:
         if not effect.nested_in(design.sample.groups(name)[0]):
             cause = f"{start} some lie in more than one cluster of '{name}'."
-            raise refusal(cause, f"Cluster on the unit or on groups of whole units, {otherwise}", model.place("se"))
+            raise refusal(
+                cause,
+                f"Cluster on the unit or on groups of whole units, {otherwise}",
+                model.place("se"),
+            )
     return replace(design, whole_units=True)

@@ -21,7 +21,9 @@ Item = TypeVar("Item")
 _job: tuple[Cache, Callable[[Any], object], Sequence[Any]] | None = None
 
 
-def worked_ahead(cache: Cache, work: Callable[[Item], object], items: Sequence[Item]) -> Iterator[Item]:
+def worked_ahead(
+    cache: Cache, work: Callable[[Item], object], items: Sequence[Item]
+) -> Iterator[Item]:
     """Each item in turn, once the cache has what `work` puts there. The caller then does the same work, which is
     now a look-up, and meets any fault itself."""
     workers = min(blocks.thread_count(), len(items))
@@ -31,7 +33,9 @@ def worked_ahead(cache: Cache, work: Callable[[Item], object], items: Sequence[I
         yield from _in_processes(cache, work, items, workers)
     else:
         for start in range(0, len(items), 4 * workers):
-            yield from blocks.in_order(lambda item: _attempt(work, item), items[start : start + 4 * workers])
+            yield from blocks.in_order(
+                lambda item: _attempt(work, item), items[start : start + 4 * workers]
+            )
 
 
 def _can_fork() -> bool:
@@ -47,7 +51,9 @@ def _attempt(work: Callable[[Item], object], item: Item) -> Item:
     return item
 
 
-def _in_processes(cache: Cache, work: Callable[[Item], object], items: Sequence[Item], workers: int) -> Iterator[Item]:
+def _in_processes(
+    cache: Cache, work: Callable[[Item], object], items: Sequence[Item], workers: int
+) -> Iterator[Item]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -61,7 +67,9 @@ def _in_processes(cache: Cache, work: Callable[[Item], object], items: Sequence[
             cache.written |= records
             yield item
     except BrokenProcessPool:
-        raise refusal("A worker was stopped, most often for lack of memory.", "Build with fewer threads.") from None
+        raise refusal(
+            "A worker was stopped, most often for lack of memory.", "Build with fewer threads."
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

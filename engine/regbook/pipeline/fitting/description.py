@@ -37,10 +37,16 @@ def outline(estimator: Estimator, design: Design) -> Column:
     )
 
 
-def findings(fit: Fit, rule: ErrorRule, coefficients: Uncertain, notes: Sequence[Note]) -> dict[str, object]:
+def findings(
+    fit: Fit, rule: ErrorRule, coefficients: Uncertain, notes: Sequence[Note]
+) -> dict[str, object]:
     """The fields that the fit adds."""
     regressors = [index.regressors for index in fit.indices]
-    formulas = {name: formula for each in regressors for name, formula in each.equation.links.formulas.items()}
+    formulas = {
+        name: formula
+        for each in regressors
+        for name, formula in each.equation.links.formulas.items()
+    }
     dropped = [note for each in regressors for note in each.notes]
     return {
         "terms": term_records(fit),
@@ -61,7 +67,10 @@ def _covariance(coefficients: Uncertain) -> list[list[float]]:
     """On the scale shown: of sigma, not of its log."""
     estimates = coefficients.estimates
     slopes = np.array(
-        [each.apply(value)[1] for each, value in zip(estimates.transforms, estimates.values, strict=True)]
+        [
+            each.apply(value)[1]
+            for each, value in zip(estimates.transforms, estimates.values, strict=True)
+        ]
     )
     covariance = coefficients.covariance(range(len(slopes))) * np.outer(slopes, slopes)
     return ((covariance + covariance.T) / 2).tolist()
@@ -70,7 +79,8 @@ def _covariance(coefficients: Uncertain) -> list[list[float]]:
 def _limits(model: Model) -> tuple[str, str]:
     given = (model.limits.lower, model.limits.upper) if model.limits else (None, None)
     lower, upper = (
-        "" if limit is None else limit if isinstance(limit, str) else spell_number(limit) for limit in given
+        "" if limit is None else limit if isinstance(limit, str) else spell_number(limit)
+        for limit in given
     )
     return lower, upper
 

@@ -10,7 +10,9 @@ from regbook.spec.study import Model, Spec
 
 def model_key(spec: Spec, file: DataFile, model: Model) -> str:
     data = spec.data.model_dump(exclude={"source", "missing"})
-    text = repr((model, data, [other.entry for other in model.same_sample_as]))  # the count of rows lost names them
+    text = repr(
+        (model, data, [other.entry for other in model.same_sample_as])
+    )  # the count of rows lost names them
     return digest(engine_digest(), file.sha256, file.catalog_sha256, with_variables(spec, text))
 
 
@@ -25,16 +27,22 @@ def with_variables(spec: Spec, text: str) -> str:
     Matching words can take in too much, which costs a refit, but never too little.
     """
     included: dict[str, VariableEntry] = {}
-    while found := {n: e for n, e in spec.variables.items() if n not in included and _may_occur(n, text)}:
+    while found := {
+        n: e for n, e in spec.variables.items() if n not in included and _may_occur(n, text)
+    }:
         included |= found
-        text += repr([(n, e.definition, e.type, e.base, list(e.levels)) for n, e in sorted(found.items())])
+        text += repr(
+            [(n, e.definition, e.type, e.base, list(e.levels)) for n, e in sorted(found.items())]
+        )
     labels = [
         (name, code, label)
         for name, entry in sorted(included.items())
         for code, label in entry.levels.items()
         if _may_occur(label, text)
     ]
-    missing = [(name, codes) for name, codes in sorted(spec.data.missing.items()) if _may_occur(name, text)]
+    missing = [
+        (name, codes) for name, codes in sorted(spec.data.missing.items()) if _may_occur(name, text)
+    ]
     return text + repr((labels, missing))
 
 
@@ -43,4 +51,6 @@ def _may_occur(word: str, text: str) -> bool:
     rewritten = not word.isprintable() or any(mark in word for mark in "'\"\\`")
     word, text = word.strip().casefold(), text.casefold()
     # An escape such as \n can run into the word after it.
-    return rewritten or (word in text and ("\\" in text or bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))))
+    return rewritten or (
+        word in text and ("\\" in text or bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)))
+    )

@@ -47,22 +47,44 @@ TOBIT_CHECK = Question("tobit_check", "tobit_check", tobit_check.answer)
 
 def entries(spec: Spec) -> Iterator[tuple[str, str, AnyQuantity | FigureEntry]]:
     """The section, name and content of all that needs fits."""
-    yield from (("quantities", name, each) for name, each in spec.quantities.items() if not isinstance(each, Summary))
+    yield from (
+        ("quantities", name, each)
+        for name, each in spec.quantities.items()
+        if not isinstance(each, Summary)
+    )
     yield from (("figures", name, each) for name, each in spec.figures.items() if needs_fits(each))
 
 
-def questions(spec: Spec, model: Model, estimator: str, key_of: Callable[[Model], str]) -> list[Question]:
+def questions(
+    spec: Spec, model: Model, estimator: str, key_of: Callable[[Model], str]
+) -> list[Question]:
     asked = [*BUILT_IN, *([TOBIT_CHECK] if tobit_check.applies(model, estimator) else [])]
     for section, name, entry in entries(spec):
         # Hundreds of varied fits join a figure only when it names them.
-        if applies(entry, model, estimator) and not (section == "figures" and model.varied_from and not entry.models):
-            content: list[object] = [entry.model_dump(exclude={"label", "title", "models", "estimators"})]
+        if applies(entry, model, estimator) and not (
+            section == "figures" and model.varied_from and not entry.models
+        ):
+            content: list[object] = [
+                entry.model_dump(exclude={"label", "title", "models", "estimators"})
+            ]
             if isinstance(entry, Hypothesis):
-                content += [spec.controls, [key_of(other) for other in spec.models if other.name == entry.against]]
+                content += [
+                    spec.controls,
+                    [key_of(other) for other in spec.models if other.name == entry.against],
+                ]
             key = digest(section, name, default_scale(model), with_variables(spec, repr(content)))
             ask = partial(_ask, entry=entry)
             required = not spec.default_quantities or section == "figures"
-            asked.append(Question(name, key, ask, spec.place(section, name), not isinstance(entry, Scores), required))
+            asked.append(
+                Question(
+                    name,
+                    key,
+                    ask,
+                    spec.place(section, name),
+                    not isinstance(entry, Scores),
+                    required,
+                )
+            )
     return asked
 
 

@@ -17,7 +17,9 @@ from regbook.pipeline.versions import digest
 from regbook.quantities.request import Request
 
 BATCH = 20
-MOST_REMEMBERED = 3_000  # parameters; with more fixed effects, keeping every solution would fill the memory
+MOST_REMEMBERED = (
+    3_000  # parameters; with more fixed effects, keeping every solution would fill the memory
+)
 
 Measures = Mapping[str, Callable[[Fit], Estimates]]  # by their keys
 
@@ -25,7 +27,9 @@ Measures = Mapping[str, Callable[[Fit], Estimates]]  # by their keys
 @dataclass(frozen=True)
 class Batch:
     solved: tuple[tuple[Solved, ...] | None, ...]  # by replicate; None if it failed
-    draws: dict[str, list[list[float]]] = field(default_factory=dict)  # by measure, a row for each that did not
+    draws: dict[str, list[list[float]]] = field(
+        default_factory=dict
+    )  # by measure, a row for each that did not
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class Bootstrap:
         count = self.request.model.se.bootstrap
         return [range(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
 
-    def run(self, measures: Measures, batches: Sequence[range], progress: Callable[[int], None]) -> list[Batch]:
+    def run(
+        self, measures: Measures, batches: Sequence[range], progress: Callable[[int], None]
+    ) -> list[Batch]:
         done = []
         for numbers in worked_ahead(self.cache, lambda each: self._batch(each, measures), batches):
             done.append(self._batch(numbers, measures))
@@ -55,7 +61,9 @@ class Bootstrap:
             return earlier
         draws: dict[str, list[list[float]]] = {name: [] for name in missing}
         solved = []
-        for number, known in zip(numbers, earlier.solved if earlier else [()] * len(numbers), strict=True):
+        for number, known in zip(
+            numbers, earlier.solved if earlier else [()] * len(numbers), strict=True
+        ):
             solver = Remembering(known or (), self.hints)
             replicate = None if known is None else self._replicate(number, solver)
             solved.append(_remembered(solver.solved) if replicate else None)
@@ -80,7 +88,9 @@ class Bootstrap:
 
 
 def _remembered(solved: Sequence[Solved]) -> tuple[Solved, ...]:
-    return tuple(solved) if all(len(each.evaluated_at) <= MOST_REMEMBERED for each in solved) else ()
+    return (
+        tuple(solved) if all(len(each.evaluated_at) <= MOST_REMEMBERED for each in solved) else ()
+    )
 
 
 def failures(batches: Sequence[Batch]) -> int:
@@ -90,5 +100,7 @@ def failures(batches: Sequence[Batch]) -> int:
 def draws_of(batches: Sequence[Batch], key: str) -> Floats:
     rows = [row for batch in batches for row in batch.draws[key]]
     if len(rows) < 2:
-        raise NoEstimateError("Too few bootstrap replicates could be fitted to give standard errors.")
+        raise NoEstimateError(
+            "Too few bootstrap replicates could be fitted to give standard errors."
+        )
     return np.array(rows, float).reshape(len(rows), -1)

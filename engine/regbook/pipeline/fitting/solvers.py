@@ -20,15 +20,21 @@ class Remembering:
 
     def __init__(self, known: Sequence[Solved] = (), hints: Sequence[Solved] = ()) -> None:
         self.known = known
-        self.hints = [hint for hint in hints if hint.converged]  # solutions on like data, to start from
+        self.hints = [
+            hint for hint in hints if hint.converged
+        ]  # solutions on like data, to start from
         self.solved: list[Solved] = []
 
     def __call__(self, objective: Objective, start: Floats, /, *, patient: bool = True) -> Optimum:
         turn = len(self.solved)
         if turn < len(self.known):
-            optimum = settle(objective, np.array(self.known[turn].evaluated_at), self.known[turn].converged)
+            optimum = settle(
+                objective, np.array(self.known[turn].evaluated_at), self.known[turn].converged
+            )
         elif (hint := self._hint(len(start))) is not None:
-            optimum = climb(objective, hint, patient=patient, tolerance=_replicate_tolerance(objective))
+            optimum = climb(
+                objective, hint, patient=patient, tolerance=_replicate_tolerance(objective)
+            )
         else:
             optimum = maximize(objective, start, patient=patient)
         self.solved.append(Solved(tuple(optimum.evaluated_at.tolist()), optimum.converged))

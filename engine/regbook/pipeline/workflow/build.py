@@ -21,7 +21,8 @@ from regbook.pipeline.workflow.workers import Workers
 from regbook.presentation.settings import CONFIG
 
 _WRAPPED_FAULT = re.compile(
-    r'RuleException:\nRegbookError in file "[^\n]*", line \d+:\n(.*?)(\n  File "[^\n]*)*\s*', re.DOTALL
+    r'RuleException:\nRegbookError in file "[^\n]*", line \d+:\n(.*?)(\n  File "[^\n]*)*\s*',
+    re.DOTALL,
 )
 
 
@@ -52,13 +53,19 @@ class Build:
         Other data is no input, but part of the key: a missing input would stop the build of every spec.
         """
         files = (os.path.normpath(file) for file in self.plan.data(wildcards.spec))
-        return [file for file in files if any(rule.is_producer(file) for rule in self.workflow.rules)]
+        return [
+            file for file in files if any(rule.is_producer(file) for rule in self.workflow.rules)
+        ]
 
     def parts(self, wildcards: Any) -> list[str]:
         name = wildcards.spec
         count = self._count_parts(name)
         folder = self.project.state / "parts" / name / self.plan.key("estimated", name)
-        return [(folder / f"{part}-of-{count}").as_posix() for part in range(1, count + 1)] if count > 1 else []
+        return (
+            [(folder / f"{part}-of-{count}").as_posix() for part in range(1, count + 1)]
+            if count > 1
+            else []
+        )
 
     def threads(self, wildcards: Any) -> int:
         return self._needs(wildcards).threads
@@ -72,7 +79,9 @@ class Build:
     def estimate_part(self, wildcards: Any, threads: int, output: str) -> None:
         with self._job(wildcards.spec) as file:
             part, parts = int(wildcards.part) - 1, int(wildcards.parts)
-            self.workers.call("estimate_part", file=file, part=part, parts=parts, threads=threads, output=output)
+            self.workers.call(
+                "estimate_part", file=file, part=part, parts=parts, threads=threads, output=output
+            )
 
     def estimate(self, name: str, threads: int, parts: list[str]) -> None:
         key = self.plan.key("estimated", name)
@@ -90,7 +99,9 @@ class Build:
     def index(self) -> None:
         if self.plan.refused:
             raise refusal(f"Cannot build {listing(self.plan.refused)}.")
-        self.workers.call("index", files=self._spec_files(), failures={}, key=self.plan.key("indexed"))
+        self.workers.call(
+            "index", files=self._spec_files(), failures={}, key=self.plan.key("indexed")
+        )
 
     def start(self) -> None:
         from filelock import FileLock, Timeout
@@ -101,7 +112,9 @@ class Build:
             try:
                 self.lock.acquire(blocking=False)
             except Timeout:
-                raise refusal("Another build of this project is running.", "Wait for it to end.") from None
+                raise refusal(
+                    "Another build of this project is running.", "Wait for it to end."
+                ) from None
             shutil.rmtree(self.ledger.failures, ignore_errors=True)
             self.ledger.keep_only(self.plan.specs)
             renew_schema(self.project.root)
@@ -129,10 +142,14 @@ class Build:
                     sep="\n",
                     file=sys.stderr,
                 )
-            self.workers.call("index", files=self._spec_files(), failures=failures, key=self.plan.key("indexed"))
+            self.workers.call(
+                "index", files=self._spec_files(), failures=failures, key=self.plan.key("indexed")
+            )
 
     def _count_parts(self, name: str) -> int:
-        return self.plan.parts(name, on_cluster=self.workflow.remote_exec or self.workflow.non_local_exec)
+        return self.plan.parts(
+            name, on_cluster=self.workflow.remote_exec or self.workflow.non_local_exec
+        )
 
     def _needs(self, wildcards: Any) -> Needs:
         return self.plan.needs(wildcards.spec, self._count_parts(wildcards.spec))
@@ -164,7 +181,11 @@ class Build:
 def _results_folder(project: Project) -> str:
     folder = project.results.as_posix()
     if "{" in folder or "}" in folder:
-        raise refusal(f"Snakemake would read the braces in '{folder}' as a wildcard.", "Rename it.", Place(CONFIG))
+        raise refusal(
+            f"Snakemake would read the braces in '{folder}' as a wildcard.",
+            "Rename it.",
+            Place(CONFIG),
+        )
     return folder
 
 

@@ -17,12 +17,16 @@ from regbook.results.store import read_results
 from regbook.spec.study import Spec
 
 
-def estimate_part(project: Project, file: str, part: int, parts: int, threads: int, output: str) -> None:
+def estimate_part(
+    project: Project, file: str, part: int, parts: int, threads: int, output: str
+) -> None:
     from regbook.pipeline import estimate as engine
 
     spec = read_spec(Path(file), project)
     progress = Lines(f"{spec.name}, part {part + 1} of {parts}")
-    write_whole(Path(output), engine.estimate_part(spec, part, parts, threads=threads, progress=progress))
+    write_whole(
+        Path(output), engine.estimate_part(spec, part, parts, threads=threads, progress=progress)
+    )
 
 
 def estimate(project: Project, file: str, key: str, threads: int, parts: Sequence[str]) -> None:
@@ -30,7 +34,11 @@ def estimate(project: Project, file: str, key: str, threads: int, parts: Sequenc
 
     spec = read_spec(Path(file), project)
     estimation = engine.estimate(
-        spec, cache=project.cache, threads=threads, progress=Lines(spec.name), parts=[Path(part) for part in parts]
+        spec,
+        cache=project.cache,
+        threads=threads,
+        progress=Lines(spec.name),
+        parts=[Path(part) for part in parts],
     )
     Ledger(project).publish("estimated", spec.name, key, estimation_files(estimation))
 
@@ -40,12 +48,18 @@ def render(project: Project, file: str, key: str) -> None:
     from regbook.presentation.render import render_files
 
     spec, results = _fitted(project, Path(file))
-    others = {name: _fitted(project, other) for name, other in files_drawn_on(spec, project).items()}
-    files = render_files(spec, results, project.settings, others, partial(cached_figure, project.cache))
+    others = {
+        name: _fitted(project, other) for name, other in files_drawn_on(spec, project).items()
+    }
+    files = render_files(
+        spec, results, project.settings, others, partial(cached_figure, project.cache)
+    )
     Ledger(project).publish("rendered", spec.name, key, files)
 
 
-def index(project: Project, files: Mapping[str, str], failures: Mapping[str, str], key: str) -> None:
+def index(
+    project: Project, files: Mapping[str, str], failures: Mapping[str, str], key: str
+) -> None:
     """With failures the receipt gets no key, so the next build tries again."""
     from regbook.presentation.index import IndexEntry, render_index
 
@@ -63,7 +77,9 @@ def index(project: Project, files: Mapping[str, str], failures: Mapping[str, str
     except RegbookError:
         if not failures:
             raise
-        page = render_index(entries, load_settings(None))  # the project's own templates may be the fault
+        page = render_index(
+            entries, load_settings(None)
+        )  # the project's own templates may be the fault
     ledger.publish("indexed", "", "" if failures else key, {"index.html": page.encode()})
 
 

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from regbook.pipeline.estimation_files import is_estimation_file
-from regbook.pipeline.outputs import OutputFolder, read_record, remove_empty_folders, stays_inside, write_record
+from regbook.pipeline.outputs import (
+    OutputFolder,
+    read_record,
+    remove_empty_folders,
+    stays_inside,
+    write_record,
+)
 from regbook.pipeline.project import Project
 
 Step = Literal["estimated", "rendered", "indexed"]
@@ -27,7 +33,9 @@ class Ledger:
 
     def publish(self, step: Step, name: str, key: str, files: Mapping[str, bytes]) -> None:
         """Write a step's files in place of its earlier ones, and last its receipt."""
-        hashes = self.folder(name).publish(files, lambda file: is_estimation_file(file) == (step == "estimated"))
+        hashes = self.folder(name).publish(
+            files, lambda file: is_estimation_file(file) == (step == "estimated")
+        )
         write_record(self.receipt(step, name), {"key": key, "files": hashes})
 
     def withdraw_rendered(self, name: str) -> None:
@@ -45,7 +53,9 @@ class Ledger:
 
     def keep_only(self, names: Collection[str]) -> None:
         """Remove what was built from specs that have since been deleted or renamed."""
-        record = self.project.results / ".regbook-specs.json"  # here it outlives .regbook/, and travels with results
+        record = (
+            self.project.results / ".regbook-specs.json"
+        )  # here it outlives .regbook/, and travels with results
         built = read_record(record).get("specs", [])
         for name in filter(stays_inside, set(built).difference(names)):
             self.folder(name).withdraw()

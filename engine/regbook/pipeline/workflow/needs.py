@@ -42,7 +42,13 @@ class Needs:
 
 
 def unpacked_mb(files: Iterable[Path]) -> float:
-    return sum(_size(file) * (_COMPRESSION_RATIO if file.suffix.lower() in _COMPRESSED else 1) for file in files) / 1e6
+    return (
+        sum(
+            _size(file) * (_COMPRESSION_RATIO if file.suffix.lower() in _COMPRESSED else 1)
+            for file in files
+        )
+        / 1e6
+    )
 
 
 def _size(file: Path) -> int:

@@ -24,9 +24,12 @@ def outline(file: Path, project: Project) -> Outline:
     # An exception here would stop every spec's build. The spec's own job meets the fault again, and reports it.
     with suppress(Exception):
         spec = read_fitted_spec(file, project)
-        found["fits"] = sum(len(model.estimators) * (1 + model.se.bootstrap) for model in spec.models)
+        found["fits"] = sum(
+            len(model.estimators) * (1 + model.se.bootstrap) for model in spec.models
+        )
         found["divisible"] = sum(
-            len(model.estimators) * (bool(model.varied_from) + model.se.bootstrap) for model in spec.models
+            len(model.estimators) * (bool(model.varied_from) + model.se.bootstrap)
+            for model in spec.models
         )
         found["others"] = list(names_drawn_on(spec))
     return found

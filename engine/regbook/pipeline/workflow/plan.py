@@ -27,7 +27,9 @@ class Plan:
         return [other for other in self._outline(name)["others"] if other in self.specs]
 
     def parts(self, name: str, on_cluster: bool) -> int:
-        return count_parts(self._outline(name)["divisible"], self.project.settings.fits_per_job, on_cluster)
+        return count_parts(
+            self._outline(name)["divisible"], self.project.settings.fits_per_job, on_cluster
+        )
 
     def needs(self, name: str, parts: int = 1) -> Needs:
         return Needs(unpacked_mb(self.data(name)), self._outline(name)["fits"] // parts + 1)
@@ -36,18 +38,30 @@ class Plan:
         """A digest of all that goes into the step."""
         match step:
             case "estimated":
-                return _digest(engine_digest(), self._outline(name)["digest"], *map(self.memo.hash, self.data(name)))
+                return _digest(
+                    engine_digest(),
+                    self._outline(name)["digest"],
+                    *map(self.memo.hash, self.data(name)),
+                )
             case "rendered":
                 drawn = (name, *self.others(name))
-                specs = [(spec, self.memo.hash(self.specs[spec]), self.key("estimated", spec)) for spec in drawn]
+                specs = [
+                    (spec, self.memo.hash(self.specs[spec]), self.key("estimated", spec))
+                    for spec in drawn
+                ]
                 return _digest(self._display_digest, *specs)
             case "indexed":
-                return _digest(self._display_digest, *self.refused, *(self.key("rendered", s) for s in self.specs))
+                return _digest(
+                    self._display_digest,
+                    *self.refused,
+                    *(self.key("rendered", s) for s in self.specs),
+                )
 
     def is_current(self, step: Step, name: str = "") -> bool:
         receipt = read_record(self.ledger.receipt(step, name))
         return receipt.get("key") == self.key(step, name) and all(
-            self.memo.hash(self.project.results / name / file) == written for file, written in receipt["files"].items()
+            self.memo.hash(self.project.results / name / file) == written
+            for file, written in receipt["files"].items()
         )
 
     def void_stale_receipts(self) -> None:
@@ -56,7 +70,10 @@ class Plan:
         It looks for missing inputs only behind a step that is due, so all later steps lose their receipts too.
         """
         estimates = {name for name in self.specs if self._void("estimated", name)}
-        renders = [self._void("rendered", s, not estimates.isdisjoint((s, *self.others(s)))) for s in self.specs]
+        renders = [
+            self._void("rendered", s, not estimates.isdisjoint((s, *self.others(s))))
+            for s in self.specs
+        ]
         self._void("indexed", "", any(renders))
         self.memo.save()
 
@@ -66,7 +83,9 @@ class Plan:
         return stale
 
     def _outline(self, name: str) -> Outline:
-        return self.memo.about(self.specs[name], self._outline_topic, partial(outline, project=self.project))
+        return self.memo.about(
+            self.specs[name], self._outline_topic, partial(outline, project=self.project)
+        )
 
     @cached_property
     def _outline_topic(self) -> str:

@@ -18,7 +18,9 @@ def _listen(requests: SimpleQueue[str]) -> None:
     # Not sys.stdin: a process forked by the engine closes that, and would wait for ever on this thread's lock.
     for line in os.fdopen(os.dup(0)):
         requests.put(line)
-    os._exit(0)  # Snakemake has ended or was killed: no job may outlive it and race with the next build
+    os._exit(
+        0
+    )  # Snakemake has ended or was killed: no job may outlive it and race with the next build
 
 
 def _fault_of(job: str, arguments: dict[str, Any]) -> str:

@@ -23,7 +23,9 @@ def axis_for(prose: Prose, row: Estimate) -> Axis:
     if isinstance(prose.spec.quantities.get(row.quantity), OddsRatios):
         return Axis(f"Odds ratio for {prose.event(column)}", null=1, logarithmic=True)
     if not subject.scale:
-        what = "Coefficient" if row.quantity == "coefficients" else prose.labels.quantity(row.quantity)
+        what = (
+            "Coefficient" if row.quantity == "coefficients" else prose.labels.quantity(row.quantity)
+        )
         return Axis(f"{what}, {prose.labels.outcome(column)}")
     what = f"{'log ' * is_logged(subject)}{prose.scale(column, subject.scale)}"
     title = f"{'effect on ' * bool(subject.contrast)}{what}"
@@ -54,6 +56,8 @@ def units_note(rows: list[Estimate]) -> str:
         "Estimates are averages over each column’s sample.": any(
             row.subject.scale and not row.subject.at_means and not row.subject.by for row in rows
         ),
-        "Estimates are averages within each group.": any(row.subject.by and not row.subject.at_means for row in rows),
+        "Estimates are averages within each group.": any(
+            row.subject.by and not row.subject.at_means for row in rows
+        ),
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)

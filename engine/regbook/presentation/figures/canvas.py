@@ -86,7 +86,11 @@ class Pen:
     @property
     def point(self) -> dict[str, Any]:
         face = "white" if self.number % 2 else self.colour
-        return {"color": self.colour, "marker": _MARKERS[self.number % len(_MARKERS)], "markerfacecolor": face}
+        return {
+            "color": self.colour,
+            "marker": _MARKERS[self.number % len(_MARKERS)],
+            "markerfacecolor": face,
+        }
 
 
 @contextmanager
@@ -116,7 +120,10 @@ def panel_grid(titles: Sequence[str], height_alone: float) -> tuple[Sheet, list[
     wrapped = [label(title, 72 // across) for title in titles]
     row = (2.6 if across == 2 else 1.8) + LINE * max(len(title.splitlines()) for title in wrapped)
     sheet = new_sheet(height_alone if len(titles) == 1 else 0.7 + down * row)
-    return sheet, [sheet.add_subplot(down, across, place, title=title) for place, title in enumerate(wrapped, 1)]
+    return sheet, [
+        sheet.add_subplot(down, across, place, title=title)
+        for place, title in enumerate(wrapped, 1)
+    ]
 
 
 def label(text: str, letters: int = 70) -> str:
@@ -132,16 +139,25 @@ def strokes(axes: Axes, x: tuple[Any, Any], y: tuple[Any, Any], **look: Any) -> 
     x0, x1, y0, y1 = np.broadcast_arrays(*x, *y)
     gaps = np.full(x0.shape, np.nan)
     look = {"solid_capstyle": "butt"} | look
-    axes.plot(np.column_stack([x0, x1, gaps]).ravel(), np.column_stack([y0, y1, gaps]).ravel(), **look)
+    axes.plot(
+        np.column_stack([x0, x1, gaps]).ravel(), np.column_stack([y0, y1, gaps]).ravel(), **look
+    )
 
 
 def add_legend(sheet: Sheet, handles: dict[str, Any]) -> None:
     names = [label(name, 60) for name in handles]
     widths = [len(name) + _KEY_LETTERS for name in names]
-    across = len(names) if sum(widths) <= _LEGEND_LETTERS else max(1, _LEGEND_LETTERS // max(widths))
+    across = (
+        len(names) if sum(widths) <= _LEGEND_LETTERS else max(1, _LEGEND_LETTERS // max(widths))
+    )
     rows = math.ceil(len(names) / across)
     sheet.set_figheight(sheet.get_figheight() + LINE * (rows - 1))
-    sheet.legend(list(handles.values()), names, loc="outside upper center", ncols=math.ceil(len(names) / rows))
+    sheet.legend(
+        list(handles.values()),
+        names,
+        loc="outside upper center",
+        ncols=math.ceil(len(names) / rows),
+    )
 
 
 def blank(title: str) -> Drawing:
@@ -158,12 +174,22 @@ def export(name: str, title: str, drawing: Drawing) -> Figure:
         if engine := sheet.get_layout_engine():
             engine.execute(sheet)
         sheet.set_layout_engine(None)  # laid out once for both files
-        sheet.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-        sheet.savefig(pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer")))
-    missing = {chr(int(found[1])) for each in caught if (found := re.match(r"Glyph (\d+)", str(each.message)))}
+        sheet.savefig(
+            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+        sheet.savefig(
+            pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
+        )
+    missing = {
+        chr(int(found[1]))
+        for each in caught
+        if (found := re.match(r"Glyph (\d+)", str(each.message)))
+    }
     inches = sheet.get_figwidth(), sheet.get_figheight()
     text = _compact(svg.getvalue())
-    return Figure(name, title, drawing.note, text.encode(), pdf.getvalue(), inches, "".join(sorted(missing)))
+    return Figure(
+        name, title, drawing.note, text.encode(), pdf.getvalue(), inches, "".join(sorted(missing))
+    )
 
 
 def _compact(svg: str) -> str:

@@ -21,13 +21,28 @@ class Choice:
     def columns(self) -> dict[ColumnKey, Column]:
         """A specification curve takes all subsets of a model with `vary`; other figures take the fullest one."""
         models = self.prose.labels.models
-        named = [c for c in self.prose.results.columns if applies(self.entry, models[c.key.model], c.key.estimator)]
+        named = [
+            c
+            for c in self.prose.results.columns
+            if applies(self.entry, models[c.key.model], c.key.estimator)
+        ]
         if self.entry.type == "specification_curve":
-            chosen = named if self.entry.models else [column for column in named if column.varied_from] or named
+            chosen = (
+                named
+                if self.entry.models
+                else [column for column in named if column.varied_from] or named
+            )
         else:
             by_name = set(self.entry.models or ())
-            fullest = {c.varied_from: c.key.model for c in sorted(named, key=lambda column: len(column.control_sets))}
-            chosen = [c for c in named if not c.varied_from or c.key.model in by_name | {fullest[c.varied_from]}]
+            fullest = {
+                c.varied_from: c.key.model
+                for c in sorted(named, key=lambda column: len(column.control_sets))
+            }
+            chosen = [
+                c
+                for c in named
+                if not c.varied_from or c.key.model in by_name | {fullest[c.varied_from]}
+            ]
         return {column.key: column for column in chosen}
 
     def column(self, of: Estimate | Curve) -> Column:
@@ -36,7 +51,9 @@ class Choice:
     def curves(self, kind: str) -> list[Curve]:
         wanted = self.entry.quantity or self.name, kind
         return [
-            c for c in self.prose.results.curves if (c.source, c.kind) == wanted and c.column in self.columns and c.x
+            c
+            for c in self.prose.results.curves
+            if (c.source, c.kind) == wanted and c.column in self.columns and c.x
         ]
 
     def estimates(self) -> list[Estimate]:
@@ -44,7 +61,11 @@ class Choice:
         rows = [row for row in self.prose.results.estimates if row.column in self.columns]
         if all(column.failure for column in self.columns.values()):
             return []
-        effects = [name for name, quantity in self.prose.spec.quantities.items() if isinstance(quantity, Effects)]
+        effects = [
+            name
+            for name, quantity in self.prose.spec.quantities.items()
+            if isinstance(quantity, Effects)
+        ]
         by_quantity = grouped(filter(self._fits, rows), lambda row: row.quantity)
         pool = [
             by_quantity[name]
@@ -52,9 +73,16 @@ class Choice:
             if name in by_quantity
         ]
         if not pool:
-            wanted = "".join(f" with {key} '{value}'" for key in ("scale", "by") if (value := getattr(self.entry, key)))
+            wanted = "".join(
+                f" with {key} '{value}'"
+                for key in ("scale", "by")
+                if (value := getattr(self.entry, key))
+            )
             what = f"quantity '{self.entry.quantity}'" if self.entry.quantity else "effects"
-            raise refusal(f"The figure's columns have no {what}{wanted}.", "Add such a quantity under `quantities`.")
+            raise refusal(
+                f"The figure's columns have no {what}{wanted}.",
+                "Add such a quantity under `quantities`.",
+            )
         return self._of(pool)
 
     def _fits(self, row: Estimate) -> bool:
@@ -64,14 +92,20 @@ class Choice:
     def _of(self, pool: list[list[Estimate]]) -> list[Estimate]:
         """From the first quantity that has every name in `of`, in that order."""
         if not self.entry.of:
-            return [row for row in pool[0] if not row.subject.term.endswith(")") or self._names(row)[1:]]
+            return [
+                row for row in pool[0] if not row.subject.term.endswith(")") or self._names(row)[1:]
+            ]
         for rows in pool:
-            found = {name: [row for row in rows if name in self._names(row)] for name in self.entry.of}
+            found = {
+                name: [row for row in rows if name in self._names(row)] for name in self.entry.of
+            }
             if all(found.values()):
                 return list(dict.fromkeys(row for rows in found.values() for row in rows))
         missing = next(name for name, rows in found.items() if not rows)
         known = dict.fromkeys(name for rows in pool for row in rows for name in self._names(row))
-        raise refusal(f"The figure has no estimate for '{missing}' to draw.", did_you_mean(missing, known))
+        raise refusal(
+            f"The figure has no estimate for '{missing}' to draw.", did_you_mean(missing, known)
+        )
 
     def _names(self, row: Estimate) -> list[str]:
         """Its term, then the variables in it."""

@@ -30,9 +30,21 @@ class Kind:
 
 
 _KINDS = {
-    "roc": Kind("ROC curve", "False positive rate", "True positive rate", "The diagonal is chance.", "auc", "AUC"),
+    "roc": Kind(
+        "ROC curve",
+        "False positive rate",
+        "True positive rate",
+        "The diagonal is chance.",
+        "auc",
+        "AUC",
+    ),
     "precision_recall": Kind(
-        "Precision and recall", "Recall", "Precision", "AP is average precision.", "average_precision", "AP"
+        "Precision and recall",
+        "Recall",
+        "Precision",
+        "AP is average precision.",
+        "average_precision",
+        "AP",
     ),
     "calibration": Kind(
         "Calibration",
@@ -48,8 +60,13 @@ _KINDS = {
 
 def draw(choice: Choice) -> Drawing:
     kind, curves, prose = _KINDS[choice.entry.type], choice.curves(choice.entry.type), choice.prose
-    if (name := choice.entry.quantity) and not isinstance(prose.spec.quantities.get(name), Classification):
-        raise refusal(f"'{name}' is not a classification.", "Name one, or remove `quantity` to use the fitted rows.")
+    if (name := choice.entry.quantity) and not isinstance(
+        prose.spec.quantities.get(name), Classification
+    ):
+        raise refusal(
+            f"'{name}' is not a classification.",
+            "Name one, or remove `quantity` to use the fitted rows.",
+        )
     if not curves:
         return canvas.blank(kind.title)
     several_models = len(grouped(curves, lambda curve: prose.model(choice.column(curve)))) > 1
@@ -59,7 +76,9 @@ def draw(choice: Choice) -> Drawing:
 
     def series(curve: Curve) -> str:
         column = choice.column(curve)
-        name = prose.column(column) if together and several_models else prose.labels.estimator(column)
+        name = (
+            prose.column(column) if together and several_models else prose.labels.estimator(column)
+        )
         return name + scores.get(curve.column, "")
 
     pens = {name: Pen(number) for number, name in enumerate(dict.fromkeys(map(series, curves)))}
@@ -71,7 +90,11 @@ def draw(choice: Choice) -> Drawing:
         axes.set(xlabel=kind.x, ylabel=kind.y)
     marked = choice.entry.type == "calibration"
     canvas.add_legend(
-        sheet, {name: Line2D([], [], **pen.line | (pen.point if marked else {})) for name, pen in pens.items()}
+        sheet,
+        {
+            name: Line2D([], [], **pen.line | (pen.point if marked else {}))
+            for name, pen in pens.items()
+        },
     )
     events = {prose.event(choice.column(curve)) for curve in curves}
     explained = kind.note if scores or choice.entry.type != "precision_recall" else ""
@@ -83,7 +106,8 @@ def _scores(choice: Choice, kind: Kind) -> dict[object, str]:
     return {
         row.column: f" ({kind.statistic_name} {fixed(row.estimate, 3)})"
         for row in choice.prose.results.estimates
-        if (row.quantity, row.subject.term) == (choice.entry.quantity, kind.statistic) and row.estimate is not None
+        if (row.quantity, row.subject.term) == (choice.entry.quantity, kind.statistic)
+        and row.estimate is not None
     }
 
 
@@ -94,7 +118,12 @@ def _draw_curve(axes: Axes, curve: Curve, pen: Pen) -> None:
         return
     if curve.low:
         canvas.strokes(
-            axes, (x, x), (numbers(curve.low), numbers(curve.high)), color=pen.colour, linewidth=0.6, alpha=0.6
+            axes,
+            (x, x),
+            (numbers(curve.low), numbers(curve.high)),
+            color=pen.colour,
+            linewidth=0.6,
+            alpha=0.6,
         )
     axes.plot(x, y, linewidth=1, **pen.line | pen.point)
 
@@ -102,7 +131,9 @@ def _draw_curve(axes: Axes, curve: Curve, pen: Pen) -> None:
 def _frame(axes: Axes, kind: str, curves: list[Curve]) -> None:
     low, high = 0.0, 1.0
     if kind == "calibration":  # predictions of a rare event fill only a corner of the unit square
-        values = numbers([value for curve in curves for value in (*curve.x, *curve.y, *curve.low, *curve.high)])
+        values = numbers(
+            [value for curve in curves for value in (*curve.x, *curve.y, *curve.low, *curve.high)]
+        )
         margin = 0.04 * (np.nanmax(values) - np.nanmin(values)) or 0.05
         low, high = np.nanmin(values) - margin, np.nanmax(values) + margin
     if kind != "precision_recall":

@@ -28,15 +28,22 @@ def draw(choice: Choice) -> Drawing:
     panels = {axis: _lines(choice, found, by_model) for axis, found in by_axis.items()}
     canvas.require_few_panels(len(panels))
     if (total := sum(map(len, panels.values()))) > MOST_ROWS:
-        raise refusal(f"This figure would have {total:,} rows; the limit is {MOST_ROWS}.", "Choose some with `of`.")
-    names = {row.column.estimator: choice.prose.labels.estimator(choice.column(row)) for row in rows}
+        raise refusal(
+            f"This figure would have {total:,} rows; the limit is {MOST_ROWS}.",
+            "Choose some with `of`.",
+        )
+    names = {
+        row.column.estimator: choice.prose.labels.estimator(choice.column(row)) for row in rows
+    }
     pens = {estimator: Pen(number) for number, estimator in enumerate(names)}
     heights = [sum(map(_height, lines)) for lines in panels.values()]
     sheet = canvas.new_sheet(0.35 + sum(height + 0.7 for height in heights))
     grid = sheet.add_gridspec(len(panels), 1, height_ratios=heights)
     for number, (axis, lines) in enumerate(panels.items()):
         _draw_panel(sheet.add_subplot(grid[number]), axis, lines, pens)
-    canvas.add_legend(sheet, {names[estimator]: Line2D([], [], **pen.point) for estimator, pen in pens.items()})
+    canvas.add_legend(
+        sheet, {names[estimator]: Line2D([], [], **pen.point) for estimator, pen in pens.items()}
+    )
     title = choice.prose.title(rows)
     return Drawing(sheet, title, f"Lines are 95% confidence intervals. {units_note(rows)}".strip())
 
@@ -48,13 +55,19 @@ def _lines(choice: Choice, rows: list[Estimate], by_model: bool) -> Lines:
     subjects = grouped(rows, lambda row: subject_label(choice.prose, row.subject))
     if not by_model:
         return list(subjects.items())
-    return [line for name, found in subjects.items() for line in [(name, []), *grouped(found, model).items()]]
+    return [
+        line
+        for name, found in subjects.items()
+        for line in [(name, []), *grouped(found, model).items()]
+    ]
 
 
 def _height(line: tuple[str, list[Estimate]]) -> float:
     """In inches."""
     name, rows = line
-    return max(0.07 + canvas.LINE * len(label(name, _LABEL_LETTERS).splitlines()), 0.16 + 0.1 * len(rows))
+    return max(
+        0.07 + canvas.LINE * len(label(name, _LABEL_LETTERS).splitlines()), 0.16 + 0.1 * len(rows)
+    )
 
 
 def _draw_panel(axes: Axes, axis: Axis, lines: Lines, pens: dict[str, Pen]) -> None:
@@ -66,7 +79,10 @@ def _draw_panel(axes: Axes, axis: Axis, lines: Lines, pens: dict[str, Pen]) -> N
         for place, row in enumerate(rows)
     ]
     for estimator, points in grouped(placed, lambda point: point[0].column.estimator).items():
-        value, low, high = axis.factor * np.array([numbers((row.estimate, row.low, row.high)) for row, _ in points]).T
+        value, low, high = (
+            axis.factor
+            * np.array([numbers((row.estimate, row.low, row.high)) for row, _ in points]).T
+        )
         y = numbers([height for _, height in points])
         canvas.strokes(axes, (low, high), (y, y), color=pens[estimator].colour, linewidth=1.1)
         axes.plot(value, y, linestyle="none", **pens[estimator].point)
@@ -89,6 +105,8 @@ def _use_log_scale(axes: Axes) -> None:
     axes.set_xscale("log")
     low, high = axes.get_xlim()
     axes.xaxis.set_major_locator(
-        LogLocator(subs=(1,) if high / low > 300 else (1, 2, 5)) if high / low > 8 else AutoLocator()
+        LogLocator(subs=(1,) if high / low > 300 else (1, 2, 5))
+        if high / low > 8
+        else AutoLocator()
     )
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())

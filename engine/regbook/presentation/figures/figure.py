@@ -42,7 +42,9 @@ def figure_entries(spec: Spec, results: Results) -> dict[str, FigureEntry]:
             name = re.sub(r"[^\w-]", "_", model) + "_specifications"
             while name.casefold() in map(str.casefold, entries):
                 name += "_"
-            entries[name] = FigureEntry(type="specification_curve", models=(model,), quantity=quantity)
+            entries[name] = FigureEntry(
+                type="specification_curve", models=(model,), quantity=quantity
+            )
     return entries
 
 
@@ -51,7 +53,14 @@ def _varied_effects(spec: Spec, results: Results) -> dict[str, str]:
     varied = {column.key: column.varied_from for column in results.columns if column.varied_from}
     if not varied:
         return {}
-    found = {(varied.get(row.column), row.quantity) for row in results.estimates if row.estimate is not None}
+    found = {
+        (varied.get(row.column), row.quantity)
+        for row in results.estimates
+        if row.estimate is not None
+    }
     effects = [name for name, quantity in spec.quantities.items() if isinstance(quantity, Effects)]
-    firsts = {model: next((name for name in effects if (model, name) in found), "") for model in varied.values()}
+    firsts = {
+        model: next((name for name in effects if (model, name) in found), "")
+        for model in varied.values()
+    }
     return {model: name for model, name in firsts.items() if name}

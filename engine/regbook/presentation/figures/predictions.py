@@ -16,18 +16,24 @@ from regbook.presentation.prose import grouped
 from regbook.results.records import Curve
 
 _IMPOSSIBLE = "#f2f2f2"  # lighter than any band
-_DAYS = {"d": 1.0} | {period: 365.25 / count for period, count in (("w", 52), ("m", 12), ("q", 4), ("h", 2))}
+_DAYS = {"d": 1.0} | {
+    period: 365.25 / count for period, count in (("w", 52), ("m", 12), ("q", 4), ("h", 2))
+}
 
 
 def draw(choice: Choice) -> Drawing:
     curves, labels = choice.curves("prediction"), choice.prose.labels
     variable = labels.name(choice.entry.of[0])
     if choice.entry.quantity:
-        raise refusal("A curve makes its own predictions, so it takes no `quantity`.", "Use `scale` and `by`.")
+        raise refusal(
+            "A curve makes its own predictions, so it takes no `quantity`.", "Use `scale` and `by`."
+        )
     if not curves:
         return canvas.blank(f"Predictions by {variable}")
     # Estimators share a panel. Groups do only where there is one estimator.
-    overlaid = len({curve.column.estimator for curve in curves}) == 1 and any(curve.by for curve in curves)
+    overlaid = len({curve.column.estimator for curve in curves}) == 1 and any(
+        curve.by for curve in curves
+    )
 
     def series(curve: Curve) -> str:
         return labels.settings(curve.by) if overlaid else labels.estimator(choice.column(curve))
@@ -40,18 +46,31 @@ def draw(choice: Choice) -> Drawing:
     panels = grouped(curves, panel)
     pens = {name: Pen(number) for number, name in enumerate(dict.fromkeys(map(series, curves)))}
     several_models = len({model for model, _, _ in panels}) > 1
-    titles = [", ".join(filter(None, (model if several_models else "", group))) for model, group, _ in panels]
+    titles = [
+        ", ".join(filter(None, (model if several_models else "", group)))
+        for model, group, _ in panels
+    ]
     sheet, all_axes = canvas.panel_grid(titles, height_alone=3.9)
     legend: dict[str, Any] = {name: _key(choice, pen, overlaid) for name, pen in pens.items()}
     by_measure: dict[str, list[tuple[Axes, list[Curve]]]] = {}
     for axes, ((_, _, measure), found) in zip(all_axes, panels.items(), strict=True):
-        legend |= _draw_panel(choice, axes, [(curve, pens[series(curve)]) for curve in found], overlaid)
+        legend |= _draw_panel(
+            choice, axes, [(curve, pens[series(curve)]) for curve in found], overlaid
+        )
         by_measure.setdefault(measure, []).append((axes, found))
     shaded = [_align(group) for group in by_measure.values()]
-    _name_axes(sheet, variable, {measure: [axes for axes, _ in group] for measure, group in by_measure.items()})
+    _name_axes(
+        sheet,
+        variable,
+        {measure: [axes for axes, _ in group] for measure, group in by_measure.items()},
+    )
     canvas.add_legend(sheet, legend)
     measures = set(by_measure)
-    title = f"Predictions of {measures.pop()} by {variable}" if len(measures) == 1 else f"Predictions by {variable}"
+    title = (
+        f"Predictions of {measures.pop()} by {variable}"
+        if len(measures) == 1
+        else f"Predictions by {variable}"
+    )
     return Drawing(sheet, title, _note(choice, variable, any(shaded)))
 
 
@@ -66,7 +85,9 @@ def _look(choice: Choice, pen: Pen) -> dict[str, Any]:
 
 def _key(choice: Choice, pen: Pen, overlaid: bool) -> Line2D:
     """Overlaid groups have dots of their own, so their keys show the marker too."""
-    return Line2D([], [], **_look(choice, pen) | ({"marker": pen.point["marker"]} if overlaid else {}))
+    return Line2D(
+        [], [], **_look(choice, pen) | ({"marker": pen.point["marker"]} if overlaid else {})
+    )
 
 
 def _draw_prediction(choice: Choice, axes: Axes, curve: Curve, pen: Pen, shift: float) -> None:
@@ -75,16 +96,23 @@ def _draw_prediction(choice: Choice, axes: Axes, curve: Curve, pen: Pen, shift: 
     if _is_indicator(choice):
         x = x + shift
         canvas.strokes(axes, (x, x), (low, high), color=pen.colour, linewidth=1.1)
-        axes.set_xticks((0, 1), [label(choice.prose.labels.level(choice.entry.of[0], code), 14) for code in "01"])
+        axes.set_xticks(
+            (0, 1),
+            [label(choice.prose.labels.level(choice.entry.of[0], code), 14) for code in "01"],
+        )
         axes.set_xlim(-0.5, 1.5)
     else:
         axes.fill_between(x, low, high, color=pen.colour, alpha=0.13, linewidth=0)
     axes.plot(x, numbers(curve.y), **_look(choice, pen))
 
 
-def _draw_panel(choice: Choice, axes: Axes, curves: list[tuple[Curve, Pen]], overlaid: bool) -> dict[str, Any]:
+def _draw_panel(
+    choice: Choice, axes: Axes, curves: list[tuple[Curve, Pen]], overlaid: bool
+) -> dict[str, Any]:
     """Returns the legend's entries for what it drew besides the predictions."""
-    binned, latent = ({(c.column, c.by): c for c in choice.curves(kind)} for kind in ("binned", "latent"))
+    binned, latent = (
+        {(c.column, c.by): c for c in choice.curves(kind)} for kind in ("binned", "latent")
+    )
     legend: dict[str, Any] = {}
     for place, (curve, pen) in enumerate(curves):
         _draw_prediction(choice, axes, curve, pen, shift=0.35 * (place + 1) / len(curves) - 0.1)
@@ -93,11 +121,17 @@ def _draw_panel(choice: Choice, axes: Axes, curves: list[tuple[Curve, Pen]], ove
             axes.plot(numbers(line.x), numbers(line.y), color=pen.colour, **look)
             name = f"{choice.prose.labels.estimator(choice.column(curve))}, latent index"
             legend[name] = Line2D([], [], color=canvas.GREY if overlaid else pen.colour, **look)
-    means = {curve.by: (found, pen) for curve, pen in curves if (found := binned.get((curve.column, curve.by)))}
+    means = {
+        curve.by: (found, pen)
+        for curve, pen in curves
+        if (found := binned.get((curve.column, curve.by)))
+    }
     _mark_dates(choice, axes)
     for found, pen in means.values():
         _draw_means(axes, found, pen if overlaid else None, shift=-0.2 * _is_indicator(choice))
-        legend["Data"] = Line2D([], [], color=canvas.GREY, marker="o", linestyle="none", markeredgewidth=0)
+        legend["Data"] = Line2D(
+            [], [], color=canvas.GREY, marker="o", linestyle="none", markeredgewidth=0
+        )
     return legend
 
 
@@ -107,24 +141,42 @@ def _mark_dates(choice: Choice, axes: Axes) -> None:
     if record and record.period:
         days, start = _DAYS[record.period], dates.date2num(np.datetime64("1960-01-01"))
         axes.tick_params(axis="x", bottom=False, labelcolor="none")
-        calendar = axes.secondary_xaxis(0, (lambda x: start + np.multiply(x, days), lambda x: (x - start) / days))
+        calendar = axes.secondary_xaxis(
+            0, (lambda x: start + np.multiply(x, days), lambda x: (x - start) / days)
+        )
         calendar.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
         calendar.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
 def _draw_means(axes: Axes, means: Curve, pen: Pen | None, shift: float) -> None:
     counts = numbers(means.counts or [1] * len(means.x))
-    look: dict[str, Any] = {"color": pen.colour, "marker": pen.point["marker"]} if pen else {"color": canvas.GREY}
+    look: dict[str, Any] = (
+        {"color": pen.colour, "marker": pen.point["marker"]} if pen else {"color": canvas.GREY}
+    )
     areas = 10 + 16 * counts / np.max(counts)
-    axes.scatter(numbers(means.x) + shift, numbers(means.y), areas, alpha=0.8, linewidths=0, zorder=3, **look)
+    axes.scatter(
+        numbers(means.x) + shift, numbers(means.y), areas, alpha=0.8, linewidths=0, zorder=3, **look
+    )
 
 
 def _align(panels: list[tuple[Axes, list[Curve]]]) -> bool:
     """Give panels of one measure the same range, and shade what no probability can be. True if any is shaded."""
     limits = np.array([axes.get_ylim() for axes, _ in panels])
     low, high = limits.min(), limits.max()
-    values = numbers([y for _, curves in panels for curve in curves if curve.scale == "probability" for y in curve.y])
-    beyond = [(edge, end) for edge, end, outside in ((0, low, values < 0), (1, high, values > 1)) if outside.any()]
+    values = numbers(
+        [
+            y
+            for _, curves in panels
+            for curve in curves
+            if curve.scale == "probability"
+            for y in curve.y
+        ]
+    )
+    beyond = [
+        (edge, end)
+        for edge, end, outside in ((0, low, values < 0), (1, high, values > 1))
+        if outside.any()
+    ]
     for axes, _ in panels:
         for edge, end in beyond:
             axes.axhspan(edge, end, color=_IMPOSSIBLE, linewidth=0, zorder=0)

@@ -25,7 +25,9 @@ _BAND = "#c4d6e8"
 _EXCLUDES: dict[str, Any] = {"color": "#12395c", "marker": "o"}
 _INCLUDES: dict[str, Any] = {"color": "#e07b00", "marker": "o", "markerfacecolor": "white"}
 
-Marks = list[tuple[str, Bools | None]]  # a row's label and which specifications hold it; None for a gap
+Marks = list[
+    tuple[str, Bools | None]
+]  # a row's label and which specifications hold it; None for a gap
 
 
 def draw(choice: Choice) -> Drawing:
@@ -39,9 +41,14 @@ def draw(choice: Choice) -> Drawing:
     blocks = list(grouped(rows, lambda row: (names[row.subject], axis_for(prose, row))).items())
     if choice.name in prose.spec.figures:
         canvas.require_few_panels(len(blocks))
-    blocks = [(key, sorted(found, key=lambda row: row.estimate or 0)) for key, found in blocks[: canvas.MOST_PANELS]]
+    blocks = [
+        (key, sorted(found, key=lambda row: row.estimate or 0))
+        for key, found in blocks[: canvas.MOST_PANELS]
+    ]
     marks = [_marks(choice, found) for _, found in blocks]
-    heights = [height for each in marks for height in (_CURVE_HEIGHT, _ROW_HEIGHT * max(len(each), 1))]
+    heights = [
+        height for each in marks for height in (_CURVE_HEIGHT, _ROW_HEIGHT * max(len(each), 1))
+    ]
     sheet = canvas.new_sheet(0.3 + sum(heights) + 0.75 * len(blocks))
     grid = sheet.add_gridspec(len(heights), 1, height_ratios=heights)
     legend: dict[str, object] = {}
@@ -51,22 +58,33 @@ def draw(choice: Choice) -> Drawing:
         upper.set_title(label(name, 56))
         _draw_marks(lower, marks[number], len(found))
     canvas.add_legend(sheet, legend)
-    summaries = [f"{f'{name}: ' * (len(blocks) > 1)}{_summary(axis, found)}" for (name, axis), found in blocks]
+    summaries = [
+        f"{f'{name}: ' * (len(blocks) > 1)}{_summary(axis, found)}"
+        for (name, axis), found in blocks
+    ]
     lacking = len(choice.columns) - len({row.column for row in rows})
-    notes = [*summaries, f"Left out for lack of this estimate: {count(lacking)}." * bool(lacking), units_note(rows)]
+    notes = [
+        *summaries,
+        f"Left out for lack of this estimate: {count(lacking)}." * bool(lacking),
+        units_note(rows),
+    ]
     title = f"Specification curve: {blocks[0][0][0]}" if len(names) == 1 else "Specification curves"
     return Drawing(sheet, title, " ".join(filter(None, notes)))
 
 
 def _excludes_null(axis: Axis, rows: list[Estimate]) -> Bools:
     null = axis.null or 0
-    return (numbers([row.low for row in rows]) > null) | (numbers([row.high for row in rows]) < null)
+    return (numbers([row.low for row in rows]) > null) | (
+        numbers([row.high for row in rows]) < null
+    )
 
 
 def _summary(axis: Axis, rows: list[Estimate]) -> str:
     values = [axis.factor * (row.estimate or 0) for row in rows]
     decimals = max(0, decimals_for(max(map(abs, values)), 3))
-    least, middle, most = (fixed(value, decimals) for value in (values[0], median(values), values[-1]))
+    least, middle, most = (
+        fixed(value, decimals) for value in (values[0], median(values), values[-1])
+    )
     return (
         f"{counted(len(rows), 'specification')}, from {least} to {most} with median {middle}; "
         f"the 95% interval excludes {axis.null or 0:g} in {count(int(_excludes_null(axis, rows).sum()))}."
@@ -74,14 +92,23 @@ def _summary(axis: Axis, rows: list[Estimate]) -> str:
 
 
 def _draw_curve(axes: Axes, axis: Axis, rows: list[Estimate]) -> dict[str, object]:
-    value, low, high = axis.factor * np.array([numbers((row.estimate, row.low, row.high)) for row in rows]).T
-    x, excludes, apart = np.arange(1.0, len(rows) + 1), _excludes_null(axis, rows), len(rows) <= _MOST_APART
+    value, low, high = (
+        axis.factor * np.array([numbers((row.estimate, row.low, row.high)) for row in rows]).T
+    )
+    x, excludes, apart = (
+        np.arange(1.0, len(rows) + 1),
+        _excludes_null(axis, rows),
+        len(rows) <= _MOST_APART,
+    )
     if apart:
         canvas.strokes(axes, (x, x), (low, high), color=_BAND, linewidth=3)
     else:
         axes.fill_between(x, low, high, step="mid", color=_BAND, linewidth=0)
     legend: dict[str, object] = {"95% interval": Patch(color=_BAND)}
-    for verb, chosen, look in (("excludes", excludes, _EXCLUDES), ("includes", ~excludes, _INCLUDES)):
+    for verb, chosen, look in (
+        ("excludes", excludes, _EXCLUDES),
+        ("includes", ~excludes, _INCLUDES),
+    ):
         if not chosen.any():
             continue
         if apart:
@@ -110,7 +137,9 @@ def _marks(choice: Choice, rows: list[Estimate]) -> Marks:
     marks: Marks = []
     for feature in features:
         held = [set(feature(column)) for column in drawn]
-        names = dict.fromkeys(name for column in choice.columns.values() for name in feature(column))
+        names = dict.fromkeys(
+            name for column in choice.columns.values() for name in feature(column)
+        )
         found = [(name, np.array([name in each for each in held])) for name in names]
         if varying := [(name, holds) for name, holds in found if holds.any() and not holds.all()]:
             marks += [("", None)] * bool(marks) + list(varying)
@@ -122,14 +151,26 @@ def _draw_marks(axes: Axes, marks: Marks, total: int) -> None:
     for y, _, holds in shown:
         if total <= _MOST_APART:
             axes.axhline(y, color=canvas.FAINT, linewidth=0.7, zorder=0)
-            axes.plot(np.flatnonzero(holds) + 1, np.full(holds.sum(), y), "o", color=canvas.INK, markersize=3.2)
+            axes.plot(
+                np.flatnonzero(holds) + 1,
+                np.full(holds.sum(), y),
+                "o",
+                color=canvas.INK,
+                markersize=3.2,
+            )
         else:
-            starts, stops = np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).T
+            starts, stops = (
+                np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).T
+            )
             axes.axhline(y, color=canvas.FAINT, linewidth=9, zorder=0)
-            canvas.strokes(axes, (starts + 0.5, stops + 0.5), (y, y), color=canvas.INK, linewidth=9, snap=False)
+            canvas.strokes(
+                axes, (starts + 0.5, stops + 0.5), (y, y), color=canvas.INK, linewidth=9, snap=False
+            )
     axes.set_yticks([y for y, _, _ in shown], [_one_line(name) for _, name, _ in shown])
     axes.set(
-        xlim=(0.5, total + 0.5), ylim=(max(len(marks), 1) - 0.3, -0.6), xlabel="Specifications, ranked by estimate"
+        xlim=(0.5, total + 0.5),
+        ylim=(max(len(marks), 1) - 0.3, -0.6),
+        xlabel="Specifications, ranked by estimate",
     )
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.tick_params(axis="y", length=0)

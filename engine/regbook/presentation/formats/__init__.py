@@ -34,7 +34,9 @@ def render(table: "Table", format: str, settings: "Settings") -> bytes:
     if format not in FORMATS:
         raise refusal(f"There is no format '{format}'.", did_you_mean(format, FORMATS))
     chosen = FORMATS[format]
-    written = getattr(import_module(f"{__name__}.{chosen.module}"), chosen.function)(table, settings)
+    written = getattr(import_module(f"{__name__}.{chosen.module}"), chosen.function)(
+        table, settings
+    )
     return written.encode() if isinstance(written, str) else written
 
 

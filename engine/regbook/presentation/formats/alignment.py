@@ -9,7 +9,9 @@ from functools import cache
 from regbook.presentation.formats.measuring import Measure, ems
 from regbook.presentation.tables.table import Cell, Table
 
-Shape = tuple[str, str]  # left and right of the point, with one character standing for all of its width
+Shape = tuple[
+    str, str
+]  # left and right of the point, with one character standing for all of its width
 
 _WHOLE_PART = re.compile(r"[^\d.]*[\d,'\u202f]*")
 _SAME_WIDTH = str.maketrans("123456789)]", "000000000([")
@@ -34,7 +36,9 @@ class Alignment:
             bare = Counter(cell.text.strip("()[]−<").translate(_SAME_WIDTH) for cell in numbers)
             left, right = _split(bare.most_common(1)[0][0], "")
         self.paddings = {shape: _padding(shape, (left, right)) for shape in shapes}
-        overhang = max(max(measure(own[0]) - measure(left), measure(own[1]) - measure(right)) for own in shapes)
+        overhang = max(
+            max(measure(own[0]) - measure(left), measure(own[1]) - measure(right)) for own in shapes
+        )
         texts = {cell.text + cell.stars for cell in cells if not cell.aligned}
         self.width = max([measure(left + right) + 2 * overhang, *map(measure, texts)])
 
@@ -69,4 +73,9 @@ def _split(text: str, stars: str) -> Shape:
 
 def _padding(shape: Shape, centred: Shape) -> Padding:
     before, after = Counter(centred[0] + shape[1]), Counter(centred[1] + shape[0])
-    return Padding(*("".join(sorted(side.elements(), reverse=True)) for side in (before - after, after - before)))
+    return Padding(
+        *(
+            "".join(sorted(side.elements(), reverse=True))
+            for side in (before - after, after - before)
+        )
+    )

@@ -36,8 +36,12 @@ def number_format(cell: Cell, padding: Padding) -> str | None:
         return None
     opening, whole, fraction, closing = match.groups("")
     digits = ("#,##0" if "," in whole else "0" if whole else "#") + re.sub(r"\d", "0", fraction)
-    before, after = ("".join(f"_{character}" for character in side) for side in (padding.before, padding.after))
-    sections = (f'{before}"{opening}{sign}"{digits}"{closing}{cell.stars}"{after}' for sign in ("", "−"))
+    before, after = (
+        "".join(f"_{character}" for character in side) for side in (padding.before, padding.after)
+    )
+    sections = (
+        f'{before}"{opening}{sign}"{digits}"{closing}{cell.stars}"{after}' for sign in ("", "−")
+    )
     return ";".join(sections).replace('""', "")
 
 
@@ -48,12 +52,17 @@ class _Sheet:
         self.formats: dict[tuple[tuple[str, Any], ...], Any] = {}
         self.alignments = alignments(table, 120, characters)
         labels = (characters(row.label) + 2 * row.indent for row in table.rows if row.cells)
-        self.widths = [min(60, max([20, *labels])), *(max(12, column.width + 3) for column in self.alignments)]
+        self.widths = [
+            min(60, max([20, *labels])),
+            *(max(12, column.width + 3) for column in self.alignments),
+        ]
         self.line = 0
 
     def fill(self) -> None:
         table = self.table
-        self._text(0, table.title, bold=not table.style.italic_title, italic=table.style.italic_title)
+        self._text(
+            0, table.title, bold=not table.style.italic_title, italic=table.style.italic_title
+        )
         for index, headings in enumerate(table.headers):
             self._header(headings, top=HEAVY * (not index))
         self.sheet.freeze_panes(self.line + 1, 1)
@@ -62,7 +71,9 @@ class _Sheet:
             if panel.title:
                 self._row(panel.title, (), LIGHT, italic=True)
             for index, row in enumerate(panel.rows):
-                self._row(row.label, row.cells, LIGHT * (not index and not panel.title), indent=row.indent)
+                self._row(
+                    row.label, row.cells, LIGHT * (not index and not panel.title), indent=row.indent
+                )
                 if row.below:
                     self._row("", row.below, 0)
         self._notes()
@@ -99,9 +110,20 @@ class _Sheet:
         for heading, start, _ in spans:
             text = layout.marked(heading.text, heading.mark)
             self._text(
-                start + 1, text, heading.span, align="center", text_wrap=True, top=top, bottom=LIGHT * heading.ruled
+                start + 1,
+                text,
+                heading.span,
+                align="center",
+                text_wrap=True,
+                top=top,
+                bottom=LIGHT * heading.ruled,
             )
-        self._fit_height([(heading.text, sum(self.widths[start + 1 : stop + 1])) for heading, start, stop in spans])
+        self._fit_height(
+            [
+                (heading.text, sum(self.widths[start + 1 : stop + 1]))
+                for heading, start, stop in spans
+            ]
+        )
 
     def _row(self, label: str, cells: Sequence[Cell], top: int, **properties: Any) -> None:
         self.line += 1
@@ -111,10 +133,23 @@ class _Sheet:
                 shape = self._format(align="center", top=top, num_format=code)
                 self.sheet.write_number(self.line, column + 1, cell.value, shape)
             else:
-                self._text(column + 1, layout.marked(cell.text + cell.stars, cell.mark), align="center", top=top)
+                self._text(
+                    column + 1,
+                    layout.marked(cell.text + cell.stars, cell.mark),
+                    align="center",
+                    top=top,
+                )
 
     def _notes(self) -> None:
         for index, note in enumerate(layout.plain_notes(self.table) or [""]):
             self.line += 1
-            self._text(0, note, len(self.widths), text_wrap=True, valign="top", font_size=9, top=HEAVY * (not index))
+            self._text(
+                0,
+                note,
+                len(self.widths),
+                text_wrap=True,
+                valign="top",
+                font_size=9,
+                top=HEAVY * (not index),
+            )
             self._fit_height([(note, 1.2 * sum(self.widths))])

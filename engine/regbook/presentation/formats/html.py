@@ -11,7 +11,9 @@ ROOMY = 46  # em: a wider table is set more tightly
 
 
 def write(table: Table, settings: Settings) -> str:
-    return render_template("tables/page.html.j2", settings, table=table, fragment=fragment(table, settings))
+    return render_template(
+        "tables/page.html.j2", settings, table=table, fragment=fragment(table, settings)
+    )
 
 
 def fragment(table: Table, settings: Settings, number: int | None = None) -> Markup:
@@ -21,4 +23,6 @@ def fragment(table: Table, settings: Settings, number: int | None = None) -> Mar
     def padded(cells: tuple[Cell, ...]) -> list[tuple[Cell, Padding]]:
         return [(cell, column.padding(cell)) for cell, column in zip(cells, columns, strict=True)]
 
-    return Markup(render_template("tables/table.html.j2", settings, table=table, number=number, padded=padded))
+    return Markup(
+        render_template("tables/table.html.j2", settings, table=table, number=number, padded=padded)
+    )

@@ -47,7 +47,9 @@ class Tabular:
 def write(table: Table, settings: Settings) -> str:
     blocks = layout.column_blocks(table, table.style.max_columns)
     sheets = [sheet for block in blocks for sheet in _Typesetter(block).sheets()]
-    label = Markup("tab:" + re.sub(r"[^A-Za-z0-9_:/.-]", "-", f"{table.spec}:{table.name}".lstrip(":")))
+    label = Markup(
+        "tab:" + re.sub(r"[^A-Za-z0-9_:/.-]", "-", f"{table.spec}:{table.name}".lstrip(":"))
+    )
     return render_template("tables/float.tex.j2", settings, table=table, sheets=sheets, label=label)
 
 
@@ -65,9 +67,16 @@ class _Typesetter:
         self.widths = [max(column.width, 3.5) for column in self.alignments]
         numbers = sum(self.widths)
         self.label_limit = min(24.0, max(13.0, ROOMY - numbers - table.width))
-        labels = max((ems(line) + row.indent for row in table.rows for line in self.label_lines(row)), default=0)
+        labels = max(
+            (ems(line) + row.indent for row in table.rows for line in self.label_lines(row)),
+            default=0,
+        )
         spare = NARROWEST - labels - numbers
-        self.gap = 0.3 if labels + numbers + table.width > ROOMY else min(1.5, max(0.4, spare / table.width / 2))
+        self.gap = (
+            0.3
+            if labels + numbers + table.width > ROOMY
+            else min(1.5, max(0.4, spare / table.width / 2))
+        )
         self.label_width = max(labels, NARROWEST - numbers - 2 * self.gap * table.width)
 
     def label_lines(self, row: Row) -> list[str]:
@@ -81,12 +90,19 @@ class _Typesetter:
 
     def sheets(self) -> list[Tabular]:
         table = self.table
-        notes = ems(table.note) / (self.label_width + self.room(0, table.width)) + len(table.footnotes)
-        lines = sum(map(self.height, table.rows)) + len(table.panels) + len(table.headers) + 0.8 * notes
+        notes = ems(table.note) / (self.label_width + self.room(0, table.width)) + len(
+            table.footnotes
+        )
+        lines = (
+            sum(map(self.height, table.rows)) + len(table.panels) + len(table.headers) + 0.8 * notes
+        )
         if lines <= LINES_ON_ONE_PAGE:
             return [self.tabular(table)]
         even = int(lines / -(-lines // LINES_PER_PAGE)) + 3
-        return [self.tabular(page) for page in layout.row_blocks(table, min(even, LINES_PER_PAGE), self.height)]
+        return [
+            self.tabular(page)
+            for page in layout.row_blocks(table, min(even, LINES_PER_PAGE), self.height)
+        ]
 
     def tabular(self, page: Table) -> Tabular:
         whole = self.label_width + self.room(0, page.width)
@@ -103,14 +119,22 @@ class _Typesetter:
     def header(self, headings: Sequence[Heading]) -> Header:
         spans = list(layout.spans(headings))
         cells = tuple(
-            _heading(heading, self.room(start, stop) + max(1.5, 2 * self.gap)) for heading, start, stop in spans
+            _heading(heading, self.room(start, stop) + max(1.5, 2 * self.gap))
+            for heading, start, stop in spans
         )
-        return Header(cells, tuple((start + 2, stop + 1) for heading, start, stop in spans if heading.ruled))
+        return Header(
+            cells, tuple((start + 2, stop + 1) for heading, start, stop in spans if heading.ruled)
+        )
 
     def lines(self, row: Row, whole: float) -> list[Line]:
         if not row.cells:
-            return [Line(Markup(to_latex(text)), (), row.indent, False) for text in wrap(row.label, whole, ems)]
-        numbers = [tuple(map(_cell, cells, self.alignments)) for cells in (row.cells, row.below) if cells]
+            return [
+                Line(Markup(to_latex(text)), (), row.indent, False)
+                for text in wrap(row.label, whole, ems)
+            ]
+        numbers = [
+            tuple(map(_cell, cells, self.alignments)) for cells in (row.cells, row.below) if cells
+        ]
         pairs = list(zip_longest(self.label_lines(row), numbers))
         return [
             Line(
@@ -126,14 +150,24 @@ class _Typesetter:
 def _heading(heading: Heading, room: float) -> Markup:
     lines = [to_latex(line) for line in wrap(heading.text, room, ems)]
     lines[-1] += _mark(heading.mark)
-    text = lines[0] if len(lines) == 1 else r"\begin{tabular}[b]{@{}c@{}}" + r"\\".join(lines) + r"\end{tabular}"
+    text = (
+        lines[0]
+        if len(lines) == 1
+        else r"\begin{tabular}[b]{@{}c@{}}" + r"\\".join(lines) + r"\end{tabular}"
+    )
     return Markup(text if heading.span == 1 else rf"\multicolumn{{{heading.span}}}{{c}}{{{text}}}")
 
 
 def _cell(cell: Cell, column: Alignment) -> Markup:
     padding = column.padding(cell)
-    before, after = (rf"\phantom{{{_starred(text)}}}" if text else "" for text in (padding.before, padding.after))
-    text = _starred(cell.text + cell.stars) if cell.aligned else to_latex(cell.text) + _starred(cell.stars)
+    before, after = (
+        rf"\phantom{{{_starred(text)}}}" if text else "" for text in (padding.before, padding.after)
+    )
+    text = (
+        _starred(cell.text + cell.stars)
+        if cell.aligned
+        else to_latex(cell.text) + _starred(cell.stars)
+    )
     return Markup(before + text + _mark(cell.mark) + after)
 
 

@@ -13,7 +13,10 @@ def marked(text: str, mark: str) -> str:
 
 
 def plain_notes(table: Table) -> list[str]:
-    return [f"{marked('', note.lead) if note.is_mark else note.lead} {note.text}" for note in table.paragraphs]
+    return [
+        f"{marked('', note.lead) if note.is_mark else note.lead} {note.text}"
+        for note in table.paragraphs
+    ]
 
 
 def spans(headings: Sequence[Heading]) -> Iterator[tuple[Heading, int, int]]:
@@ -34,7 +37,9 @@ def column_blocks(table: Table, most: int) -> list[Table]:
 
 
 def _headings_cut(table: Table, cut: int) -> int:
-    return sum(start < cut < stop for headings in table.headers for _, start, stop in spans(headings))
+    return sum(
+        start < cut < stop for headings in table.headers for _, start, stop in spans(headings)
+    )
 
 
 def _columns(table: Table, first: int, last: int) -> Table:
@@ -52,11 +57,16 @@ def _columns(table: Table, first: int, last: int) -> Table:
     panels = (
         Panel(
             panel.title,
-            tuple(replace(r, cells=r.cells[first:last], below=_filled(r.below[first:last])) for r in panel.rows),
+            tuple(
+                replace(r, cells=r.cells[first:last], below=_filled(r.below[first:last]))
+                for r in panel.rows
+            ),
         )
         for panel in table.panels
     )
-    return replace(table, headers=headers, panels=tuple(filter(None, map(_without_blank_rows, panels))))
+    return replace(
+        table, headers=headers, panels=tuple(filter(None, map(_without_blank_rows, panels)))
+    )
 
 
 def _filled(cells: tuple[Cell, ...]) -> tuple[Cell, ...]:
@@ -80,11 +90,19 @@ def row_blocks(table: Table, most: int, height: Callable[[Row], int]) -> list[Ta
         carried: tuple[Row, ...] = ()
         used += 2 * bool(title)
         for index, row in enumerate(panel.rows):
-            ahead = panel.rows[index:] if not title and not index and len(panel.rows) < most / 3 else (row,)
+            ahead = (
+                panel.rows[index:]
+                if not title and not index and len(panel.rows) < most / 3
+                else (row,)
+            )
             if used + sum(map(height, ahead)) > most and (not index or panel.rows[index - 1].cells):
                 if index:
                     pages[-1].append(Panel(title, (*carried, *panel.rows[start:index])))
-                    title, start, carried = _continued(panel.title), index, _headings_over(panel.rows, index)
+                    title, start, carried = (
+                        _continued(panel.title),
+                        index,
+                        _headings_over(panel.rows, index),
+                    )
                 pages.append([])
                 used = 2 * bool(title) + len(carried)
             used += height(row)

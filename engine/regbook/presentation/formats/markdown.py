@@ -38,7 +38,10 @@ def _body(table: Table) -> Iterator[list[str]]:
         if panel.title:
             yield [f"**{to_markdown(panel.title).strip()}**", *blank]
         for row in panel.rows:
-            yield ["&emsp;" * row.indent + to_markdown(row.label), *(map(_cell, row.cells) if row.cells else blank)]
+            yield [
+                "&emsp;" * row.indent + to_markdown(row.label),
+                *(map(_cell, row.cells) if row.cells else blank),
+            ]
             if row.below:
                 yield ["", *map(_cell, row.below)]
 

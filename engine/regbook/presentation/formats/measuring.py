@@ -11,20 +11,31 @@ from regbook.presentation.escaping import to_plain
 Measure = Callable[[str], float]
 
 _WORD = re.compile(rf"(?:{maths.SPAN.pattern}| [<>=≤≥≠] |[^ ])+")
-_EMS = dict.fromkeys(" ,.;:!'[]|ijlf", 0.3) | dict.fromkeys("()rstI*", 0.4) | dict.fromkeys("−×<>=mw%&MW—", 0.8)
+_EMS = (
+    dict.fromkeys(" ,.;:!'[]|ijlf", 0.3)
+    | dict.fromkeys("()rstI*", 0.4)
+    | dict.fromkeys("−×<>=mw%&MW—", 0.8)
+)
 
 
 @lru_cache(maxsize=1 << 14)
 def ems(text: str) -> float:
     """Roughly the width in a serif font."""
-    return sum(_EMS.get(character) or (0.72 if character.isupper() else 0.5) for character in to_plain(text))
+    return sum(
+        _EMS.get(character) or (0.72 if character.isupper() else 0.5)
+        for character in to_plain(text)
+    )
 
 
 def characters(text: str) -> int:
     """The width in a terminal."""
     if text.isascii() and "\\" not in text:
         return len(text)
-    widths = (1 + (unicodedata.east_asian_width(c) in "WF") for c in to_plain(text) if not unicodedata.combining(c))
+    widths = (
+        1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in to_plain(text)
+        if not unicodedata.combining(c)
+    )
     return sum(widths)
 
 

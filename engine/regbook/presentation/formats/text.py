@@ -21,18 +21,26 @@ def write(table: Table, settings: Settings) -> str:
 
 def to_text(table: Table, width: int = 120) -> str:
     """Columns that do not fit in `width` characters continue in further blocks."""
-    longest = max((characters(row.label) + 2 * row.indent for row in table.rows if row.cells), default=0)
+    longest = max(
+        (characters(row.label) + 2 * row.indent for row in table.rows if row.cells), default=0
+    )
     stub = min(longest, max(16, width // 3))
     narrowest = min(_widths(table, _alignments(table)))
     for most in range(max(1, min(table.width, (width - stub) // (narrowest + GAP))), 0, -1):
         blocks = layout.column_blocks(table, most)
-        if (used := max(stub + GAP + _room(_widths(block, _alignments(block))) for block in blocks)) <= width:
+        if (
+            used := max(stub + GAP + _room(_widths(block, _alignments(block))) for block in blocks)
+        ) <= width:
             break
     used = min(width, max(used, 72))
     lines = wrap(to_plain(table.title), used, characters)
     for index, block in enumerate(blocks):
         lines += [""] * bool(index) + _block(block, stub)
-    lines += [line for note in layout.plain_notes(table) for line in wrap(to_plain(note), used, characters)]
+    lines += [
+        line
+        for note in layout.plain_notes(table)
+        for line in wrap(to_plain(note), used, characters)
+    ]
     return "".join(line.rstrip() + "\n" for line in lines)
 
 
@@ -75,22 +83,46 @@ def _block(table: Table, stub: int) -> list[str]:
         before = max(0, (spare + shift) // 2)
         return " " * before + text + " " * (spare - before)
 
-    lines = ["━" * whole, *(line for headings in table.headers for line in _header(headings, widths, stub))]
+    lines = [
+        "━" * whole,
+        *(line for headings in table.headers for line in _header(headings, widths, stub)),
+    ]
     for panel in table.panels:
-        lines += ["─" * whole, *(map(to_plain, wrap(panel.title, whole, characters)) if panel.title else ())]
+        lines += [
+            "─" * whole,
+            *(map(to_plain, wrap(panel.title, whole, characters)) if panel.title else ()),
+        ]
         for row in panel.rows:
             room = (stub if row.cells else whole) - 2 * row.indent
-            numbers = ([shown(cell, at) for at, cell in enumerate(cells)] for cells in (row.cells, row.below) if cells)
+            numbers = (
+                [shown(cell, at) for at, cell in enumerate(cells)]
+                for cells in (row.cells, row.below)
+                if cells
+            )
             for label, cells in zip_longest(wrap(row.label, room, characters), numbers):
-                text = "  " * row.indent + to_plain(label or "") + " " * (room - characters(label or ""))
+                text = (
+                    "  " * row.indent
+                    + to_plain(label or "")
+                    + " " * (room - characters(label or ""))
+                )
                 lines.append((" " * GAP).join([text, *(cells or ())]))
     return [*lines, "━" * whole]
 
 
 def _header(headings: Sequence[Heading], widths: Sequence[int], stub: int) -> list[str]:
     rooms = [_room(widths[start:stop]) for _, start, stop in layout.spans(headings)]
-    stacks = [wrap(marked(h.text, h.mark), room, characters)[::-1] for h, room in zip(headings, rooms, strict=True)]
-    lines = [list(map(_centred, texts, rooms)) for texts in zip_longest(*stacks, fillvalue="")][::-1]
+    stacks = [
+        wrap(marked(h.text, h.mark), room, characters)[::-1]
+        for h, room in zip(headings, rooms, strict=True)
+    ]
+    lines = [list(map(_centred, texts, rooms)) for texts in zip_longest(*stacks, fillvalue="")][
+        ::-1
+    ]
     if any(heading.ruled for heading in headings):
-        lines.append([("─" if heading.ruled else " ") * room for heading, room in zip(headings, rooms, strict=True)])
+        lines.append(
+            [
+                ("─" if heading.ruled else " ") * room
+                for heading, room in zip(headings, rooms, strict=True)
+            ]
+        )
     return [(" " * GAP).join([" " * stub, *line]) for line in lines]

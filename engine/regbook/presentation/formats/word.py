@@ -35,9 +35,14 @@ def write(table: Table, settings: Settings) -> bytes:
     for index, block in enumerate(layout.column_blocks(table, table.style.max_columns)):
         title = document.add_paragraph()
         title.paragraph_format.keep_with_next = True
-        title.paragraph_format.space_before, title.paragraph_format.space_after = Pt(12 * bool(index)), Pt(6)
+        title.paragraph_format.space_before, title.paragraph_format.space_after = (
+            Pt(12 * bool(index)),
+            Pt(6),
+        )
         italic = table.style.italic_title
-        _add_text(title, table.title + " (continued)" * bool(index), SIZE + 1, italic, bold=not italic)
+        _add_text(
+            title, table.title + " (continued)" * bool(index), SIZE + 1, italic, bold=not italic
+        )
         _Grid(document, block).fill()
     for note in table.paragraphs:
         paragraph = document.add_paragraph()
@@ -69,7 +74,12 @@ def _reproducible(document: Document) -> bytes:
 
 
 def _add_text(
-    paragraph: Paragraph, text: str, size: float, italic: bool = False, bold: bool = False, raised: bool = False
+    paragraph: Paragraph,
+    text: str,
+    size: float,
+    italic: bool = False,
+    bold: bool = False,
+    raised: bool = False,
 ) -> None:
     for piece in runs(text):
         font = paragraph.add_run(piece.text).font
@@ -85,7 +95,9 @@ def _add_text(
 
 
 def _element(tag: str, *children: BaseOxmlElement, **attributes: object) -> BaseOxmlElement:
-    element = OxmlElement(f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()})
+    element = OxmlElement(
+        f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()}
+    )
     element.extend(children)
     return element
 
@@ -101,7 +113,9 @@ class _Grid:
         self.widths = [Pt(width * TEXT_WIDTH / (stub + sum(numbers))) for width in (stub, *numbers)]
         self.grid: WordTable = document.add_table(0, table.width + 1)
         self.grid.alignment, self.grid.autofit = WD_TABLE_ALIGNMENT.CENTER, False
-        margins = _element("tblCellMar", *(_element(side, w=30, type="dxa") for side in ("left", "right")))
+        margins = _element(
+            "tblCellMar", *(_element(side, w=30, type="dxa") for side in ("left", "right"))
+        )
         self.grid._tbl.tblPr.insert_element_before(margins, "w:tblLook")
         for column, width in zip(self.grid.columns, self.widths, strict=True):
             column.width = width
@@ -116,9 +130,13 @@ class _Grid:
             self._panel(panel)
         self._rule(self.lines[-1], "bottom", HEAVY)
 
-    def _line(self, spans: Sequence[int], repeated: bool = False, keep: bool = False) -> list[WordCell]:
+    def _line(
+        self, spans: Sequence[int], repeated: bool = False, keep: bool = False
+    ) -> list[WordCell]:
         row = self.grid.add_row()  # type: ignore[no-untyped-call]
-        row._tr.get_or_add_trPr().extend(map(_element, ("cantSplit", "tblHeader") if repeated else ("cantSplit",)))
+        row._tr.get_or_add_trPr().extend(
+            map(_element, ("cantSplit", "tblHeader") if repeated else ("cantSplit",))
+        )
         cells, line = list(row.cells), []
         for span in spans:
             line.append(cells[0].merge(cells[span - 1]) if span > 1 else cells[0])
@@ -135,15 +153,23 @@ class _Grid:
             borders.append(_element(side, val="single", sz=weight, color="auto"))
 
     def _header(self, headings: Sequence[Heading]) -> None:
-        _, *cells = self._line([1, *(heading.span for heading in headings)], repeated=True, keep=True)
+        _, *cells = self._line(
+            [1, *(heading.span for heading in headings)], repeated=True, keep=True
+        )
         for heading, cell in zip(headings, cells, strict=True):
             cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
             paragraph = self._centred(cell, heading.text, heading.mark)
             if heading.ruled:  # on the paragraph, so that neighbouring rules do not join
-                rule = _element("pBdr", _element("bottom", val="single", sz=LIGHT, space=1, color="auto"))
+                rule = _element(
+                    "pBdr", _element("bottom", val="single", sz=LIGHT, space=1, color="auto")
+                )
                 paragraph._p.get_or_add_pPr().insert(0, rule)
-                paragraph.paragraph_format.left_indent = paragraph.paragraph_format.right_indent = Pt(2)
-            paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(1.5)
+                paragraph.paragraph_format.left_indent = paragraph.paragraph_format.right_indent = (
+                    Pt(2)
+                )
+            paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(
+                1.5
+            )
 
     def _centred(self, cell: WordCell, text: str, mark: str) -> Paragraph:
         paragraph = cell.paragraphs[0]
@@ -154,7 +180,9 @@ class _Grid:
 
     def _panel(self, panel: Panel) -> None:
         if panel.title:
-            self._label(self._line([self.table.width + 1], keep=True)[0], panel.title, 0, italic=True)
+            self._label(
+                self._line([self.table.width + 1], keep=True)[0], panel.title, 0, italic=True
+            )
         for row in panel.rows:
             spans = [1] * len(self.widths) if row.cells else [len(self.widths)]
             label, *cells = self._line(spans, keep=bool(row.below) or not row.cells)
@@ -165,7 +193,10 @@ class _Grid:
 
     def _label(self, cell: WordCell, text: str, indent: int, italic: bool = False) -> None:
         paragraph = cell.paragraphs[0]
-        paragraph.paragraph_format.left_indent, paragraph.paragraph_format.space_before = Pt(indent * self.size), Pt(2)
+        paragraph.paragraph_format.left_indent, paragraph.paragraph_format.space_before = (
+            Pt(indent * self.size),
+            Pt(2),
+        )
         _add_text(paragraph, text, self.size, italic)
 
     def _numbers(self, targets: Sequence[WordCell], cells: Sequence[Cell], space: int) -> None:

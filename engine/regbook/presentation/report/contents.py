@@ -51,14 +51,21 @@ def compose(prose: Prose, tables: Mapping[str, Table], figures: Sequence[Figure]
         spec.name,
         spec.title or heading(spec.name.rpartition("/")[2]),
         provenance.size(spec, results),
-        f"{failed:,} of {counted(len(results.columns), 'fit')} gave no estimates." if failed else "",
-        tuple(section for section in sections if section.passages or section.tables or section.figures),
+        f"{failed:,} of {counted(len(results.columns), 'fit')} gave no estimates."
+        if failed
+        else "",
+        tuple(
+            section for section in sections if section.passages or section.tables or section.figures
+        ),
     )
 
 
 def _font_gaps(figures: Sequence[Figure]) -> tuple[Item, ...]:
     return tuple(
-        Item(f"The PDF’s fonts lack {figure.missing_characters}. The SVG uses the reader’s fonts.", figure.name)
+        Item(
+            f"The PDF’s fonts lack {figure.missing_characters}. The SVG uses the reader’s fonts.",
+            figure.name,
+        )
         for figure in figures
         if figure.missing_characters
     )

@@ -19,7 +19,10 @@ _CAUTION = (
 
 
 def findings(prose: Prose) -> tuple[Passage, ...]:
-    estimates = grouped((row for row in prose.results.estimates if row.estimate is not None), lambda row: row.quantity)
+    estimates = grouped(
+        (row for row in prose.results.estimates if row.estimate is not None),
+        lambda row: row.quantity,
+    )
     passages = [
         passage
         for name, quantity in prose.spec.quantities.items()
@@ -31,13 +34,29 @@ def findings(prose: Prose) -> tuple[Passage, ...]:
     return (Passage(text=_CAUTION), *passages) if passages else ()
 
 
-def _of_quantity(prose: Prose, quantity: Effects | Predictions, rows: list[Estimate]) -> Iterator[Passage]:
+def _of_quantity(
+    prose: Prose, quantity: Effects | Predictions, rows: list[Estimate]
+) -> Iterator[Passage]:
     named = isinstance(quantity, Predictions) or bool(quantity.of)
     leading = _LEADING_IF_NAMED if named else _LEADING
-    measures = {key: prose.scale(prose.columns[key[0]], key[1]) for key in {(r.column, r.subject.scale) for r in rows}}
-    groups = grouped(rows, lambda row: (measures[row.column, row.subject.scale], row.column.outcome, row.column.sample))
+    measures = {
+        key: prose.scale(prose.columns[key[0]], key[1])
+        for key in {(r.column, r.subject.scale) for r in rows}
+    }
+    groups = grouped(
+        rows,
+        lambda row: (
+            measures[row.column, row.subject.scale],
+            row.column.outcome,
+            row.column.sample,
+        ),
+    )
     for (measure, _, sample), found in groups.items():
-        rivals = list(grouped(found if named else _without_controls(prose, found), lambda row: row.subject).values())
+        rivals = list(
+            grouped(
+                found if named else _without_controls(prose, found), lambda row: row.subject
+            ).values()
+        )
         items = tuple(_item(prose, each) for each in rivals[:_MOST])
         title = prose.title(found)
         details = (measure if len(groups) > 1 and measure not in title else "", heading(sample))
@@ -48,10 +67,16 @@ def _of_quantity(prose: Prose, quantity: Effects | Predictions, rows: list[Estim
 
 def _without_controls(prose: Prose, rows: list[Estimate]) -> list[Estimate]:
     """Unless the models have nothing but controls."""
-    terms = {term for column in prose.results.columns for term in column.terms if not term.control_set}
-    names = {name for term in terms for part in term.parts for name in (*part.variables, part.expression)}
+    terms = {
+        term for column in prose.results.columns for term in column.terms if not term.control_set
+    }
+    names = {
+        name for term in terms for part in term.parts for name in (*part.variables, part.expression)
+    }
     names |= {term.name for term in terms}
-    return [row for row in rows if names & {row.subject.term, row.subject.term.partition("=")[0]}] or rows
+    return [
+        row for row in rows if names & {row.subject.term, row.subject.term.partition("=")[0]}
+    ] or rows
 
 
 def _item(prose: Prose, rivals: Sequence[Estimate]) -> Item:
@@ -73,10 +98,18 @@ def _preferred(prose: Prose, rivals: Sequence[Estimate]) -> Estimate:
     Models with a `where` are usually checks on the main one, so they yield to those without.
     """
     models = {row.column: prose.shown(row.column).model for row in rivals}
-    places = {entry: place for place, entry in enumerate(dict.fromkeys(model.entry for model in models.values()))}
+    places = {
+        entry: place
+        for place, entry in enumerate(dict.fromkeys(model.entry for model in models.values()))
+    }
 
     def rank(row: Estimate) -> tuple[int, int, int, bool]:
         model = models[row.column]
-        return -len(model.filters), places[model.entry], len(model.control_sets), row.column.estimator not in _LINEAR
+        return (
+            -len(model.filters),
+            places[model.entry],
+            len(model.control_sets),
+            row.column.estimator not in _LINEAR,
+        )
 
     return max(rivals, key=rank)

@@ -16,7 +16,9 @@ from regbook.presentation.tables.table import Table
 from regbook.results import tidy
 from regbook.results.records import Results
 
-LARGEST_EXTRA = 500_000  # bytes of estimates.csv or numbers.tex: a larger one would swamp the report
+LARGEST_EXTRA = (
+    500_000  # bytes of estimates.csv or numbers.tex: a larger one would swamp the report
+)
 _SHORTEST_ROW = 30  # bytes
 _PAGE_EMS, _LABEL_EMS = 52, 10
 
@@ -29,7 +31,11 @@ class Download:
 
 
 def write(
-    report: Report, results: Results, files: Mapping[str, bytes], latex: Mapping[str, str], settings: Settings
+    report: Report,
+    results: Results,
+    files: Mapping[str, bytes],
+    latex: Mapping[str, str],
+    settings: Settings,
 ) -> str:
     """`files` are the outputs so far, by path, and `latex` is each table's float."""
 
@@ -37,14 +43,21 @@ def write(
         """LaTeX comes first and always, since the copy button reads it."""
         others = {format: files[file_name(table, format)] for format in settings.formats}
         contents = {"latex": latex[table.name].encode()} | others
-        return [_download(FORMATS[format].title, file_name(table, format), contents[format]) for format in contents]
+        return [
+            _download(FORMATS[format].title, file_name(table, format), contents[format])
+            for format in contents
+        ]
 
     might_fit = len(results.estimates) * _SHORTEST_ROW <= LARGEST_EXTRA
     extras = {
         "estimates.csv": tidy.to_csv(results).encode() if might_fit else None,
         "numbers.tex": files["numbers.tex"],
     }
-    held = {name: content for name, content in extras.items() if content and len(content) <= LARGEST_EXTRA}
+    held = {
+        name: content
+        for name, content in extras.items()
+        if content and len(content) <= LARGEST_EXTRA
+    }
     return render_template(
         "report/report.html.j2",
         settings,
@@ -60,8 +73,12 @@ def write(
 
 def _print_zoom(table: Table) -> float:
     """Paper cannot scroll, so a wide table shrinks to it."""
-    columns = zip(*(cells for row in table.rows for cells in (row.cells, row.below) if cells), strict=True)
-    width = _LABEL_EMS + sum(1.8 + max(ems(cell.text + cell.stars) for cell in column) for column in columns)
+    columns = zip(
+        *(cells for row in table.rows for cells in (row.cells, row.below) if cells), strict=True
+    )
+    width = _LABEL_EMS + sum(
+        1.8 + max(ems(cell.text + cell.stars) for cell in column) for column in columns
+    )
     return round(min(1.0, _PAGE_EMS / width), 2)
 
 

@@ -20,8 +20,15 @@ from regbook.presentation.settings import Settings
 _SECONDS = 300
 _COMMAND = ("-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "report.tex")
 # A fixed date keeps the bytes the same, and `p` keeps TeX's reading and writing inside its folder.
-_ENVIRONMENT = {"SOURCE_DATE_EPOCH": "0", "FORCE_SOURCE_DATE": "1", "openin_any": "p", "openout_any": "p"}
-_LONG_WORD, _LONG_CODE = (re.compile(rf"\\\(.*?\\\)|([^\s\\]{{{least},}})") for least in (19, 11))  # maths stays whole
+_ENVIRONMENT = {
+    "SOURCE_DATE_EPOCH": "0",
+    "FORCE_SOURCE_DATE": "1",
+    "openin_any": "p",
+    "openout_any": "p",
+}
+_LONG_WORD, _LONG_CODE = (
+    re.compile(rf"\\\(.*?\\\)|([^\s\\]{{{least},}})") for least in (19, 11)
+)  # maths stays whole
 _PIECE = re.compile(r".{1,6}(?![\u0300-\u036f])|.+")
 
 
@@ -29,7 +36,12 @@ def write(report: Report, latex: Mapping[str, str], settings: Settings) -> str:
     """`latex` is each table's float."""
     floats = {name: Markup(text) for name, text in latex.items()}
     return render_template(
-        "report/report.tex.j2", settings, report=report, floats=floats, breakable=_breakable, verbatim=Markup
+        "report/report.tex.j2",
+        settings,
+        report=report,
+        floats=floats,
+        breakable=_breakable,
+        verbatim=Markup,
     )
 
 
@@ -49,7 +61,9 @@ def _breakable(text: str, is_code: bool = False) -> Markup:
 def compile_pdf(files: Mapping[str, bytes], name: str) -> bytes | None:
     """None, with a warning, where LaTeX is not installed: a co-author without it can still build the rest."""
     if not (program := shutil.which("pdflatex")):
-        logging.getLogger(__name__).warning("%s: report.pdf was not made, because pdflatex is not installed.", name)
+        logging.getLogger(__name__).warning(
+            "%s: report.pdf was not made, because pdflatex is not installed.", name
+        )
         return None
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -74,9 +88,14 @@ def _run(command: list[str], folder: Path, place: Place) -> None:
             timeout=_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        raise refusal(f"pdflatex did not finish within {_SECONDS} seconds.", remedy, place) from None
+        raise refusal(
+            f"pdflatex did not finish within {_SECONDS} seconds.", remedy, place
+        ) from None
     if run.returncode:
         log = (run.stdout + run.stderr).decode(errors="replace")
-        error, line = re.search(r"^! ?(.*?)\.?$", log, re.MULTILINE), re.search(r"^l\.(\d+)", log, re.MULTILINE)
+        error, line = (
+            re.search(r"^! ?(.*?)\.?$", log, re.MULTILINE),
+            re.search(r"^l\.(\d+)", log, re.MULTILINE),
+        )
         cause = f"pdflatex failed: {error[1] if error else log.strip()[-200:]}."
         raise refusal(cause, remedy, Place(place.file, int(line[1]) if line else None))

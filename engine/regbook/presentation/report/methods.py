@@ -24,33 +24,56 @@ _CORRECTIONS = {
 
 
 def diagnostics(prose: Prose, on_figures: tuple[Item, ...]) -> tuple[Passage, ...]:
-    reasons = grouped((row for row in prose.results.estimates if row.reason), lambda row: row.column)
+    reasons = grouped(
+        (row for row in prose.results.estimates if row.reason), lambda row: row.column
+    )
 
     def unestimated(column: Column) -> Iterator[str]:
         found = grouped(reasons.get(column.key, ()), lambda row: (row.quantity, row.reason))
         for (quantity, reason), rows in found.items():
-            terms = [prose.labels.term(term) for term in dict.fromkeys(row.subject.term for row in rows) if term]
+            terms = [
+                prose.labels.term(term)
+                for term in dict.fromkeys(row.subject.term for row in rows)
+                if term
+            ]
             named = joined(terms) if len(terms) <= _MOST_TERMS else counted(len(terms), "term")
             yield f"{prose.labels.quantity(quantity)}{f' ({named})' * bool(named)}. {reason}"
 
     passages = (
         _passage("Fits without estimates", _items(prose, lambda column: [column.failure])),
-        _passage("Notes on the data", tuple(Item(prose.labels.note(note)) for note in prose.results.notes)),
-        _passage("Notes on the fits", _items(prose, lambda column: map(prose.labels.note, column.notes))),
+        _passage(
+            "Notes on the data",
+            tuple(Item(prose.labels.note(note)) for note in prose.results.notes),
+        ),
+        _passage(
+            "Notes on the fits", _items(prose, lambda column: map(prose.labels.note, column.notes))
+        ),
         _passage("Numbers that are missing", _items(prose, unestimated)),
-        _passage("Fitted values and limits", tuple(item for name in _COUNTED for item in _counts(prose, name))),
+        _passage(
+            "Fitted values and limits",
+            tuple(item for name in _COUNTED for item in _counts(prose, name)),
+        ),
         _passage("Notes on the figures", on_figures),
     )
-    return tuple(passage for passage in passages if passage.items) or (Passage(text="There is nothing to report."),)
+    return tuple(passage for passage in passages if passage.items) or (
+        Passage(text="There is nothing to report."),
+    )
 
 
 def _passage(heading: str, items: tuple[Item, ...]) -> Passage:
-    cut = (Item(f"And {count(len(items) - _MOST)} more, which results.json lists."),) * (len(items) > _MOST)
+    cut = (Item(f"And {count(len(items) - _MOST)} more, which results.json lists."),) * (
+        len(items) > _MOST
+    )
     return Passage(heading, items=items[:_MOST_IN_VIEW], more=items[_MOST_IN_VIEW:_MOST] + cut)
 
 
 def _items(prose: Prose, describe: Callable[[Column], Iterable[str]]) -> tuple[Item, ...]:
-    said = ((text, column) for column in prose.results.columns for text in dict.fromkeys(describe(column)) if text)
+    said = (
+        (text, column)
+        for column in prose.results.columns
+        for text in dict.fromkeys(describe(column))
+        if text
+    )
     found = grouped(said, lambda pair: pair[0])
     return tuple(
         Item(text, prose.several([column for _, column in pairs]) if place < _MOST else "")
@@ -61,7 +84,9 @@ def _items(prose: Prose, describe: Callable[[Column], Iterable[str]]) -> tuple[I
 def _counts(prose: Prose, statistic: str) -> Iterator[Item]:
     """The subsets of a model with `vary` share one statement."""
     fit = prose.fit
-    counts = {key: (fit.get((key, statistic)) or 0, fit.get((key, "n")) or 0) for key in prose.columns}
+    counts = {
+        key: (fit.get((key, statistic)) or 0, fit.get((key, "n")) or 0) for key in prose.columns
+    }
     shared = grouped(
         (key for key in counts if counts[key][0]),
         lambda key: (prose.columns[key].varied_from or counts[key], key.outcome, key.sample),
@@ -86,12 +111,23 @@ def methods(prose: Prose) -> tuple[Passage, ...]:
 
 def _design(prose: Prose, column: Column) -> Iterator[str]:
     labels = prose.labels
-    fitted = "the event " if column.binary and column.event else "the indicator " if column.binary else ""
+    fitted = (
+        "the event "
+        if column.binary and column.event
+        else "the indicator "
+        if column.binary
+        else ""
+    )
     yield f"The outcome is {fitted}{labels.outcome(column)}."
     if filters := prose.filters(column):
         yield f"The sample is the rows where {joined(filters)}."
-    for name, terms in grouped((term for term in column.terms if term.control_set), lambda t: t.control_set).items():
-        held = (" × ".join(labels.name(part.expression or part.variables[0]) for part in term.parts) for term in terms)
+    for name, terms in grouped(
+        (term for term in column.terms if term.control_set), lambda t: t.control_set
+    ).items():
+        held = (
+            " × ".join(labels.name(part.expression or part.variables[0]) for part in term.parts)
+            for term in terms
+        )
         yield f"“{labels.control_set(name)}” stands for {joined(dict.fromkeys(held))}."
     if column.absorbed:
         yield f"Fixed effects for {joined(map(labels.absorbed, column.absorbed))} are absorbed."

@@ -40,4 +40,7 @@ class Passage:
 def filled_grid(fields: tuple[Field, ...], rows: list[tuple[str, ...]]) -> Grid:
     """Without the columns that are empty in every row."""
     kept = [index for index in range(len(fields)) if any(row[index] for row in rows)]
-    return Grid(tuple(fields[index] for index in kept), tuple(tuple(row[index] for index in kept) for row in rows))
+    return Grid(
+        tuple(fields[index] for index in kept),
+        tuple(tuple(row[index] for index in kept) for row in rows),
+    )

@@ -24,9 +24,17 @@ def provenance(spec: Spec, results: Results) -> tuple[Passage, ...]:
     )
     drawn = "; ".join(f"{seed} for {use}" for use, seed in seeds(spec))
     items = (
-        Item(f"{spec.name}.", "Spec", f"Digest of its keys that determine the numbers: {found.spec_digest[:_DIGEST]}"),
+        Item(
+            f"{spec.name}.",
+            "Spec",
+            f"Digest of its keys that determine the numbers: {found.spec_digest[:_DIGEST]}",
+        ),
         *data,
-        Item(f"{software(results)}.", "Software", f"Digest of code and versions: {found.engine_digest[:_DIGEST]}"),
+        Item(
+            f"{software(results)}.",
+            "Software",
+            f"Digest of code and versions: {found.engine_digest[:_DIGEST]}",
+        ),
         Item(f"{drawn or 'None; no number is random'}.", "Seeds"),
     )
     return (Passage(items=items),)
@@ -42,9 +50,13 @@ def hashes(file: DataFile) -> str:
 
 def data_files(spec: Spec, results: Results) -> list[tuple[DataFile, str]]:
     """Each file with its citation."""
-    scored = (quantity.data for quantity in spec.quantities.values() if isinstance(quantity, Scores))
+    scored = (
+        quantity.data for quantity in spec.quantities.values() if isinstance(quantity, Scores)
+    )
     sources = {data.file: data.source for data in (*scored, spec.data) if data.source}
-    return [(file, sources.get(file.path or spec.data.file, "")) for file in results.provenance.data]
+    return [
+        (file, sources.get(file.path or spec.data.file, "")) for file in results.provenance.data
+    ]
 
 
 def software(results: Results) -> str:
@@ -57,13 +69,23 @@ def seeds(spec: Spec) -> list[tuple[str, int]]:
 
 
 def _seeds(spec: Spec) -> Iterator[tuple[str, int]]:
-    errors: list[tuple[str, StandardErrors]] = [(f"model {model.entry}", model.se) for model in spec.models]
-    errors += [(name, quantity.se) for name, quantity in spec.quantities.items() if isinstance(quantity, Summary)]
+    errors: list[tuple[str, StandardErrors]] = [
+        (f"model {model.entry}", model.se) for model in spec.models
+    ]
+    errors += [
+        (name, quantity.se)
+        for name, quantity in spec.quantities.items()
+        if isinstance(quantity, Summary)
+    ]
     for name, se in errors:
         if se.bootstrap:
             yield f"the bootstrap of {name} ({count(se.bootstrap)} replicates)", se.seed
     for name, quantity in spec.quantities.items():
-        if isinstance(quantity, Classification) and (split := quantity.validation) and not split.where:
+        if (
+            isinstance(quantity, Classification)
+            and (split := quantity.validation)
+            and not split.where
+        ):
             yield f"the {'folds' if split.folds else 'holdout'} of {name}", split.seed
 
 

@@ -19,10 +19,16 @@ def data_and_samples(prose: Prose) -> tuple[Passage, ...]:
     text = f"The data are {counted(file.rows, 'row')} from {file_name(file)}."
     if prose.spec.data.where:
         text += f" The study keeps those where {condition(prose.spec.data.where, prose.labels)}."
-    samples = grouped(prose.results.columns, lambda column: (column.losses, _weighted_count(prose, column)))
+    samples = grouped(
+        prose.results.columns, lambda column: (column.losses, _weighted_count(prose, column))
+    )
     flows = [_flow(prose, columns, file.rows) for columns in list(samples.values())[:_MOST_SAMPLES]]
     if (more := len(samples) - len(flows)) > 0:
-        flows.append(Passage(text=f"Left out here: {counted(more, 'further sample')}, which results.json lists."))
+        flows.append(
+            Passage(
+                text=f"Left out here: {counted(more, 'further sample')}, which results.json lists."
+            )
+        )
     return Passage(text=f"{text} Source: {source}" if source else text), *flows, _variables(prose)
 
 
@@ -34,13 +40,19 @@ def _flow(prose: Prose, columns: list[Column], rows: int) -> Passage:
     losses = columns[0].losses
     steps = [
         ("In the data", count(rows)),
-        *(("Left out: " + re.sub(r"`(.+?)`", r"“\1”", loss.reason), count(-loss.rows)) for loss in losses),
+        *(
+            ("Left out: " + re.sub(r"`(.+?)`", r"“\1”", loss.reason), count(-loss.rows))
+            for loss in losses
+        ),
         ("In the sample", count(rows - sum(loss.rows for loss in losses))),
     ]
     if weighted := _weighted_count(prose, columns[0]):
         steps.append(("Observations, counting frequency weights", count(weighted)))
     grid = Grid((Field("Step", 0.6), Field("Rows", 0.15, "number")), tuple(steps))
-    return Passage("Sample" if len(columns) == len(prose.columns) else f"Sample: {prose.several(columns)}", grid=grid)
+    return Passage(
+        "Sample" if len(columns) == len(prose.columns) else f"Sample: {prose.several(columns)}",
+        grid=grid,
+    )
 
 
 def _variables(prose: Prose) -> Passage:
@@ -74,7 +86,10 @@ def _base_levels(prose: Prose) -> dict[str, list[str]]:
         if term.status == "base" and len(term.parts) == 1 and not term.parts[0].expression
     )
     found = grouped(parts, lambda part: part.variables[0])
-    return {name: [prose.labels.level(name, part.level or "") for part in each] for name, each in found.items()}
+    return {
+        name: [prose.labels.level(name, part.level or "") for part in each]
+        for name, each in found.items()
+    }
 
 
 def _type(prose: Prose, name: str, record: VariableRecord, bases: list[str]) -> str:
@@ -82,5 +97,11 @@ def _type(prose: Prose, name: str, record: VariableRecord, bases: list[str]) -> 
     if record.kind != "categorical":
         return f"{record.kind.capitalize()}{', used as categories' * bool(bases)}{base}"
     if not 0 < len(record.levels) <= _MOST_LEVELS:
-        return f"Categorical, {counted(len(record.levels), 'level')}{base}" if record.levels else f"Categorical{base}"
-    return f"Categorical: {', '.join(prose.labels.level(name, code) for code in record.levels)}{base}"
+        return (
+            f"Categorical, {counted(len(record.levels), 'level')}{base}"
+            if record.levels
+            else f"Categorical{base}"
+        )
+    return (
+        f"Categorical: {', '.join(prose.labels.level(name, code) for code in record.levels)}{base}"
+    )

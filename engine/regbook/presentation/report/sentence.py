@@ -25,7 +25,11 @@ class Amounts:
     def of(cls, row: Estimate) -> "Amounts":
         factor, unit = _unit(row.subject)
         least = 2 if row.subject.compare == "ratio" else int(factor > 1)
-        return cls(factor, unit, pair_decimals(factor * (row.estimate or 0), row.se and factor * row.se, least))
+        return cls(
+            factor,
+            unit,
+            pair_decimals(factor * (row.estimate or 0), row.se and factor * row.se, least),
+        )
 
     def number(self, value: float) -> str:
         return fixed(self.factor * value, self.decimals)
@@ -82,7 +86,10 @@ class Sentence:
         return f"{capital(claim)}, {self._point()}{self._interval()}. {self._baseline()}".strip()
 
     def _measure(self) -> str:
-        outcome, event = _quoted(self.prose.labels.outcome(self.column)), _quoted(self.prose.event(self.column))
+        outcome, event = (
+            _quoted(self.prose.labels.outcome(self.column)),
+            _quoted(self.prose.event(self.column)),
+        )
         return {
             "probability": f"probability of {event}",
             "odds": f"odds of {event}",
@@ -107,7 +114,11 @@ class Sentence:
             name, end, start = map(_quoted, step)
             change, rate = f"{name} being {end} rather than {start}", ""
         direction = f"{'a ' * (self.subject.scale != 'odds')}{'lower' if (self.row.estimate or 0) < 0 else 'higher'}"
-        link = "has no clear association with the" if self.is_unclear else f"is associated with {direction}"
+        link = (
+            "has no clear association with the"
+            if self.is_unclear
+            else f"is associated with {direction}"
+        )
         return f"{change} {link} {self._measure()}: {self._size()}{rate}"
 
     def _comparison(self) -> str:
@@ -115,7 +126,11 @@ class Sentence:
         own = tuple(setting for setting in subject.at + subject.by if setting[0] in versus)
         word = "where" if set(own) <= set(subject.by) else "when"
         here, there = (f"{word} {self._settings(settings)}" for settings in (own, subject.versus))
-        what = self._effect_name() if subject.term else f"the predicted {self._measure().removeprefix('expected ')}"
+        what = (
+            self._effect_name()
+            if subject.term
+            else f"the predicted {self._measure().removeprefix('expected ')}"
+        )
         is_plural = subject.scale == "odds" and not subject.term
         if subject.compare == "ratio":
             ratio = Amounts.of(self.row).number(self.row.estimate or 0)
@@ -126,17 +141,25 @@ class Sentence:
         if step := self.prose.step(self.subject):
             name, end, start = map(_quoted, step)
             return f"the gap in the {self._measure()} between {name} equal to {end} and to {start}"
-        kind = {"ey/ex": "elasticity", "ey/dx": "semi-elasticity"}.get(self.subject.contrast, "slope")
+        kind = {"ey/ex": "elasticity", "ey/dx": "semi-elasticity"}.get(
+            self.subject.contrast, "slope"
+        )
         return f"the {kind} of the {self._measure()} in {_quoted(self.prose.labels.term(self.subject.term))}"
 
     def _settings(self, settings: Settings) -> str:
         labels = self.prose.labels
-        return joined(f"{_quoted(labels.name(name))} is {_quoted(labels.value(name, code))}" for name, code in settings)
+        return joined(
+            f"{_quoted(labels.name(name))} is {_quoted(labels.value(name, code))}"
+            for name, code in settings
+        )
 
     def _point(self) -> str:
         """Over which rows, and at which values."""
         subject, versus = self.subject, dict(self.subject.versus)
-        at, by = (tuple(pair for pair in settings if pair[0] not in versus) for settings in (subject.at, subject.by))
+        at, by = (
+            tuple(pair for pair in settings if pair[0] not in versus)
+            for settings in (subject.at, subject.by)
+        )
         rows = f"the rows where {self._settings(by)}" if by else ""
         if len(by) < len(subject.by):
             rows = f"each group among {rows}" if by else "each group"
@@ -146,7 +169,11 @@ class Sentence:
         else:
             point = f"on average{f' over {rows}' * bool(rows)}"
         quantity = self.prose.spec.quantities[self.row.quantity]
-        alone = ", moving this term alone" if isinstance(quantity, Effects) and quantity.per_term else ""
+        alone = (
+            ", moving this term alone"
+            if isinstance(quantity, Effects) and quantity.per_term
+            else ""
+        )
         return f"{f'when {self._settings(at)}, ' if at else ''}{point}{alone}"
 
     def _interval(self) -> str:
@@ -171,17 +198,34 @@ class Sentence:
         if (
             self.prose.step(subject)
             and mean > 0
-            and not (self.is_unclear or subject.at_means or is_logged(subject) or subject.by or subject.at)
+            and not (
+                self.is_unclear
+                or subject.at_means
+                or is_logged(subject)
+                or subject.by
+                or subject.at
+            )
         ):
             return f"That is {_rounded(100 * abs(self.row.estimate or 0) / mean, 2)}% of the baseline of {baseline}"
         return f"The baseline is {baseline}"
 
     def _mean(self) -> tuple[float | None, str]:
         """The first `outcome_mean` that picks rows by this variable, as for a control group; else the sample's."""
-        moved = {name for part in self.prose.labels.record(self.subject.term).parts for name in part.variables}
+        moved = {
+            name
+            for part in self.prose.labels.record(self.subject.term).parts
+            for name in part.variables
+        }
         for name, quantity in self.prose.spec.quantities.items():
-            if isinstance(quantity, OutcomeMean) and quantity.where and moved & set(names(parse(quantity.where))):
+            if (
+                isinstance(quantity, OutcomeMean)
+                and quantity.where
+                and moved & set(names(parse(quantity.where)))
+            ):
                 for row in self.prose.shown(self.row.column).estimates(name):
-                    return row.estimate, f"the mean where {condition(quantity.where, self.prose.labels)}"
+                    return (
+                        row.estimate,
+                        f"the mean where {condition(quantity.where, self.prose.labels)}",
+                    )
         rows = "the mean of all groups" if self.subject.by else "the sample mean"
         return self.prose.fit.get((self.row.column, "outcome_mean")), rows

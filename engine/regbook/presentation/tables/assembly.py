@@ -19,7 +19,9 @@ def assemble(
 ) -> Table:
     entry, style, spec = request.entry, request.style, request.source.spec
     sentences = (
-        [*notes, *entry.notes, _legend(style) if cells.has_stars else ""] if entry.default_notes else entry.notes
+        [*notes, *entry.notes, _legend(style) if cells.has_stars else ""]
+        if entry.default_notes
+        else entry.notes
     )
     cited = (source.spec.data.source for source in (request.source, *request.others.values()))
     return Table(
@@ -39,5 +41,8 @@ def _legend(style: Style) -> str:
     levels = sorted(style.stars, reverse=True)
     texts = (digits.as_written(level, 2) for level in levels)
     shown = (text if style.leading_zero else digits.without_leading_zero(text) for text in texts)
-    parts = (f"{'*' * count} p < {text}".replace(" ", "\N{NO-BREAK SPACE}") for count, text in enumerate(shown, 1))
+    parts = (
+        f"{'*' * count} p < {text}".replace(" ", "\N{NO-BREAK SPACE}")
+        for count, text in enumerate(shown, 1)
+    )
     return ", ".join(parts) + "." if levels else ""

@@ -23,12 +23,19 @@ USUAL_STARS = (0.1, 0.05, 0.01)
 
 def other_specs(spec: Spec) -> tuple[str, ...]:
     """The specs that its tables take columns from."""
-    names = (spec_named(column) for entry in (spec.tables or {}).values() for column in entry.columns or ())
+    names = (
+        spec_named(column)
+        for entry in (spec.tables or {}).values()
+        for column in entry.columns or ()
+    )
     return tuple(name for name in dict.fromkeys(names) if name not in ("", spec.name))
 
 
 def build_tables(
-    spec: Spec, results: Results, settings: Settings, others: Mapping[str, tuple[Spec, Results]] | None = None
+    spec: Spec,
+    results: Results,
+    settings: Settings,
+    others: Mapping[str, tuple[Spec, Results]] | None = None,
 ) -> dict[str, Table]:
     source = Source(spec, results)
     sources = {name: Source(*pair) for name, pair in (others or {}).items()}
@@ -38,15 +45,25 @@ def build_tables(
     for name, entry in _default_entries(source) if spec.tables is None else spec.tables.items():
         with faults.gathering(spec.place("tables", name)):
             with located(spec.place("tables", name, "style")):
-                own_style = _styled(load_style(settings, entry.style) if entry.style else style, entry)
-            drawn_on = {other: sources[other] for other in map(spec_named, entry.columns or ()) if other in sources}
+                own_style = _styled(
+                    load_style(settings, entry.style) if entry.style else style, entry
+                )
+            drawn_on = {
+                other: sources[other]
+                for other in map(spec_named, entry.columns or ())
+                if other in sources
+            }
             if table := _table(Request(name, _with_panels(entry), own_style, source, drawn_on)):
                 tables[name] = table
     faults.raise_any()
     tables = _told_apart(tables, spec)
-    for model in dict.fromkeys(column.varied_from for column in results.columns if column.varied_from):
+    for model in dict.fromkeys(
+        column.varied_from for column in results.columns if column.varied_from
+    ):
         name = f"{model}_specifications"
-        tables.setdefault(name, varied_table(Request(name, TableEntry.model_construct(), style, source), model))
+        tables.setdefault(
+            name, varied_table(Request(name, TableEntry.model_construct(), style, source), model)
+        )
     return tables
 
 
@@ -64,11 +81,19 @@ def _told_apart(tables: Mapping[str, Table], spec: Spec) -> dict[str, Table]:
 
 def _default_entries(source: Source) -> Iterator[tuple[str, TableEntry]]:
     def entry(*quantities: str) -> TableEntry:
-        return TableEntry.model_construct(panels=tuple(Panel.model_construct(quantity=name) for name in quantities))
+        return TableEntry.model_construct(
+            panels=tuple(Panel.model_construct(quantity=name) for name in quantities)
+        )
 
-    if source.spec.default_quantities and any(quantity == "effects" for _, quantity in source.estimates):
+    if source.spec.default_quantities and any(
+        quantity == "effects" for _, quantity in source.estimates
+    ):
         yield "main", entry("coefficients", "effects")
-    yield from ((name, entry(name)) for name in source.quantities if source.kind(name) not in ("fit", "scores"))
+    yield from (
+        (name, entry(name))
+        for name in source.quantities
+        if source.kind(name) not in ("fit", "scores")
+    )
 
 
 def _with_panels(entry: TableEntry) -> TableEntry:
@@ -110,14 +135,26 @@ def _table(request: Request) -> Table | None:
 
 def check_panels(request: Request) -> None:
     entry = request.entry
-    kinds = {name: s.kind(name) for s in (*request.others.values(), request.source) for name in s.quantities}
+    kinds = {
+        name: s.kind(name)
+        for s in (*request.others.values(), request.source)
+        for name in s.quantities
+    }
     for index, panel in enumerate(entry.panels):
         name, place = panel.quantity, request.place("panels", index)
         if name not in kinds:
             raise refusal(f"There is no quantity '{name}'.", did_you_mean(name, kinds), place)
         if kinds[name] == "scores":
-            raise refusal(f"'{name}' has a number for each row of data.", "It goes to a CSV file, not a table.", place)
-        if kinds[name] == "summary" and (len(entry.panels) > 1 or entry.columns or entry.models or entry.estimators):
-            raise refusal(f"The summary '{name}' has columns of its own.", "Give it a table to itself.", place)
+            raise refusal(
+                f"'{name}' has a number for each row of data.",
+                "It goes to a CSV file, not a table.",
+                place,
+            )
+        if kinds[name] == "summary" and (
+            len(entry.panels) > 1 or entry.columns or entry.models or entry.estimators
+        ):
+            raise refusal(
+                f"The summary '{name}' has columns of its own.", "Give it a table to itself.", place
+            )
         if kinds[name] == "summary" and panel.units:
             raise refusal("A summary has no `units`.", "Rescale a row with `multiply: 100`.", place)

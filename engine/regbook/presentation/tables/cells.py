@@ -43,7 +43,9 @@ class Cells:
         """For numbers that stand above one another."""
         if not self.style.adapt_digits:
             return self.style.digits
-        return digits.column_decimals((value for value in values if value is not None), self.style.digits, points)
+        return digits.column_decimals(
+            (value for value in values if value is not None), self.style.digits, points
+        )
 
     def number(self, value: float, decimals: int | None = None, bounded: bool = False) -> Cell:
         """`bounded` numbers cannot exceed 1, and some styles drop their leading zero."""
@@ -72,7 +74,10 @@ class Cells:
         tested = starred and found.subject.term not in _UNTESTED and found.p is not None
         self.has_stars |= tested
         stars = digits.stars(found.p, self.style.stars) if tested else ""
-        number, below = replace(self.number(value, decimals), stars=stars), self._below(found, decimals)
+        number, below = (
+            replace(self.number(value, decimals), stars=stars),
+            self._below(found, decimals),
+        )
         self.has_uncertainty |= bool(below.text)
         if found.reason and not below.text:
             return number, self.missing(found.reason)
@@ -119,9 +124,13 @@ def raised(found: Estimate, power: float) -> Estimate:
     try:
         return _mapped(found, lambda value: value**power, power * found.estimate ** (power - 1))
     except OverflowError:
-        return replace(found, estimate=None, reason="The odds ratio for so large a change overflows.")
+        return replace(
+            found, estimate=None, reason="The odds ratio for so large a change overflows."
+        )
 
 
 def _mapped(found: Estimate, increasing: Callable[[float], float], slope: float) -> Estimate:
-    estimate, low, high = (value and increasing(value) for value in (found.estimate, found.low, found.high))
+    estimate, low, high = (
+        value and increasing(value) for value in (found.estimate, found.low, found.high)
+    )
     return replace(found, estimate=estimate, se=found.se and found.se * slope, low=low, high=high)

@@ -19,14 +19,20 @@ def spec_named(reference: str) -> str:
 
 def named_columns(request: Request) -> list[Shown]:
     entry = request.entry
-    named = _referenced(request, entry.columns) if entry.columns else every_column(request, request.source)
+    named = (
+        _referenced(request, entry.columns)
+        if entry.columns
+        else every_column(request, request.source)
+    )
     return [shown for shown in named if applies(entry, shown.model, shown.column.key.estimator)]
 
 
 def choose_columns(request: Request) -> list[Shown]:
     entry, chosen = request.entry, named_columns(request)
     if not entry.columns:
-        chosen = [shown for shown in chosen if any(_has(shown, panel.quantity) for panel in entry.panels)]
+        chosen = [
+            shown for shown in chosen if any(_has(shown, panel.quantity) for panel in entry.panels)
+        ]
     if not entry.columns and entry.models is None:
         chosen = [shown for shown in chosen if not shown.column.varied_from]
     return chosen
@@ -37,7 +43,11 @@ def _has(shown: Shown, quantity: str) -> bool:
     if not shown.column.failure:
         return bool(shown.estimates(quantity))
     asked = shown.source.spec.quantities.get(quantity)
-    return applies(asked, shown.model, shown.column.key.estimator) if asked else quantity in ("coefficients", "fit")
+    return (
+        applies(asked, shown.model, shown.column.key.estimator)
+        if asked
+        else quantity in ("coefficients", "fit")
+    )
 
 
 def every_column(request: Request, source: Source) -> list[Shown]:
@@ -52,7 +62,9 @@ def _referenced(request: Request, references: Sequence[str]) -> list[Shown]:
     for index, reference in enumerate(references):
         with faults.gathering(request.place("columns", index)):
             if (spec := spec_named(reference)) not in sources:
-                raise refusal(f"There is no spec '{spec}'.", did_you_mean(spec, filter(None, sources)))
+                raise refusal(
+                    f"There is no spec '{spec}'.", did_you_mean(spec, filter(None, sources))
+                )
             chosen += _matching(reference, every_column(request, sources[spec]))
     faults.raise_any()
     return chosen
@@ -81,20 +93,38 @@ def _names(column: Column) -> set[str]:
 def _usual_names(column: Column) -> list[str]:
     key = column.key
     middles = ((), (key.sample,), (key.outcome,), (key.outcome, key.sample))
-    return [key.model, *(".".join(filter(None, (key.model, *middle, key.estimator))) for middle in middles)]
+    return [
+        key.model,
+        *(".".join(filter(None, (key.model, *middle, key.estimator))) for middle in middles),
+    ]
 
 
-def headers(request: Request, columns: Sequence[Shown], cells: Cells) -> tuple[tuple[Heading, ...], ...]:
+def headers(
+    request: Request, columns: Sequence[Shown], cells: Cells
+) -> tuple[tuple[Heading, ...], ...]:
     """Spanning headings, the broadest on top, over the columns' numbers."""
     levels = sorted(_levels(request, columns), key=lambda texts: len(list(groupby(texts))))
     lines = []
     for depth in range(len(levels)):
         lowest = depth == len(levels) - 1
-        groups = [(path[-1], len(list(run))) for path, run in groupby(zip(*levels[: depth + 1], strict=True))]
-        lines.append(tuple(Heading(text, span, ruled=bool(text) and (span > 1 or not lowest)) for text, span in groups))
-    marks = [cells.mark(shown.column.failure and f"No estimates. {shown.column.failure}") for shown in columns]
+        groups = [
+            (path[-1], len(list(run)))
+            for path, run in groupby(zip(*levels[: depth + 1], strict=True))
+        ]
+        lines.append(
+            tuple(
+                Heading(text, span, ruled=bool(text) and (span > 1 or not lowest))
+                for text, span in groups
+            )
+        )
+    marks = [
+        cells.mark(shown.column.failure and f"No estimates. {shown.column.failure}")
+        for shown in columns
+    ]
     if len(columns) > 1 or any(marks):
-        lines.append(tuple(Heading(f"({number})", mark=mark) for number, mark in enumerate(marks, 1)))
+        lines.append(
+            tuple(Heading(f"({number})", mark=mark) for number, mark in enumerate(marks, 1))
+        )
     return tuple(lines)
 
 
@@ -108,7 +138,9 @@ def _levels(request: Request, columns: Sequence[Shown]) -> list[list[str]]:
     levels = [
         specs if varies(lambda shown: shown.source) else [],
         [shown.labels.outcome(shown.column) for shown in columns],
-        models if varies(lambda shown: shown.model.entry) or any(shown.model.label for shown in columns) else [],
+        models
+        if varies(lambda shown: shown.model.entry) or any(shown.model.label for shown in columns)
+        else [],
         samples if any(samples) else [],
         [shown.labels.estimator(shown.column, request.style.abbreviate) for shown in columns],
     ]
@@ -117,9 +149,14 @@ def _levels(request: Request, columns: Sequence[Shown]) -> list[list[str]]:
 
 def numbered(numbers: Iterable[int]) -> str:
     """`column (4)`, `columns (1)–(3) and (5)`."""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    runs = [
+        [n for _, n in run]
+        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
     parts = [
-        part for run in runs for part in ([f"({run[0]})–({run[-1]})"] if len(run) > 2 else [f"({n})" for n in run])
+        part
+        for run in runs
+        for part in ([f"({run[0]})–({run[-1]})"] if len(run) > 2 else [f"({n})" for n in run])
     ]
     return f"column{'s' * (sum(map(len, runs)) > 1)} {joined(parts)}"
 

@@ -9,16 +9,30 @@ from regbook.results.records import Subject
 
 def check_same_quantity(columns: Sequence[Shown], quantity: str) -> None:
     """Two specs may give one name to different things."""
-    meanings = {_meaning(shown, quantity): shown.source.spec.name for shown in columns if shown.estimates(quantity)}
+    meanings = {
+        _meaning(shown, quantity): shown.source.spec.name
+        for shown in columns
+        if shown.estimates(quantity)
+    }
     if len(meanings) > 1:
         first, second, *_ = meanings.values()
         cause = f"'{quantity}' is not the same kind of quantity in '{first}' and '{second}'."
-        raise refusal(cause, "Define it alike in both, or give the two different names and a panel each.")
+        raise refusal(
+            cause, "Define it alike in both, or give the two different names and a panel each."
+        )
 
 
 def _meaning(shown: Shown, quantity: str) -> tuple[object, ...]:
-    asked, subject = shown.source.spec.quantities.get(quantity), shown.estimates(quantity)[0].subject
-    return shown.source.kind(quantity), getattr(asked, "form", None), subject.at_means, subject.compare
+    asked, subject = (
+        shown.source.spec.quantities.get(quantity),
+        shown.estimates(quantity)[0].subject,
+    )
+    return (
+        shown.source.kind(quantity),
+        getattr(asked, "form", None),
+        subject.at_means,
+        subject.compare,
+    )
 
 
 def check_points(columns: Sequence[Shown], quantity: str, kind: str) -> None:
@@ -37,6 +51,10 @@ def _is_share(shown: Shown, kind: str, subject: Subject) -> bool:
         return share and shown.column.key.estimator in ("lpm", "ols")
     if kind not in ("effects", "predictions"):
         return kind == "combination"
-    if subject.compare == "ratio" or subject.contrast.startswith("ey/") or subject.scale in ("odds", "index"):
+    if (
+        subject.compare == "ratio"
+        or subject.contrast.startswith("ey/")
+        or subject.scale in ("odds", "index")
+    ):
         return False
     return share or subject.scale not in ("mean", "conditional_mean")

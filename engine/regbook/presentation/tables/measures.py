@@ -29,7 +29,12 @@ FIT = {
     "nodes": "Quadrature nodes",
 }
 
-CONFUSION = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
+CONFUSION = {
+    "tp": "True positives",
+    "fp": "False positives",
+    "fn": "False negatives",
+    "tn": "True negatives",
+}
 
 CLASSIFICATION = CONFUSION | {
     "accuracy": "Accuracy",
@@ -51,10 +56,23 @@ CLASSIFICATION = CONFUSION | {
 TESTS = {"chi2": "χ²", "f": "F"}
 
 COUNTS = {
-    *("n", "clusters", "groups", "switchers", "dropped_groups", "singletons", "n_lower", "n_upper", "n_selected"),
+    *(
+        "n",
+        "clusters",
+        "groups",
+        "switchers",
+        "dropped_groups",
+        "singletons",
+        "n_lower",
+        "n_upper",
+        "n_selected",
+    ),
     *("outside_unit", "nodes", *CONFUSION),
 }
-BOUNDED = {"r2", "adj_r2", "r2_within", "pseudo_r2", *CLASSIFICATION} - {"log_loss", "hosmer_lemeshow"}
+BOUNDED = {"r2", "adj_r2", "r2_within", "pseudo_r2", *CLASSIFICATION} - {
+    "log_loss",
+    "hosmer_lemeshow",
+}
 
 # By default a table has these rows, less the counts that are zero throughout.
 SAMPLE = ("n", "clusters", "groups", "outcome_mean")

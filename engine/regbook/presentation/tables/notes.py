@@ -9,7 +9,12 @@ from regbook.presentation.tables.columns import joined, numbered
 from regbook.presentation.tables.request import Shown
 from regbook.results.records import ErrorRule, Note
 
-_KINDS = {"robust": "robust", "classical": "classical", "hc2": "robust (HC2)", "hc3": "robust (HC3)"}
+_KINDS = {
+    "robust": "robust",
+    "classical": "classical",
+    "hc2": "robust (HC2)",
+    "hc3": "robust (HC3)",
+}
 BELOW = {
     "se": "Standard errors are in parentheses",
     "ci": "95% confidence intervals are in brackets",
@@ -18,7 +23,9 @@ BELOW = {
 }
 
 
-def by_text(columns: Sequence[Shown], describe: Callable[[Shown], Iterable[str]]) -> dict[str, list[int]]:
+def by_text(
+    columns: Sequence[Shown], describe: Callable[[Shown], Iterable[str]]
+) -> dict[str, list[int]]:
     """Each distinct text, with the numbers of the columns that it is true of."""
     found: dict[str, list[int]] = {}
     for number, shown in enumerate(columns, 1):
@@ -33,16 +40,24 @@ def sentences(
 ) -> Iterator[str]:
     """Each sentence once, led by its columns unless it holds for all `among` that have numbers."""
     among = among or sum(not shown.column.failure for shown in columns)
-    for text, numbers in by_text(columns, lambda shown: () if shown.column.failure else describe(shown)).items():
+    for text, numbers in by_text(
+        columns, lambda shown: () if shown.column.failure else describe(shown)
+    ).items():
         yield text if len(numbers) >= among else f"{numbered(numbers).capitalize()}: {text}"
 
 
-def phrases(columns: Sequence[Shown], describe: Callable[[Shown], str], placed: bool = False) -> str:
+def phrases(
+    columns: Sequence[Shown], describe: Callable[[Shown], str], placed: bool = False
+) -> str:
     """`robust`, or `robust in column (1), and classical in columns (2) and (3)`. `placed` says where in any case."""
     found = by_text(columns, lambda shown: [describe(shown)])
     if len(found) == 1 and not placed:
         return next(iter(found))
-    *first, last = (f"{text} {_where(columns, numbers)}" for text, numbers in found.items()) if found else ("",)
+    *first, last = (
+        (f"{text} {_where(columns, numbers)}" for text, numbers in found.items())
+        if found
+        else ("",)
+    )
     return f"{'; '.join(first)}{';' if len(first) > 1 else ','} and {last}" if first else last
 
 
@@ -50,7 +65,11 @@ def _where(columns: Sequence[Shown], numbers: Sequence[int]) -> str:
     """By estimator where that is exact and shorter than the columns' numbers."""
     titles = dict.fromkeys(columns[number - 1].column.title for number in numbers)
     exact = len(numbers) == sum(shown.column.title in titles for shown in columns)
-    return f"for {joined(titles)}" if exact and len(titles) < len(numbers) else f"in {numbered(numbers)}"
+    return (
+        f"for {joined(titles)}"
+        if exact and len(titles) < len(numbers)
+        else f"in {numbered(numbers)}"
+    )
 
 
 def outcomes(columns: Sequence[Shown]) -> Iterator[str]:
@@ -81,14 +100,18 @@ def _selected(shown: Shown) -> str:
 def samples(columns: Sequence[Shown]) -> Iterator[str]:
     def restriction(shown: Shown, filters: Iterable[str | None]) -> list[str]:
         conditions = [wording.condition(text, shown.labels) for text in filters if text]
-        enclosed = (f"({text})" if " or " in text and len(conditions) > 1 else text for text in conditions)
+        enclosed = (
+            f"({text})" if " or " in text and len(conditions) > 1 else text for text in conditions
+        )
         return [f"The sample is restricted to {' and '.join(enclosed)}."] if conditions else []
 
     def weights(shown: Shown) -> Iterator[str]:
         if shown.column.weights:
             yield f"Weighted by {shown.labels.variable(shown.column.weights)} ({shown.column.weight_kind} weights)."
 
-    yield from sentences(columns, lambda s: restriction(s, (s.source.spec.data.where, *s.model.filters)))
+    yield from sentences(
+        columns, lambda s: restriction(s, (s.source.spec.data.where, *s.model.filters))
+    )
     yield from sentences(columns, weights)
 
 
@@ -111,7 +134,9 @@ def error_rules(columns: Sequence[Shown], subject: str = "Standard errors") -> s
         if rule and rule.kind == "classical" and shown.column.key.estimator == "heckman_twostep":
             return "corrected for the first step, as in Heckman (1979),"
         text = error_rule(rule, shown.labels)
-        return f"{text} ({stata})" if rule and rule.kind in corrected and kinds - corrected else text
+        return (
+            f"{text} ({stata})" if rule and rule.kind in corrected and kinds - corrected else text
+        )
 
     rules = phrases(columns, describe).removesuffix(",")
     return f"{subject} are {rules}{f', {stata}' * (kinds <= corrected)}." if kinds else ""
@@ -129,23 +154,41 @@ def error_rule(rule: ErrorRule | None, labels: Labels) -> str:
 
 
 def _distributions(columns: Sequence[Shown]) -> str:
-    found = by_text(columns, lambda s: [("t" if s.column.errors.df else "z") if s.column.errors else ""])
+    found = by_text(
+        columns, lambda s: [("t" if s.column.errors.df else "z") if s.column.errors else ""]
+    )
     if len(found) < 2:
         return "".join(f"Tests use {name}." for name in found)
     return f"Tests use t {_where(columns, found['t'])}, and z elsewhere."
 
 
-def engine_notes(columns: Sequence[Shown], quantities: Sequence[str], footnoted: Collection[str]) -> Iterator[str]:
+def engine_notes(
+    columns: Sequence[Shown], quantities: Sequence[str], footnoted: Collection[str]
+) -> Iterator[str]:
     """`footnoted` terms have a row, whose footnote says if they were dropped."""
 
     def describe(shown: Shown) -> Iterator[str]:
-        dropped = {term.name for term in shown.column.terms if term.status in ("collinear", "empty", "absorbed")}
+        dropped = {
+            term.name
+            for term in shown.column.terms
+            if term.status in ("collinear", "empty", "absorbed")
+        }
         told = dropped if dropped.issubset(footnoted) else set()
-        notes = (note for note in (*shown.column.notes, *shown.source.results.notes) if concerns(note, quantities))
-        return (shown.labels.note(note) for note in notes if not (note.terms and told.issuperset(note.terms)))
+        notes = (
+            note
+            for note in (*shown.column.notes, *shown.source.results.notes)
+            if concerns(note, quantities)
+        )
+        return (
+            shown.labels.note(note)
+            for note in notes
+            if not (note.terms and told.issuperset(note.terms))
+        )
 
     return sentences(columns, describe)
 
 
 def concerns(note: Note, quantities: Iterable[str]) -> bool:
-    return note.in_tables and (not note.quantities or not set(note.quantities).isdisjoint(quantities))
+    return note.in_tables and (
+        not note.quantities or not set(note.quantities).isdisjoint(quantities)
+    )

@@ -15,8 +15,12 @@ KINDS = ("fit", "test", "classification", "outcome_mean")
 def measure_rows(kind: str, quantity: str, statistics: Statistics, choice: Choice) -> list[Row]:
     found = statistics.found(quantity)
     choice.offer(found)
-    if scaled := next((row for row in choice.rows or () if row.name in found and row.multiply != 1), None):
-        raise refusal(f"'{scaled.name}' is a statistic, and cannot be multiplied.", "Remove `multiply`.")
+    if scaled := next(
+        (row for row in choice.rows or () if row.name in found and row.multiply != 1), None
+    ):
+        raise refusal(
+            f"'{scaled.name}' is a statistic, and cannot be multiplied.", "Remove `multiply`."
+        )
     if kind == "test":
         return list(_test(quantity, statistics))
     if kind == "outcome_mean":
@@ -33,7 +37,10 @@ def measure_rows(kind: str, quantity: str, statistics: Statistics, choice: Choic
 def _test(quantity: str, statistics: Statistics) -> Iterator[Row]:
     records = [next(iter(shown.estimates(quantity)), None) for shown in statistics.columns]
     yield from (statistics.test(quantity, term) for term in statistics.found(quantity))
-    counts = (statistics.cells.count(found.df) if found and found.df is not None else Cell() for found in records)
+    counts = (
+        statistics.cells.count(found.df) if found and found.df is not None else Cell()
+        for found in records
+    )
     yield Row("Restrictions", tuple(counts))
 
 
@@ -58,8 +65,13 @@ def _accuracy(quantity: str, statistics: Statistics) -> Iterator[Row]:
         else Cell()
         for found in records
     )
-    tests = tuple(cells.p_value(found.p) if found and found.p is not None else Cell() for found in records)
+    tests = tuple(
+        cells.p_value(found.p) if found and found.p is not None else Cell() for found in records
+    )
     yield statistics.measure(quantity, "accuracy")
-    details = Row("95% interval", intervals, indent=1), Row("p-value against the majority rule", tests, indent=1)
+    details = (
+        Row("95% interval", intervals, indent=1),
+        Row("p-value against the majority rule", tests, indent=1),
+    )
     yield from (row for row in details if any(cell.text for cell in row.cells))
     yield statistics.measure(quantity, "majority_accuracy")

@@ -52,20 +52,26 @@ class _Builder:
         )
 
     def _kind(self, quantity: str) -> str:
-        return next((s.source for s in self.columns if quantity in s.source.quantities), self.request.source).kind(
-            quantity
-        )
+        return next(
+            (s.source for s in self.columns if quantity in s.source.quantities), self.request.source
+        ).kind(quantity)
 
     def _default_statistics(self) -> Sequence[str]:
         if "fit" in self.quantities:
             return ()
         if "coefficients" in self.quantities:
-            return [name for name in measures.SAMPLE_AND_FIT if name != "loglik" or len(self.quantities) == 1]
+            return [
+                name
+                for name in measures.SAMPLE_AND_FIT
+                if name != "loglik" or len(self.quantities) == 1
+            ]
         return measures.SAMPLE
 
     def _title(self) -> str:
         fitted = dict.fromkeys(shown.labels.outcome(shown.column) for shown in self.columns)
-        variables = dict.fromkeys(shown.labels.name(shown.column.key.outcome) for shown in self.columns)
+        variables = dict.fromkeys(
+            shown.labels.name(shown.column.key.outcome) for shown in self.columns
+        )
         outcomes = joined(fitted if len(fitted) == len(variables) else variables)
         study, first = self.request.source.spec.title, self.entry.panels[0]
         if len(self.quantities) > 1:
@@ -80,8 +86,16 @@ class _Builder:
 
     def _points(self, panel: display.Panel) -> str:
         """A level is in percent, and a change in percentage points."""
-        compared = any(found.subject.compare for shown in self.columns for found in shown.estimates(panel.quantity))
-        return "percent" if self._kind(panel.quantity) == "predictions" and not compared else "percentage points"
+        compared = any(
+            found.subject.compare
+            for shown in self.columns
+            for found in shown.estimates(panel.quantity)
+        )
+        return (
+            "percent"
+            if self._kind(panel.quantity) == "predictions" and not compared
+            else "percentage points"
+        )
 
     def _panel(self, index: int, panel: display.Panel) -> Panel:
         kind = self._kind(panel.quantity)
@@ -93,12 +107,19 @@ class _Builder:
             rows = panels.measure_rows(kind, panel.quantity, self.statistics, self.choice)
         else:
             built = EstimatePanel(
-                self.request, self.columns, panel.quantity, bool(panel.units), self.choice, self.cells
+                self.request,
+                self.columns,
+                panel.quantity,
+                bool(panel.units),
+                self.choice,
+                self.cells,
             )
             rows = list(built.rows())
             self.visible |= {pick.term.name for pick in built.picked}
             self.footnoted |= {pick.term.name for pick in built.picked if kind in BY_COEFFICIENT}
-            self.left_out += built.left_out() if kind in ("coefficients", "odds_ratios", "effects") else []
+            self.left_out += (
+                built.left_out() if kind in ("coefficients", "odds_ratios", "effects") else []
+            )
         if len(self.quantities) == 1:
             return Panel(panel.title if panel.title and self.entry.title else "", tuple(rows))
         pattern = self.request.style.panel_title.replace("{letter}", _letter(index))
@@ -106,15 +127,27 @@ class _Builder:
 
     def _check_rows(self, body: Sequence[Panel]) -> None:
         """A coefficient may be listed though no panel has a row for it, so that tables can share their `rows`."""
-        if not (self.entry.rows or self.entry.labels) or all(shown.column.failure for shown in self.columns):
+        if not (self.entry.rows or self.entry.labels) or all(
+            shown.column.failure for shown in self.columns
+        ):
             return
-        self.choice.pick(gather(self.columns, [[term.name for term in shown.column.terms] for shown in self.columns]))
+        self.choice.pick(
+            gather(
+                self.columns, [[term.name for term in shown.column.terms] for shown in self.columns]
+            )
+        )
         for shown in self.columns:
-            if shown.column.failure:  # its rows are unknown, and it must not take the table down with it
+            if (
+                shown.column.failure
+            ):  # its rows are unknown, and it must not take the table down with it
                 self.choice.offer([*shown.source.results.variables, *shown.model.control_sets])
         variables = (name for shown in self.columns for name in shown.source.results.variables)
         self.choice.check(self.faults, [*variables, *self.statistics.names()])
-        if not (self.faults.found or any(panel.rows for panel in body) or any(s.column.failure for s in self.columns)):
+        if not (
+            self.faults.found
+            or any(panel.rows for panel in body)
+            or any(s.column.failure for s in self.columns)
+        ):
             cause = f"None of the rows listed has a number in {listing(self.quantities)}."
             self.faults.add(cause, "List a variable that it covers.", self.request.place("rows"))
 
@@ -136,18 +169,38 @@ class _Builder:
         quantity, columns = panel.quantity, self.columns
         lettered = len(self.quantities) > 1 and "{letter}" in self.request.style.panel_title
         subject = f"Panel {_letter(index)}" if lettered else "The table"
-        subject = f"“{self._panel_title(panel)}”" if len(self.quantities) > 1 and not lettered else subject
+        subject = (
+            f"“{self._panel_title(panel)}”"
+            if len(self.quantities) > 1 and not lettered
+            else subject
+        )
         what = wording.title(columns, quantity, labelled=False)
         targets = notes.by_text(columns, lambda shown: [wording.scales(shown, quantity)])
-        if self._kind(quantity) not in ("test", "combination", "outcome_mean", "classification", "fit"):
+        if self._kind(quantity) not in (
+            "test",
+            "combination",
+            "outcome_mean",
+            "classification",
+            "fit",
+        ):
             units = f", in {self._points(panel)}" if panel.units else ""
             if len(targets) > 1:
                 word = wording.preposition(columns, quantity)
-                scales = notes.phrases(columns, lambda s: (own := wording.scales(s, quantity)) and f"{word} {own}")
+                scales = notes.phrases(
+                    columns, lambda s: (own := wording.scales(s, quantity)) and f"{word} {own}"
+                )
                 yield f"{subject} shows {_lowered(what)}{units}: {scales}."
-            elif len(self.quantities) == 1 or not self._panel_title(panel).startswith(what) or (units and panel.title):
+            elif (
+                len(self.quantities) == 1
+                or not self._panel_title(panel).startswith(what)
+                or (units and panel.title)
+            ):
                 yield f"{subject} shows {_lowered(what)}{units}."
-        lacking = [at for at, s in enumerate(columns, 1) if not s.estimates(quantity) and not s.column.failure]
+        lacking = [
+            at
+            for at, s in enumerate(columns, 1)
+            if not s.estimates(quantity) and not s.column.failure
+        ]
         if lacking:
             yield f"{subject} has no numbers for {numbered(lacking)}."
 
@@ -157,10 +210,15 @@ class _Builder:
         if hidden:
             yield f"Included but not shown: {listing(dict.fromkeys(hidden))}."
         yield from notes.samples(self.columns)
-        yield from notes.engine_notes(self.columns, (*self.quantities, *self.statistics.quantities), self.footnoted)
+        yield from notes.engine_notes(
+            self.columns, (*self.quantities, *self.statistics.quantities), self.footnoted
+        )
         if self.cells.has_uncertainty:
             yield from notes.errors(self.columns, self.request.style, self.cells.has_stars)
-        elif any(self._kind(quantity) == "test" for quantity in (*self.quantities, *self.statistics.quantities)):
+        elif any(
+            self._kind(quantity) == "test"
+            for quantity in (*self.quantities, *self.statistics.quantities)
+        ):
             yield notes.error_rules(self.columns)
         yield from self.statistics.notes
         if self.cells.has_tests:

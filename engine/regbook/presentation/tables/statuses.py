@@ -10,9 +10,13 @@ def statuses(column: Column) -> dict[str, str]:
     """
     named = {name for note in column.notes for name in note.terms}
     found: dict[str, str] = {term.name: term.status for term in column.terms}
-    lost = [term for term in column.terms if term.status == "separated" and not _is_named(term, named)]
+    lost = [
+        term for term in column.terms if term.status == "separated" and not _is_named(term, named)
+    ]
     found |= {term.name: "unidentified" for term in lost}
-    for base in (term for term in column.terms if lost and term.status == "base" and _is_named(term, named)):
+    for base in (
+        term for term in column.terms if lost and term.status == "base" and _is_named(term, named)
+    ):
         heirs = [term for term in lost if _category(term) == _category(base)]
         if len(base.parts) == len(heirs) == 1:
             found |= {base.name: "separated", heirs[0].name: "base"}

@@ -80,6 +80,12 @@ class Table:
 
     @property
     def paragraphs(self) -> list[Paragraph]:
-        footnotes = (Paragraph(footnote.mark, footnote.text, is_mark=True) for footnote in self.footnotes)
-        found = (Paragraph(self.style.notes_heading, self.note), *footnotes, Paragraph("Source:", self.source))
+        footnotes = (
+            Paragraph(footnote.mark, footnote.text, is_mark=True) for footnote in self.footnotes
+        )
+        found = (
+            Paragraph(self.style.notes_heading, self.note),
+            *footnotes,
+            Paragraph("Source:", self.source),
+        )
         return [paragraph for paragraph in found if paragraph.text]

@@ -40,7 +40,9 @@ class Term:
     @property
     def family(self) -> tuple[object, ...]:
         """The same for all levels of a category."""
-        parts = tuple((part.variables, part.expression, part.level is None) for part in self.record.parts)
+        parts = tuple(
+            (part.variables, part.expression, part.level is None) for part in self.record.parts
+        )
         return (self.record.equation, parts or self.name)
 
     @property
@@ -90,14 +92,24 @@ def gather(columns: Sequence[Shown], names: Sequence[Iterable[str]]) -> list[Ter
         for name in own:
             record = records.get(name) or shown.labels.record(name)
             holders = (
-                [record] if name in records else [r for r in records.values() if _variables(r) & _variables(record)]
+                [record]
+                if name in records
+                else [r for r in records.values() if _variables(r) & _variables(record)]
             )
             sets = frozenset(holder.control_set for holder in holders)
             before = terms.get(name) or Term(record, shown.labels, frozenset(), False)
             is_open = before.in_the_open or "" in sets or not sets
-            terms[name] = Term(before.record, before.labels, before.control_sets | sets - {""}, is_open)
-    families = {family: index for index, family in enumerate(dict.fromkeys(term.family for term in terms.values()))}
-    return sorted(terms.values(), key=lambda term: (*_section(term), families[term.family], _level_order(term)))
+            terms[name] = Term(
+                before.record, before.labels, before.control_sets | sets - {""}, is_open
+            )
+    families = {
+        family: index
+        for index, family in enumerate(dict.fromkeys(term.family for term in terms.values()))
+    }
+    return sorted(
+        terms.values(),
+        key=lambda term: (*_section(term), families[term.family], _level_order(term)),
+    )
 
 
 def _section(term: Term) -> tuple[bool, str, bool]:
@@ -108,7 +120,11 @@ def _section(term: Term) -> tuple[bool, str, bool]:
 def _level_order(term: Term) -> int:
     part = term.category
     record = term.labels.variables.get(part.variables[0]) if part and not part.expression else None
-    return list(record.levels).index(part.level) if part and record and part.level in record.levels else 0
+    return (
+        list(record.levels).index(part.level)
+        if part and record and part.level in record.levels
+        else 0
+    )
 
 
 def plain(name: str) -> str:
@@ -119,8 +135,17 @@ def _spellings(term: Term) -> set[str]:
     """`south:year` in either order; a level by its code or its label, or left out to mean all of them."""
     record = term.record
     found = {record.name, record.name.strip("()"), *OTHER_NAMES.get(record.name, ())}
-    choices = [_part_spellings(part, term.labels) for part in record.parts] if len(record.parts) < 5 else []
-    products = {sign.join(order) for parts in product(*choices) for order in permutations(parts) for sign in ":*"}
+    choices = (
+        [_part_spellings(part, term.labels) for part in record.parts]
+        if len(record.parts) < 5
+        else []
+    )
+    products = {
+        sign.join(order)
+        for parts in product(*choices)
+        for order in permutations(parts)
+        for sign in ":*"
+    }
     found |= products | {f"{record.equation}:{name}" for name in products if record.equation}
     return set(map(plain, found - {""}))
 
@@ -144,11 +169,24 @@ class Choice:
 
     def pick(self, terms: Sequence[Term], asked_for: Iterable[str] = ()) -> list[Pick]:
         """Without `rows`, all but the controls that the quantity did not ask for."""
-        self.offer(name for term in terms for name in (*sorted(term.variables), term.name, *sorted(term.control_sets)))
+        self.offer(
+            name
+            for term in terms
+            for name in (*sorted(term.variables), term.name, *sorted(term.control_sets))
+        )
         if self.rows is None:
-            return [Pick(term) for term in terms if term.in_the_open or term.variables.intersection(asked_for)]
+            return [
+                Pick(term)
+                for term in terms
+                if term.in_the_open or term.variables.intersection(asked_for)
+            ]
         placed = [found for term in terms if (found := self._place(term, self.rows))]
-        return [pick for _, pick in sorted(placed, key=lambda found: (found[1].term.record.equation, found[0]))]
+        return [
+            pick
+            for _, pick in sorted(
+                placed, key=lambda found: (found[1].term.record.equation, found[0])
+            )
+        ]
 
     def offer(self, names: Iterable[str]) -> None:
         self.known |= dict.fromkeys(names)
@@ -164,13 +202,20 @@ class Choice:
         if term.variables and term.variables <= set(self.names):
             return max(map(self.names.index, term.variables)), Pick(term)
         sets = ((index, row) for index, row in enumerate(rows) if row.name in term.control_sets)
-        return next(((index, Pick(term, row.model_copy(update={"label": None}))) for index, row in sets), None)
+        return next(
+            ((index, Pick(term, row.model_copy(update={"label": None}))) for index, row in sets),
+            None,
+        )
 
     def check(self, faults: Faults, other_labels: Iterable[str] = ()) -> None:
         unused = (index for index, name in enumerate(self.names) if name not in self.used)
         faults.found += (no_row(self.request, index, self.known) for index in unused)
         known = self.known | dict.fromkeys(other_labels)
-        faults.found += (no_label(self.request, name, known) for name in self.request.entry.labels if name not in known)
+        faults.found += (
+            no_label(self.request, name, known)
+            for name in self.request.entry.labels
+            if name not in known
+        )
 
 
 def no_row(request: Request, index: int, known: Iterable[str]) -> Fault:

@@ -31,7 +31,11 @@ def common_settings(estimates: Sequence[Estimate]) -> Settings:
     """The `at` values that every row shares, and that the title therefore gives."""
     compared = {name for found in estimates for name, _ in _versus(found.subject)}
     first = estimates[0].subject.at if estimates else ()
-    return tuple(s for s in first if s[0] not in compared and all(s in found.subject.at for found in estimates))
+    return tuple(
+        s
+        for s in first
+        if s[0] not in compared and all(s in found.subject.at for found in estimates)
+    )
 
 
 def variant_of(shown: Shown, subject: Subject, common: Settings) -> Variant:
@@ -48,6 +52,10 @@ def variant_label(labels: Labels, term: str, variant: Variant) -> str:
     held = tuple(setting for setting in variant.settings if setting[0] not in compared)
     comparison = ""
     if compared:
-        own = labels.settings(tuple(setting for setting in variant.settings if setting[0] in compared))
-        comparison = f"{own} vs. {', '.join(labels.value(name, code) for name, code in variant.versus)}"
+        own = labels.settings(
+            tuple(setting for setting in variant.settings if setting[0] in compared)
+        )
+        comparison = (
+            f"{own} vs. {', '.join(labels.value(name, code) for name, code in variant.versus)}"
+        )
     return ", ".join(filter(None, (change, comparison, labels.settings(held))))

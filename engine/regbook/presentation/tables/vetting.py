@@ -25,14 +25,24 @@ from regbook.spec.schema import Summary
 from regbook.spec.study import Spec, Term
 from regbook.spec.uses import variable_uses
 
-_MEASURES: dict[str, Collection[str]] = {"fit": FIT, "classification": CLASSIFICATION, "test": TESTS}
+_MEASURES: dict[str, Collection[str]] = {
+    "fit": FIT,
+    "classification": CLASSIFICATION,
+    "test": TESTS,
+}
 _LEVEL = re.compile(r"(?<![=<>!])=(?!=)[^:*]*")
 
 
 def vet_tables(
-    spec: Spec, variables: Mapping[str, VariableRecord], settings: Settings, others: Mapping[str, Spec]
+    spec: Spec,
+    variables: Mapping[str, VariableRecord],
+    settings: Settings,
+    others: Mapping[str, Spec],
 ) -> None:
-    source, sources = _unfitted(spec, variables), {name: _unfitted(other, {}) for name, other in others.items()}
+    source, sources = (
+        _unfitted(spec, variables),
+        {name: _unfitted(other, {}) for name, other in others.items()},
+    )
     style, faults = load_style(settings), Faults()
     for name, entry in (spec.tables or {}).items():
         request = Request(name, entry, style, source, sources)
@@ -47,7 +57,11 @@ def vet_tables(
 
 def _unfitted(spec: Spec, variables: Mapping[str, VariableRecord]) -> Source:
     columns = tuple(
-        Column(ColumnKey(model.name, model.outcome, model.sample, estimator), "", varied_from=model.varied_from)
+        Column(
+            ColumnKey(model.name, model.outcome, model.sample, estimator),
+            "",
+            varied_from=model.varied_from,
+        )
         for model in spec.models
         for estimator in model.estimators
     )
@@ -78,13 +92,27 @@ def _vet(request: Request, faults: Faults) -> None:
 
 def _vet_statistics(request: Request, rows: "_Rows", faults: Faults) -> list[str]:
     """Gives the statistics that the table can name."""
-    kinds = {name: s.kind(name) for s in (*request.others.values(), request.source) for name in s.spec.quantities}
-    known = [*FIT, *kinds, *(f"{name}.{term}" for name, kind in kinds.items() for term in _MEASURES.get(kind, ()))]
-    details = (name for name in (*(request.entry.statistics or ()), *request.entry.labels) if "." in name)
+    kinds = {
+        name: s.kind(name)
+        for s in (*request.others.values(), request.source)
+        for name in s.spec.quantities
+    }
+    known = [
+        *FIT,
+        *kinds,
+        *(f"{name}.{term}" for name, kind in kinds.items() for term in _MEASURES.get(kind, ())),
+    ]
+    details = (
+        name for name in (*(request.entry.statistics or ()), *request.entry.labels) if "." in name
+    )
     for name in details:
         quantity, _, term = name.partition(".")
         if quantity in kinds and kinds[quantity] not in _MEASURES:
-            known += [name] if rows.may_have(term) else [f"{quantity}.{each}" for each in rows.choices(term)]
+            known += (
+                [name]
+                if rows.may_have(term)
+                else [f"{quantity}.{each}" for each in rows.choices(term)]
+            )
     for index, name in enumerate(request.entry.statistics or ()):
         if name not in known:
             with faults.gathering(request.place("statistics", index)):
@@ -96,7 +124,12 @@ def _regression_rows(request: Request, columns: Sequence[Shown]) -> "_Rows":
     models = [shown.model for shown in columns]
     terms = dict.fromkeys(term for model in models for term in model.all_terms)
     sources = dict.fromkeys(shown.source for shown in columns)
-    own = (name for source in sources for each in source.spec.likelihoods.values() for name in each.parameters)
+    own = (
+        name
+        for source in sources
+        for each in source.spec.likelihoods.values()
+        for name in each.parameters
+    )
     kinds = {source.kind(panel.quantity) for source in sources for panel in request.entry.panels}
     known = [
         *(name for term in terms for part in term.parts for name in names(part.node)),
@@ -106,12 +139,21 @@ def _regression_rows(request: Request, columns: Sequence[Shown]) -> "_Rows":
         *OTHER_NAMES["(intercept)"],
         *own,
     ]
-    products = (":".join(order) for term in terms if len(term.parts) < 5 for order in permutations(_parts(term)))
-    return _Rows(request, known, [*PARAMETERS, *products, *(part for term in terms for part in _parts(term))])
+    products = (
+        ":".join(order)
+        for term in terms
+        if len(term.parts) < 5
+        for order in permutations(_parts(term))
+    )
+    return _Rows(
+        request, known, [*PARAMETERS, *products, *(part for term in terms for part in _parts(term))]
+    )
 
 
 def _parts(term: Term) -> list[str]:
-    return [part.node.name if isinstance(part.node, Name) else show(part.node) for part in term.parts]
+    return [
+        part.node.name if isinstance(part.node, Name) else show(part.node) for part in term.parts
+    ]
 
 
 class _Rows:
@@ -125,12 +167,16 @@ class _Rows:
 
     def may_have(self, name: str) -> bool:
         if levels := list(self._levels(name)):
-            if any(re.match(rf"{re.escape(plain(level))}($|[:*])", plain(name)) for level in levels):
+            if any(
+                re.match(rf"{re.escape(plain(level))}($|[:*])", plain(name)) for level in levels
+            ):
                 return True
             if self.own_levels and not re.search("[:*]", name):
                 return False
         bare = name.removeprefix("selection:")
-        return not self.outlines.isdisjoint(map(_outline, (name, bare, _LEVEL.sub("", name), _LEVEL.sub("", bare))))
+        return not self.outlines.isdisjoint(
+            map(_outline, (name, bare, _LEVEL.sub("", name), _LEVEL.sub("", bare)))
+        )
 
     def choices(self, name: str) -> list[str]:
         return list(self._levels(name)) or list(self.known)
@@ -139,7 +185,13 @@ class _Rows:
         """Those of the category, if the name is written as one of its levels."""
         variable, equals, level = name.partition("=")
         record = self.labels.variables.get(variable := plain(variable))
-        if equals and level[:1] != "=" and variable in self.known and record and record.kind == "categorical":
+        if (
+            equals
+            and level[:1] != "="
+            and variable in self.known
+            and record
+            and record.kind == "categorical"
+        ):
             for code in record.levels:
                 yield from (f"{variable}={code}", f"{variable}={self.labels.level(variable, code)}")
 

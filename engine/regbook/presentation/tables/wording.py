@@ -10,7 +10,14 @@ from regbook.presentation.tables.columns import joined
 from regbook.presentation.tables.request import Shown
 from regbook.presentation.tables.variants import common_settings
 from regbook.results.records import Column, Estimate
-from regbook.spec.schema import Classification, Combination, Effects, Hypothesis, OutcomeMean, Validation
+from regbook.spec.schema import (
+    Classification,
+    Combination,
+    Effects,
+    Hypothesis,
+    OutcomeMean,
+    Validation,
+)
 
 TITLES = {
     "coefficients": "Coefficients",
@@ -20,7 +27,11 @@ TITLES = {
     "classification": "Classification",
     "validation": "Out-of-sample classification",
 }
-_FORMS = {"change": "marginal effects on", "elasticity": "elasticities of", "semi_elasticity": "semi-elasticities of"}
+_FORMS = {
+    "change": "marginal effects on",
+    "elasticity": "elasticities of",
+    "semi_elasticity": "semi-elasticities of",
+}
 _OPERATORS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "<": "<", ">": ">"}
 
 
@@ -45,7 +56,9 @@ def inside(column: Column, labels: Labels) -> str:
         return f"{lower} < {outcome} < {upper}"
     if lower or upper:
         return f"{outcome} > {lower}" if lower else f"{outcome} < {upper}"
-    return f"{outcome} {column.event}" if column.event else "selected" if _selects(column) else outcome
+    return (
+        f"{outcome} {column.event}" if column.event else "selected" if _selects(column) else outcome
+    )
 
 
 def _selects(column: Column) -> bool:
@@ -70,7 +83,9 @@ def title(columns: Sequence[Shown], quantity: str, labelled: bool = True) -> str
     targets = {scales(shown, quantity) for shown in columns} - {""}
     what = _noun(asked)
     what = f"{what} {targets.pop()}" if len(targets) == 1 else what.rpartition(" ")[0]
-    text = _evaluated(what, [found for shown in columns for found in shown.estimates(quantity)], owner.labels)
+    text = _evaluated(
+        what, [found for shown in columns for found in shown.estimates(quantity)], owner.labels
+    )
     return capital(text)
 
 
@@ -80,7 +95,9 @@ def _noun(asked: object) -> str:
 
 def preposition(columns: Sequence[Shown], quantity: str) -> str:
     """Effects are `on` their scale, and elasticities and predictions `of` it."""
-    asked = next((s.source.spec.quantities.get(quantity) for s in columns if s.estimates(quantity)), None)
+    asked = next(
+        (s.source.spec.quantities.get(quantity) for s in columns if s.estimates(quantity)), None
+    )
     return _noun(asked).rpartition(" ")[2]
 
 
@@ -108,7 +125,9 @@ def meaning(shown: Shown, quantity: str) -> Iterator[str]:
             for name, formula in shown.column.linked.items():
                 sources = joined(map(shown.labels.name, names(parse(formula))))
                 yield f"Effects of {sources} include the change in {shown.labels.term(name)}."
-        case Hypothesis(against=None, equations=()) if asked.label or quantity in shown.labels.renamed:
+        case Hypothesis(against=None, equations=()) if (
+            asked.label or quantity in shown.labels.renamed
+        ):
             pass  # its label says which coefficients, and `reading` says what is asked of them
         case Hypothesis():
             yield f"{shown.labels.quantity(quantity)}: {_hypothesis(asked, estimates[0], shown.labels)}."
@@ -129,11 +148,19 @@ def reading(shown: Shown, quantity: str, terms: Collection[str]) -> Iterator[str
         yield "Each term is varied alone, by its derivative."
     elif any(found.subject.contrast.startswith("ey/dx: ") for found in estimates):
         yield "A discrete change, as of an indicator or a category, is given as the change in the log."
-    elif any(" - " in found.subject.contrast and not _is_continuous(shown, found) for found in estimates):
+    elif any(
+        " - " in found.subject.contrast and not _is_continuous(shown, found) for found in estimates
+    ):
         yield "Effects of indicators and categories are discrete changes."
-    if isinstance(asked, Hypothesis) and shown.estimates(quantity) and not any(meaning(shown, quantity)):
+    if (
+        isinstance(asked, Hypothesis)
+        and shown.estimates(quantity)
+        and not any(meaning(shown, quantity))
+    ):
         yield "Tests of coefficients are Wald tests that all of them are zero."
-    if shown.source.kind(quantity) == "odds_ratios" or any(found.subject.compare == "ratio" for found in estimates):
+    if shown.source.kind(quantity) == "odds_ratios" or any(
+        found.subject.compare == "ratio" for found in estimates
+    ):
         yield "Ratios are tested against 1."
     if quantity == "tobit_check":
         yield "If one equation governs both the event and the amount, as Tobit assumes, the two are close."
@@ -148,16 +175,24 @@ def _hypothesis(asked: Hypothesis, found: Estimate, labels: Labels) -> str:
     test = "likelihood-ratio test" if found.subject.contrast == "LR" else "Wald test"
     if asked.against:
         return f"{test} of the terms added to model {labels.model(asked.against)}"
-    tested = [labels.control_set(n) if n in labels.spec.controls else labels.term(n) for n in asked.terms]
+    tested = [
+        labels.control_set(n) if n in labels.spec.controls else labels.term(n) for n in asked.terms
+    ]
     one = len(tested) == 1 and found.df == 1
-    zero = [f"the coefficient{'s' * (not one)} of {joined(tested)} {'is' if one else 'are'} zero"] if tested else []
+    zero = (
+        [f"the coefficient{'s' * (not one)} of {joined(tested)} {'is' if one else 'are'} zero"]
+        if tested
+        else []
+    )
     return f"{test} that {joined([*zero, *asked.equations])}"
 
 
 def _validation(validation: Validation | None, labels: Labels) -> str:
     if validation is None:
         return "in the estimation sample"
-    together = f", keeping each {labels.variable(validation.group)} together" if validation.group else ""
+    together = (
+        f", keeping each {labels.variable(validation.group)} together" if validation.group else ""
+    )
     if validation.folds:
         return f"by {validation.folds}-fold cross-validation{together}"
     if validation.holdout:
@@ -177,7 +212,9 @@ def _condition(node: Node, labels: Labels, within: str = "") -> str:
             return text if within in ("", word) else f"({text})"
         case Call("==" | "!=" as sign, [Name(name), Text() | Number() as level]):
             return f"{labels.variable(name)} {_OPERATORS[sign]} {_level(name, level, labels)}"
-        case Call("in", [Name(name), *levels]) if all(isinstance(level, Text | Number) for level in levels):
+        case Call("in", [Name(name), *levels]) if all(
+            isinstance(level, Text | Number) for level in levels
+        ):
             return f"{labels.variable(name)} in {{{', '.join(_level(name, level, labels) for level in levels)}}}"
         case Call(sign, [left, right]) if sign in _OPERATORS:
             return f"{_side(left, labels)} {_OPERATORS[sign]} {_side(right, labels)}"
@@ -200,4 +237,8 @@ def _side(node: Node, labels: Labels) -> str:
     pieces = show(node).split('"')
     pieces[::2] = map(labels.expression, pieces[::2])
     text = '"'.join(pieces)
-    return f"({text})" if isinstance(node, Call) and node.function in (*_OPERATORS, "and", "or") else text
+    return (
+        f"({text})"
+        if isinstance(node, Call) and node.function in (*_OPERATORS, "and", "or")
+        else text
+    )
