@@ -18,11 +18,7 @@ def assemble(
     cells: Cells,
 ) -> Table:
     entry, style, spec = request.entry, request.style, request.source.spec
-    sentences = (
-        [*notes, *entry.notes, _legend(style) if cells.has_stars else ""]
-        if entry.default_notes
-        else entry.notes
-    )
+    sentences = [*notes, *entry.notes] if entry.default_notes else entry.notes
     cited = (source.spec.data.source for source in (request.source, *request.others.values()))
     return Table(
         name=request.name,
@@ -34,6 +30,7 @@ def assemble(
         footnotes=cells.footnotes,
         source="; ".join(dict.fromkeys(filter(None, cited))) if style.cite_source else "",
         spec=spec.name,
+        legend=_legend(style) if cells.has_stars and entry.default_notes else "",
     )
 
 

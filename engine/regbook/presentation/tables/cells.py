@@ -75,7 +75,7 @@ class Cells:
         self.has_stars |= tested
         stars = digits.stars(found.p, self.style.stars) if tested else ""
         number, below = (
-            replace(self.number(value, decimals), stars=stars),
+            replace(self.number(value, decimals), stars=stars, source=found),
             self._below(found, decimals),
         )
         self.has_uncertainty |= bool(below.text)

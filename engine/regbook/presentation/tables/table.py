@@ -1,38 +1,63 @@
-"""A table as plain text, with no markup and nothing escaped."""
+"""A finished table as plain text, with no markup and nothing escaped. Every format reads this."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from regbook.presentation.style import Style
+from regbook.results.records import Estimate
 
 
 @dataclass(frozen=True)
 class Cell:
-    text: str = ""  # as printed: `−1,234.5`, `(0.012)`, `Yes`
+    """What is printed where a line meets a column."""
+
+    text: str = ""  # `−1,234.5`, `(0.012)`, `Yes`
     stars: str = ""
     mark: str = ""  # the letter of a footnote
     value: float | None = None  # unrounded, if the text is one number
-    aligned: bool = False  # on the decimal point; else centred
+    aligned: bool = False  # one number, bracketed or not, set on its decimal point; else centred
+    after: str = ""  # the rest of a one-line cell, printed after its stars: ` (1.08, 3.78)`
+    source: Estimate | None = field(default=None, compare=False)  # the record, before any scaling
+    spec: str = field(default="", compare=False)  # the name of the spec that has that record
+
+    @property
+    def whole(self) -> str:
+        """All that it prints but its footnote's letter."""
+        return self.text + self.stars + self.after
+
+
+Line = tuple[Cell, ...]
 
 
 @dataclass(frozen=True)
 class Row:
-    """Without cells, a heading for the indented rows after it."""
+    """A label and its lines of cells. Without cells, it heads the indented rows after it."""
 
     label: str
-    cells: tuple[Cell, ...] = ()
-    below: tuple[Cell, ...] = ()  # the uncertainty, on a line of its own
+    cells: Line = ()
+    below: Line = ()  # the first line of uncertainty
     indent: int = 0
+    further: tuple[Line, ...] = ()  # the lines under `below`
+    multiply: float = 1.0  # the row's estimates are for this many units of its term
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        """The estimates, then each line under them. A heading has none."""
+        return tuple(line for line in (self.cells, self.below, *self.further) if line)
 
 
 @dataclass(frozen=True)
 class Panel:
+    """The rows between two rules. A foot of controls and statistics is a panel without a title."""
+
     title: str
     rows: tuple[Row, ...]
 
 
 @dataclass(frozen=True)
 class Heading:
+    """A text over one column or several."""
+
     text: str
     span: int = 1
     mark: str = ""
@@ -41,13 +66,15 @@ class Heading:
 
 @dataclass(frozen=True)
 class Footnote:
+    """Why the cells with this letter have no number."""
+
     mark: str
     text: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Under the table. It is led by `Notes:`, `Source:` or a footnote's mark."""
+    """Under the table. It is led by `Notes:`, `Source:`, a footnote's mark or nothing."""
 
     lead: str
     text: str
@@ -56,36 +83,51 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Table:
+    """A title, headings over the columns, panels of rows, and notes."""
+
     name: str
     title: str
-    headers: tuple[tuple[Heading, ...], ...]  # top to bottom, without the column of labels
-    panels: tuple[Panel, ...]  # the rows of controls and statistics are the last one
+    headers: tuple[tuple[Heading, ...], ...]  # top to bottom, without the labels' column; may be ()
+    panels: tuple[Panel, ...]
     notes: tuple[str, ...]  # sentences of one paragraph
     style: Style
     footnotes: tuple[Footnote, ...] = ()
     source: str = ""
     spec: str = ""  # its spec's name
+    stub: str = "Variable"  # a heading over the labels, for the styles that print one
+    legend: str = ""  # what the stars mean
 
     @property
     def width(self) -> int:
-        return sum(heading.span for heading in self.headers[0])
+        """The number of columns, without that of the labels."""
+        if self.headers:
+            return sum(heading.span for heading in self.headers[0])
+        return max((len(row.cells) for row in self.rows), default=1)
 
     @property
     def rows(self) -> Iterator[Row]:
-        return (row for panel in self.panels for row in panel.rows)
+        """The rows of all panels."""
+        for panel in self.panels:
+            yield from panel.rows
 
     @property
     def note(self) -> str:
-        return " ".join(self.notes)
+        """The general note. It ends with the legend, unless the style sets that apart."""
+        if self._legend_apart or not self.legend:
+            return " ".join(self.notes)
+        return " ".join((*self.notes, self.legend))
 
     @property
     def paragraphs(self) -> list[Paragraph]:
-        footnotes = (
-            Paragraph(footnote.mark, footnote.text, is_mark=True) for footnote in self.footnotes
-        )
-        found = (
-            Paragraph(self.style.notes_heading, self.note),
-            *footnotes,
-            Paragraph("Source:", self.source),
-        )
-        return [paragraph for paragraph in found if paragraph.text]
+        """All that stands under the table, in order."""
+        paragraphs = [Paragraph(self.style.notes_heading, self.note)]
+        for footnote in self.footnotes:
+            paragraphs.append(Paragraph(footnote.mark, footnote.text, is_mark=True))
+        paragraphs.append(Paragraph("Source:", self.source))
+        if self._legend_apart:
+            paragraphs.append(Paragraph("", self.legend))
+        return [paragraph for paragraph in paragraphs if paragraph.text]
+
+    @property
+    def _legend_apart(self) -> bool:
+        return getattr(self.style, "probability_note", False)
