@@ -12,10 +12,14 @@ abbreviate: true          # false spells out LPM and OLS
 base_rows: false          # true gives a category's base level a row of its own
 present: "Yes"            # in the rows of control sets and fixed effects
 absent: "No"
+stub_heading: false       # true puts a heading, such as Variable, over the column of labels
 panel_title: "Panel {letter}. {title}"
 italic_title: false
+number_above: false       # true sets the table's number in bold, on a line above the title
+italic_symbols: false     # true sets symbols such as p, t, F, N and R² in italics
 
 notes_heading: "Notes:"
+probability_note: false   # true gives the meaning of the stars a line of its own
 cite_source: false        # true ends the notes with the spec's data.source
 
 max_columns: 9            # on paper, further columns continue in a second block

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from regbook.pipeline.cache import Cache
 from regbook.pipeline.versions import digest, display_digest
-from regbook.presentation.figures.figure import Figure, draw_figure
+from regbook.presentation.figures.draw import draw_figure
+from regbook.presentation.figures.figure import Figure
 from regbook.results.records import Results
 from regbook.spec.display import FigureEntry
 from regbook.spec.schema import VariableEntry

@@ -116,7 +116,7 @@ class Study:
         from regbook.pipeline.estimation_files import estimation_files
         from regbook.pipeline.figure_cache import cached_figure
         from regbook.pipeline.outputs import OutputFolder
-        from regbook.presentation.figures.figure import draw_figure
+        from regbook.presentation.figures.draw import draw_figure
         from regbook.presentation.render import render_files
 
         draw = partial(cached_figure, self.cache) if self.cache else draw_figure

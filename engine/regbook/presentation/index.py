@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from regbook.presentation.digits import count
 from regbook.presentation.environment import render_template
-from regbook.presentation.formats import FORMATS
+from regbook.presentation.outputs import FORMATS
 from regbook.presentation.report import provenance
 from regbook.presentation.report.passage import Field, Grid, filled_grid
 from regbook.presentation.settings import Settings

@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 
 from regbook.errors import Faults
 from regbook.presentation import formats
-from regbook.presentation.figures.figure import Figure, draw_figure, figure_entries
+from regbook.presentation.figures.draw import draw_figure
+from regbook.presentation.figures.figure import Figure, figure_entries
 from regbook.presentation.numbers import numbers_tex
+from regbook.presentation.outputs import table_file
 from regbook.presentation.prose import Prose
 from regbook.presentation.report import html, latex
 from regbook.presentation.report.contents import compose
@@ -31,7 +33,7 @@ def render_files(
         name: formats.render(table, "latex", settings).decode() for name, table in tables.items()
     }
     files = {
-        formats.file_name(table, format): floats[name].encode()
+        table_file(name, format): floats[name].encode()
         if format == "latex"
         else formats.render(table, format, settings)
         for name, table in tables.items()
@@ -51,7 +53,7 @@ def render_files(
 
 def _figures(spec: Spec, results: Results, draw: Draw) -> list[Figure]:
     faults, figures = Faults(), []
-    for name, entry in figure_entries(spec, results).items():
+    for name, entry in figure_entries(spec).items():
         with faults.gathering(spec.place("figures", name)):
             figures.append(draw(name, entry, spec, results))
     faults.raise_any()

@@ -19,7 +19,7 @@ BASE = DENIAL + "models: {base: {}}\n"
 
 
 def drawn(module, fitted, name="shown"):
-    entry = figure_entries(fitted.spec, fitted.results)[name]
+    entry = figure_entries(fitted.spec)[name]
     with canvas.house_style():
         return module.draw(Choice(name, entry, Prose(fitted.spec, fitted.results)))
 
@@ -135,7 +135,7 @@ def test_the_marks_under_a_specification_curve_belong_to_its_estimates(study, mo
 def test_a_figure_of_ones_own_replaces_the_default_curve(study):
     text = "models: {grid: {vary: {controls: [loan]}}}\nfigures: {mine: {type: specification_curve, of: [pirat]}}"
     fitted = study("hmda", DENIAL + text)
-    assert list(figure_entries(fitted.spec, fitted.results)) == ["mine"]
+    assert list(figure_entries(fitted.spec)) == ["mine"]
     assert drawn(specifications, fitted, "mine").title == "Specification curve: pirat"
 
 

@@ -15,8 +15,9 @@ from markdown_it import MarkdownIt
 
 from regbook.presentation import symbols
 from regbook.presentation.escaping import to_html, to_latex, to_plain
-from regbook.presentation.formats import FORMATS, layout, render
+from regbook.presentation.formats import layout, render
 from regbook.presentation.formats.text import to_text
+from regbook.presentation.outputs import FORMATS
 from regbook.presentation.tables.table import Cell, Footnote, Heading, Panel, Row
 
 AWKWARD = [

@@ -41,8 +41,8 @@ def test_a_project_sets_its_own(project, encoding):
         ("fromats: [html]", "Did you mean 'formats'?"),
         ("formats: [html, exel]", "Did you mean 'excel'?"),
         ("style: aer", "Did you mean 'aea'?"),
-        ("pdf: maybe", "neither true nor false"),
-        ("specs: again", "given twice"),
+        ("pdf: maybe", "must be true or false"),
+        ("specs: again", "is repeated"),
         ("results: a: b", "not valid YAML"),
         ("results:", "has no name"),
     ],
@@ -55,10 +55,11 @@ def test_faults_give_the_line(project, line, message):
 
 
 def test_a_project_style_falls_back_on_the_default(project):
-    style = load_style(project("templates/styles/mine.yaml", "digits: 1\npresent: ✓\n"), "mine")
+    style = load_style(project("templates/styles/mine.yaml", "digits: 1\npresent: ✓\nabsent:"), "mine")
+    assert style.absent == ""
     assert (style.digits, style.present, style.stars) == (1, "✓", (0.1, 0.05, 0.01))
     with pytest.raises(
-        RegbookError, match=r"templates/styles/mine.yaml:1: '5' is not a number from 0 to 1"
+        RegbookError, match=r"templates/styles/mine.yaml:1: style.stars is out of range"
     ):
         load_style(project("templates/styles/mine.yaml", "stars: [5]"), "mine")
 

@@ -72,6 +72,8 @@ class Choice:
             for name in ([self.entry.quantity] if self.entry.quantity else effects)
             if name in by_quantity
         ]
+        if not pool and self.name not in self.prose.spec.figures:
+            return []
         if not pool:
             wanted = "".join(
                 f" with {key} '{value}'"

@@ -1,18 +1,18 @@
-"""A finished figure, and which figures a spec gets."""
+"""A finished figure, and which figures a spec gets. Importing this does not load matplotlib."""
 
 import re
 from dataclasses import dataclass
 
-from regbook.presentation.prose import Prose
-from regbook.results.records import Results
+from regbook.presentation.outputs import figure_file
 from regbook.spec.display import FigureEntry
 from regbook.spec.schema import Effects
-from regbook.spec.study import Spec
+from regbook.spec.selection import applies
+from regbook.spec.study import Model, Spec
 
 
 @dataclass(frozen=True)
 class Figure:
-    """The title and note are not drawn: a paper sets its own."""
+    """A drawing in two formats. The title and note are not drawn in: a paper sets its own."""
 
     name: str
     title: str
@@ -24,43 +24,32 @@ class Figure:
 
     @property
     def files(self) -> dict[str, bytes]:
-        return {f"figures/{self.name}.svg": self.svg, f"figures/{self.name}.pdf": self.pdf}
+        """By path within the spec's folder of results."""
+        return {figure_file(self.name, "svg"): self.svg, figure_file(self.name, "pdf"): self.pdf}
 
 
-def draw_figure(name: str, entry: FigureEntry, spec: Spec, results: Results) -> Figure:
-    from regbook.presentation.figures.draw import draw
+def figure_entries(spec: Spec) -> dict[str, FigureEntry]:
+    """The spec's own figures, then a specification curve for each model with `vary` that lacks one.
 
-    return draw(name, entry, Prose(spec, results))
-
-
-def figure_entries(spec: Spec, results: Results) -> dict[str, FigureEntry]:
-    """The spec's own, then a specification curve for each model with `vary` that has effects and no curve yet."""
+    They follow from the spec alone, so that their files are known before anything is fitted.
+    """
     entries = dict(spec.figures)
-    for model, quantity in _varied_effects(spec, results).items():
-        curves = (entry for entry in spec.figures.values() if entry.type == "specification_curve")
-        if not any(entry.models is None or model in entry.models for entry in curves):
-            name = re.sub(r"[^\w-]", "_", model) + "_specifications"
-            while name.casefold() in map(str.casefold, entries):
-                name += "_"
-            entries[name] = FigureEntry(
-                type="specification_curve", models=(model,), quantity=quantity
-            )
+    varied = {model.varied_from: model for model in spec.models if model.varied_from}
+    for model_name, model in varied.items():
+        if not _has_effects(spec, model) or _has_curve(spec, model_name):
+            continue
+        name = re.sub(r"[^\w-]", "_", model_name) + "_specifications"
+        while name.casefold() in map(str.casefold, entries):
+            name += "_"
+        entries[name] = FigureEntry(type="specification_curve", models=(model_name,))
     return entries
 
 
-def _varied_effects(spec: Spec, results: Results) -> dict[str, str]:
-    """Each varied model's first quantity of effects."""
-    varied = {column.key: column.varied_from for column in results.columns if column.varied_from}
-    if not varied:
-        return {}
-    found = {
-        (varied.get(row.column), row.quantity)
-        for row in results.estimates
-        if row.estimate is not None
-    }
-    effects = [name for name, quantity in spec.quantities.items() if isinstance(quantity, Effects)]
-    firsts = {
-        model: next((name for name in effects if (model, name) in found), "")
-        for model in varied.values()
-    }
-    return {model: name for model, name in firsts.items() if name}
+def _has_effects(spec: Spec, model: Model) -> bool:
+    effects = [quantity for quantity in spec.quantities.values() if isinstance(quantity, Effects)]
+    return any(applies(each, model, name) for each in effects for name in model.estimators)
+
+
+def _has_curve(spec: Spec, model: str) -> bool:
+    curves = [entry for entry in spec.figures.values() if entry.type == "specification_curve"]
+    return any(entry.models is None or model in entry.models for entry in curves)

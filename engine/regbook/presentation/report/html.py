@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from regbook.presentation.environment import render_template
-from regbook.presentation.formats import FORMATS, file_name
 from regbook.presentation.formats.html import fragment
 from regbook.presentation.formats.measuring import ems
+from regbook.presentation.outputs import FORMATS, table_file
 from regbook.presentation.report.contents import Report
 from regbook.presentation.settings import Settings
 from regbook.presentation.tables.table import Table
@@ -41,10 +41,10 @@ def write(
 
     def downloads(table: Table) -> list[Download]:
         """LaTeX comes first and always, since the copy button reads it."""
-        others = {format: files[file_name(table, format)] for format in settings.formats}
+        others = {format: files[table_file(table.name, format)] for format in settings.formats}
         contents = {"latex": latex[table.name].encode()} | others
         return [
-            _download(FORMATS[format].title, file_name(table, format), contents[format])
+            _download(FORMATS[format].title, table_file(table.name, format), contents[format])
             for format in contents
         ]
 
