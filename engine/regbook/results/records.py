@@ -128,6 +128,9 @@ class Column:
     event: str = (
         ""  # the event in words after the outcome's name: `> 0`, `= denied`; empty for an indicator
     )
+    non_events: tuple[
+        str, ...
+    ] = ()  # under `event`, the outcome's other values, named as in `event`
     lower: str = ""
     upper: str = ""
     terms: tuple[TermRecord, ...] = ()

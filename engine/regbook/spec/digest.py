@@ -108,7 +108,7 @@ def _without(section: Tree, *keys: str) -> Tree:
 
 
 def _long_data(data: Tree) -> Tree:
-    return {"file": data} if isinstance(data, str) else data
+    return {"file": data} if isinstance(data, str | list) else data
 
 
 def _mapping(tree: Tree) -> dict[str, Tree]:

@@ -12,7 +12,15 @@ from regbook.spec.entries import ControlSet, ModelEntry
 from regbook.spec.fields import unticked
 from regbook.spec.inheritance import Inherited, inherit
 from regbook.spec.models import build_models, estimators_of, placed_terms
-from regbook.spec.schema import AnyQuantity, DataSource, Effects, Likelihood, Summary, VariableEntry
+from regbook.spec.schema import (
+    AnyQuantity,
+    DataSource,
+    Effects,
+    Likelihood,
+    Summary,
+    VariableEntry,
+    long_data,
+)
 from regbook.spec.sections import Reader, check_file_names
 from regbook.spec.study import Spec, Term
 
@@ -28,10 +36,7 @@ def load_spec(
     """`estimators` are the built-in names to check against; None skips that check."""
     reader = Reader(read_document(source))
     path = None if isinstance(source, Mapping) else source
-    data = (
-        reader.section(DataSource, _long(reader.tree.get("data"), "file"), ("data",))
-        or DataSource()
-    )
+    data = reader.section(DataSource, long_data(reader.tree.get("data")), ("data",)) or DataSource()
     variables = reader.each(
         "variables", lambda value, keys: reader.section(VariableEntry, _long(value, "label"), keys)
     )

@@ -12,10 +12,10 @@ from regbook.spec.fields import (
     Distinct,
     Many,
     Seed,
+    ShortForm,
     VariableName,
     checked,
     key,
-    short_for,
     unticked,
     written_as,
 )
@@ -31,15 +31,17 @@ MAX_LIKELIHOOD_DEPTH = 30  # a second derivative can be nine times as deep
 
 
 class DataSource(Section):
-    file: str | None = key(
-        None, "The data file, relative to the spec. Not needed with a data frame from Python."
+    files: Distinct[str] = key(
+        (),
+        "The data file, relative to the spec; or a list, pattern or Parquet folder to stack.",
+        alias="file",
     )
     where: Expression | None = key(None, "Keep only the rows where this is true.")
     missing: dict[VariableName, Many[Level]] = key({}, "Per column, the codes that mean missing.")
     panel: VariableName | None = key(None, "The variable that identifies a panel's units.")
     time: VariableName | None = key(None, "The variable that holds the period.")
     source: str | None = key(None, "A citation for the report.")
-    sheet: str | None = key(None, "The sheet of an Excel file.")
+    sheet: str | None = key(None, "The sheet or data set, in a file that holds several.")
     catalog: str | None = key(
         None, "The .sas7bcat file with a SAS file's value labels, relative to the spec."
     )
@@ -51,8 +53,19 @@ class DataSource(Section):
         None, "Whether the day or the month comes first in dates."
     )
 
+    @property
+    def file(self) -> str:
+        """The files as messages and results name them; empty if the spec names none."""
+        return ", ".join(self.files)
 
-Data = Annotated[DataSource, short_for("file")]
+
+def long_data(value: Any) -> Any:
+    """`data: a.csv` and `data: [a.csv, b.csv]` are short for `data: {file: ...}`."""
+    return {"file": value} if isinstance(value, str | list) else value
+
+
+_PATHS = {"type": ["string", "array"], "items": {"type": "string"}}
+Data = Annotated[DataSource, ShortForm(long_data, lambda _: _PATHS)]
 
 
 class VariableEntry(Section):

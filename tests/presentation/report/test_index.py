@@ -21,7 +21,7 @@ def entry(fitted, name, path):
     files = ("report.html", "tables/main.tabular.tex", "tables/main.tex", "figures/a.b.pdf")
     data = (replace(fitted.results.provenance.data[0], path=path),)
     results = replace(fitted.results, provenance=replace(fitted.results.provenance, data=data))
-    spec = replace(fitted.spec, data=fitted.spec.data.model_copy(update={"file": path}))
+    spec = replace(fitted.spec, data=fitted.spec.data.model_copy(update={"files": (path,)}))
     return IndexEntry(name, spec, results, "", files)
 
 

@@ -34,13 +34,13 @@ READERS_WITH_KEY = {
 
 
 def find_file(folder: Path, source: DataSource) -> Path:
-    if source.file is None:
+    if not source.files:
         raise refusal("The spec names no data file.", "Add `data: path/to/file.csv`.")
     return _existing(folder / source.file, source.file)
 
 
 def read_file(folder: Path, request: Request) -> tuple[Table, DataFile]:
-    path, name = find_file(folder, request.source), str(request.source.file)
+    path, name = find_file(folder, request.source), request.source.file
     if catalog := request.source.catalog:
         request = replace(request, catalog=_existing(folder / catalog, catalog))
     with ThreadPoolExecutor(1) as pool:

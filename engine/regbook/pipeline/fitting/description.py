@@ -28,6 +28,7 @@ def outline(estimator: Estimator, design: Design) -> Column:
         estimator.method,
         binary=binary,
         event=_event(design) if binary else "",
+        non_events=_non_events(design),
         lower=lower,
         upper=upper,
         absorbed=_absorbed(model),
@@ -97,3 +98,17 @@ def _event(design: Design) -> str:
     outcome = design.sample.variable(model.outcome)
     code = outcome.code(model.event)
     return f"= {outcome.value_labels.get(code, outcome.spell(code))}"
+
+
+def _non_events(design: Design) -> tuple[str, ...]:
+    """The sample's other values of the outcome; of very many, the first few and their count."""
+    model = design.model
+    if model.event is None:
+        return ()
+    outcome = design.sample.variable(model.outcome)
+    codes, _ = outcome.levels(design.sample.rows)
+    others = codes[codes != outcome.code(model.event)].tolist()
+    named = [outcome.value_labels.get(code, outcome.spell(code)) for code in others[:12]]
+    if len(others) > 12:
+        return (*named[:10], f"{len(others) - 10:,} other values")
+    return tuple(named)
