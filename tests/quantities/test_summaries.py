@@ -1,10 +1,12 @@
 """Summaries and outcome means. The pinned numbers are from R's t.test, cov.wt, lm and sandwich."""
 
+import numpy as np
 import pytest
 from pytest import approx
 
 from fitted import example, fit, fit_spec, simulated
 from regbook.errors import RegbookError
+from regbook.quantities.summary import percentiles
 
 
 def summary(frame, spec=None, **asked):
@@ -98,12 +100,64 @@ def test_by_default_the_models_variables_are_described():
         "estimators": ["lpm"],
     }
     found = summary(simulated(), {"models": {"m": model}}, by="d")
-    assert list(dict.fromkeys(term for term, *_ in found)) == ["y", "z", "w=1", "w=2", "w=3", "x"]
+    assert list(dict.fromkeys(term for term, *_ in found if term)) == [
+        "y",
+        "z",
+        "w=1",
+        "w=2",
+        "w=3",
+        "x",
+    ]
 
 
-def test_errors_without_groups_are_refused():
+def test_a_bootstrap_without_groups_is_refused():
     with pytest.raises(RegbookError, match="Add `by`"):
-        summary(simulated(), of=["x"], se="hc2")
+        summary(simulated(), of=["x"], se={"bootstrap": 9})
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 100, 250])
+def test_percentiles_average_where_the_share_is_met_exactly(rows):
+    """Stata's rule, and R's type 2."""
+    rng = np.random.default_rng(rows)
+    values, repeats = rng.normal(size=rows), rng.integers(1, 4, rows)
+    for weights, expanded in ((None, values), (0.1 * repeats, np.repeat(values, repeats))):
+        # Just below and just above each share, so that rounding cannot decide a tie.
+        sides = [
+            np.percentile(expanded, np.arange(1, 100) + shift, method="inverted_cdf")
+            for shift in (-1e-7, 1e-7)
+        ]
+        assert percentiles(values, weights) == approx(np.mean(sides, axis=0))
+
+
+def test_several_groupings_with_a_total_and_a_where():
+    frame = simulated()
+    frame = frame[(frame.g != "b") | (frame.d == 0)]  # one combination does not occur
+    found = summary(frame, of=["x", "y"], by=["g", "d"], total=True, where="w > 1", se="classical")
+    kept = frame[frame.w > 1]
+    assert (found["", "n"].estimate, found["x", "median"].estimate) == (len(kept), kept.x.median())
+    cells = kept.groupby(["g", "d"])
+    for (g, d), rows in cells:
+        key = g, str(int(d))
+        assert found["x", *key, "se"].estimate == approx(rows.x.sem())
+        assert found["y", *key, "count"].estimate == rows.y.sum()
+        if key != ("a", "0"):
+            gap = rows.x.mean() - cells.x.mean()["a", 0]
+            assert found["x", *key, "difference"].estimate == approx(gap)
+
+
+def test_the_error_of_a_mean_follows_clusters_and_sampling_weights():
+    spec = {"data": {"panel": "nr"}}
+    clustered = summary(example("wagepan"), spec, of=["union"], where="black == 1")
+    assert clustered["union", "se"].estimate == approx(0.04471995107)
+    assert clustered["", "clusters"].estimate == 63
+
+    frame = simulated()
+    shares = frame.w / frame.w.sum()
+    deviations = shares * (frame.x - shares @ frame.x)
+    linearized = np.sqrt((deviations**2).sum() * len(frame) / (len(frame) - 1))
+    assert summary(frame, of=["x"], weights={"sampling": "w"})["x", "se"].estimate == approx(
+        linearized
+    )
 
 
 def test_an_outcome_mean_has_the_models_clusters():

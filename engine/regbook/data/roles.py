@@ -66,7 +66,7 @@ def measured(spec: Spec) -> set[str]:
     for quantity in spec.quantities.values():
         if isinstance(quantity, Summary):
             found.update(
-                quantity.of or (), (quantity.by, quantity.weights and quantity.weights.variable)
+                quantity.of or (), (*quantity.by, quantity.weights and quantity.weights.variable)
             )
         elif isinstance(quantity, Effects | Predictions):
             found.update(quantity.by)
@@ -80,7 +80,7 @@ def factors(spec: Spec) -> set[str]:
         name for term in terms for part in term.parts if part.factor for name in names(part.node)
     }
     return found | {
-        each.by for each in spec.quantities.values() if isinstance(each, Summary) and each.by
+        name for each in spec.quantities.values() if isinstance(each, Summary) for name in each.by
     }
 
 

@@ -154,7 +154,10 @@ def _results(
         _variables(spec, dataset),
         tuple(map(_column, finished)),
         (*estimates, *(row for summary in summaries for row in summary.estimates)),
-        tuple(replace(curve, column=key) for key, output in outputs for curve in output.curves),
+        (
+            *(replace(curve, column=key) for key, output in outputs for curve in output.curves),
+            *(curve for summary in summaries for curve in summary.curves),
+        ),
         (*dataset.notes, *(note for summary in summaries for note in summary.notes)),
     )
 

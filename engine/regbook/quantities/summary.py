@@ -5,203 +5,332 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regbook.arrays import Floats
+from regbook.arrays import Floats, Ints
 from regbook.data.dataset import Dataset
 from regbook.design.design import Design
 from regbook.design.eligibility import select_sample
 from regbook.design.finite import require_finite
 from regbook.design.response import read_weights
 from regbook.design.sample import Sample
-from regbook.errors import NoEstimateError, located, refusal
+from regbook.errors import NoEstimateError, counted, located, refusal
 from regbook.expressions.tree import Call, Name, Node
 from regbook.quantities.groups import Group, groups_of
-from regbook.quantities.means import about, contrasts, linear_design
+from regbook.quantities.means import about, contrasts, linear_design, mean_with_error
 from regbook.quantities.request import THIS_COLUMN, Output
-from regbook.results.records import Estimate, Note, Settings, Subject
+from regbook.results.records import Curve, Estimate, Note, Settings, Subject, TermRecord
 from regbook.spec.sampling import StandardErrors
 from regbook.spec.schema import Summary
 from regbook.spec.study import Model, Part, Spec, Term
 
 MOST_LEVELS = 200
 NO_ROWS = "No observations."
+NO_SPREAD = "One observation has no spread."
+
+PERCENTS = np.arange(1.0, 100.0)
+# Those of Stata's `summarize, detail` are estimates. A curve holds all 99, for tables to pick from.
+LISTED_PERCENTILES = {"median": 50} | {f"p{at}": at for at in (1, 5, 10, 25, 75, 90, 95, 99)}
 
 
 def check(spec: Spec, name: str, quantity: Summary, dataset: Dataset) -> None:
+    """Refuses a summary that could describe nothing, or whose keys would be ignored."""
     if quantity.estimators or (quantity.models and quantity.of):
-        cause = "A summary describes the data, not a column; `models` only chooses its variables when it has no `of`."
-        raise refusal(cause, "Remove `estimators`, and one of `models` and `of`.")
-    if not quantity.by and quantity.se != StandardErrors().in_panel(spec.data.panel):
-        cause = "`se` is for differences between groups, and this summary has none."
+        raise refusal(
+            "A summary describes the data, not a column; "
+            "`models` only chooses its variables when it has no `of`.",
+            "Remove `estimators`, and one of `models` and `of`.",
+        )
+    if quantity.se.kind == "bootstrap" and not quantity.by:
+        cause = "A bootstrap is for differences between groups, and this summary has none."
         raise refusal(cause, "Add `by`, or remove `se`.", spec.place("quantities", name, "se"))
+    with located(spec.place("quantities", name, "where")):
+        if quantity.where and not dataset.holds(quantity.where).any():
+            cause = f"`{quantity.where}` holds in no row."
+            raise refusal(cause, "Check the condition against the data.")
     if not _variables(spec, quantity, dataset):
         raise refusal("The summary has no variable to describe.", "List some under `of`.")
-    for variable in (each for each in quantity.of or () if _has_too_many_levels(each, dataset)):
-        cause = f"'{variable}' has more than {MOST_LEVELS} levels, and each would get a row."
-        raise refusal(
-            cause,
-            "Leave it out, or give it `type: continuous`.",
-            spec.place("quantities", name, "of"),
-        )
+    for variable in quantity.of or ():
+        if dataset[variable].kind == "categorical" and _has_many_values(variable, dataset):
+            raise refusal(
+                f"'{variable}' has more than {MOST_LEVELS} levels, and each would get a row.",
+                "Leave it out, or give it `type: continuous`.",
+                spec.place("quantities", name, "of"),
+            )
 
 
 def describe(spec: Spec, name: str, quantity: Summary, dataset: Dataset) -> Output:
-    """Each variable is described on all the rows that have it, as in Stata's summarize."""
-    se = quantity.se if quantity.by else StandardErrors()
-    terms = (Term((Part(Name(quantity.by), factor=True),)),) if quantity.by else ()
-    model = Model(name, "", terms, (), se=se, weights=quantity.weights)
+    """Each variable is described on all the rows that have it, as in Stata's `summarize`."""
+    model = Model(
+        name,
+        outcome="",
+        terms=_saturated(quantity.by),
+        estimators=(),
+        se=quantity.se,
+        weights=quantity.weights,
+        filters=(quantity.where,) if quantity.where else (),
+    )
     sample = select_sample(model, dataset, None)
     with located(spec.place("quantities", name, "by")):
-        groups = [group.by for group in groups_of(sample, [quantity.by] if quantity.by else [])]
+        groups = groups_of(sample, quantity.by)
+    if quantity.total:
+        groups = [Group(), *groups]
     describer = Describer(model, sample, read_weights(model, sample), groups)
-    rows = (
-        row
-        for each in _variables(spec, quantity, dataset).items()
-        for row in describer.variable(*each)
-    )
-    left_out = (loss for loss in sample.losses if "`where`" not in loss.reason)
-    notes = (
-        Note(f"Rows left out because {loss.reason}: {loss.rows:,}.", (), (name,))
-        for loss in left_out
-    )
-    return Output(tuple(rows), notes=tuple(notes))
+
+    outputs = [describer.sizes()]
+    for variable, by_level in _variables(spec, quantity, dataset).items():
+        outputs += describer.variable(variable, by_level)
+    estimates = tuple(row for output in outputs for row in output.estimates)
+    curves = tuple(curve for output in outputs for curve in output.curves)
+    return Output(estimates, curves, tuple(_left_out(name, quantity, sample)))
 
 
-def _has_too_many_levels(name: str, dataset: Dataset) -> bool:
-    return dataset[name].kind == "categorical" and len(dataset[name].observed) > MOST_LEVELS
+def percentiles(values: Floats, weights: Floats | None) -> Floats:
+    """The percentiles 1 to 99, as Stata's `summarize, detail`.
+
+    Each is the first value at which the weight so far exceeds its share of the total. Where the
+    weight equals that share exactly, it is the mean of that value and the next.
+    """
+    if weights is None:
+        ordered = np.sort(values)
+        cumulative = np.arange(1.0, len(values) + 1)
+    else:
+        order = np.argsort(values)
+        ordered = values[order]
+        cumulative = np.cumsum(weights[order])
+    shares = PERCENTS * cumulative[-1] / 100
+    rounding = 1e-12 * cumulative[-1]
+    reaches = np.searchsorted(cumulative, shares - rounding)
+    exceeds = np.searchsorted(cumulative, shares + rounding)
+    return ordered[reaches] / 2 + ordered[exceeds] / 2
+
+
+def _saturated(by: Sequence[str]) -> tuple[Term, ...]:
+    """The terms of a regression that gives each combination of these variables its own mean."""
+    terms: list[Term] = []
+    for name in by:
+        factor = Part(Name(name), factor=True)
+        terms += [Term((factor,)), *(Term((*term.parts, factor)) for term in terms)]
+    return tuple(sorted(terms, key=lambda term: len(term.parts)))
+
+
+def _left_out(name: str, quantity: Summary, sample: Sample) -> Iterator[Note]:
+    """Counts the rows that lack their group, weight or cluster."""
+    needed = [*quantity.by, *quantity.se.cluster]
+    if quantity.weights:
+        needed.append(quantity.weights.variable)
+    lost = {loss.reason: loss.rows for loss in sample.losses}
+    for variable in dict.fromkeys(needed):
+        for state in ("missing", "zero"):
+            if rows := lost.get(f"{variable} is {state}"):
+                text = (
+                    f"The table leaves out {counted(rows, 'observation')} where {{0}} is {state}."
+                )
+                yield Note(text, (variable,), (name,))
+
+
+def _has_many_values(name: str, dataset: Dataset) -> bool:
+    return len(dataset[name].observed) > MOST_LEVELS
 
 
 def _variables(spec: Spec, quantity: Summary, dataset: Dataset) -> dict[str, bool]:
-    """Each with whether it is described level by level."""
+    """The variables to describe, each with whether it is described level by level."""
     if quantity.of is not None:
         return {name: dataset[name].kind == "categorical" for name in quantity.of}
-    models = [
-        each
-        for each in spec.models
-        if not quantity.models or {each.name, each.entry} & set(quantity.models)
-    ]
-    parts = [part for model in models for term in model.all_terms for part in term.parts]
-    factors = {part.node.name for part in parts if part.factor and isinstance(part.node, Name)}
-    used = (
-        *(model.outcome for model in models),
-        *(name for part in parts for name in _measured(part.node)),
-    )
-    by_level = {
-        name: name in factors or dataset[name].kind == "categorical"
-        for name in used
-        if name != quantity.by
-    }
-    return {
-        name: flag
-        for name, flag in by_level.items()
-        if not flag or len(dataset[name].observed) <= MOST_LEVELS
-    }
+
+    models = list(spec.models)
+    if quantity.models:
+        models = [model for model in models if {model.name, model.entry} & set(quantity.models)]
+    used = [model.outcome for model in models]
+    factors = set()
+    for model in models:
+        for term in model.all_terms:
+            for part in term.parts:
+                used += _measured(part.node)
+                if part.factor and isinstance(part.node, Name):
+                    factors.add(part.node.name)
+
+    variables = {}
+    for name in dict.fromkeys(used):
+        by_level = name in factors or dataset[name].kind == "categorical"
+        if name not in quantity.by and not (by_level and _has_many_values(name, dataset)):
+            variables[name] = by_level
+    return variables
 
 
 def _measured(node: Node) -> Iterator[str]:
-    """Its variables, without the group of a `mean`."""
+    """The variables of an expression, without the group of a `mean`."""
     if isinstance(node, Name):
         yield node.name
     elif isinstance(node, Call):
-        for argument in node.arguments[:1] if node.function == "mean" else node.arguments:
+        arguments = node.arguments[:1] if node.function == "mean" else node.arguments
+        for argument in arguments:
             yield from _measured(argument)
 
 
 @dataclass(frozen=True)
 class Describer:
-    model: Model  # its terms are the factor of the groups
+    """Describes variables in each group of one sample."""
+
+    model: Model  # its terms give each group a mean
     sample: Sample
     weights: Floats | None
-    groups: Sequence[Settings]
+    groups: Sequence[Group]
 
-    def variable(self, name: str, by_level: bool) -> Iterator[Estimate]:
-        known = np.flatnonzero(~np.isnan(self.sample.values(name)))
-        if not len(known):
-            yield from (
-                row
-                for by in self.groups
-                for row in self._statistics(Subject(name, by=by), None, None)
-            )
+    def sizes(self) -> Output:
+        """Each group's number of rows, whichever variables they have, and of clusters."""
+        rows = []
+        for group in self.groups:
+            members = self._members(group)
+            rows.append(self._row("", "n", group.by, self._count(members)))
+            clusters = []
+            for name in self.model.se.cluster:
+                clusters.append(len(np.unique(self.sample.values(name)[members])))
+            if clusters:
+                rows.append(self._row("", "clusters", group.by, min(clusters)))
+        return Output(tuple(rows))
+
+    def variable(self, name: str, by_level: bool) -> Iterator[Output]:
+        """A variable's statistics, or those of an indicator for each of its levels."""
+        values = self.sample.values(name)
+        known = ~np.isnan(values)
+        if known.any():
+            require_finite(Name(name), self._subsample(np.flatnonzero(known)), None)
+        if not by_level or not known.any():
+            is_share = self.sample.variable(name).kind == "indicator"
+            yield from self._term(name, values, is_share)
             return
-        sample = (
-            self.sample
-            if len(known) == self.sample.size
-            else self.sample.take(known, same_levels=False)
-        )
-        require_finite(Name(name), sample, None)
-        values = sample.values(name)
-        design = linear_design(
-            self.model, sample, values, None if self.weights is None else self.weights[known]
-        )
-        if not by_level:
-            yield from self._term(name, design)
-        for code in sample.levels(name)[0] if by_level else ():
-            shares = replace(
-                design, response=replace(design.response, y=(values == code).astype(float))
-            )
-            yield from self._term(f"{name}={sample.variable(name).spell(code)}", shares)
+        variable = self.sample.variable(name)
+        for code in variable.levels(self.sample.file_rows(np.flatnonzero(known)))[0]:
+            indicator = np.where(known, values == code, np.nan)
+            yield from self._term(f"{name}={variable.spell(code)}", indicator, is_share=True)
 
-    def _term(self, term: str, design: Design) -> Iterator[Estimate]:
-        names = [name for name, _ in self.groups[0]]
-        present = design.sample.remember(
-            "summary groups", lambda: {g.by: g for g in groups_of(design.sample, names)}
-        )
-        for by in self.groups:
-            yield from self._statistics(Subject(term, by=by), design, present.get(by))
-        first, *others = self.groups
-        subjects = {by: Subject(term, contrast="difference", by=by, versus=first) for by in others}
-        compared = [subjects[by] for by in others if by in present and first in present]
-        found = {row.subject.by: row for row in self._differences(design, compared)}
-        yield from (found.get(by) or self._row(subjects[by], None, NO_ROWS) for by in others)
+    def _term(self, term: str, values: Floats, is_share: bool) -> Iterator[Output]:
+        known = ~np.isnan(values)
+        present = []
+        for group in self.groups:
+            members = self._members(group)
+            members = members[known[members]]
+            if len(members):
+                present.append(group.by)
+                yield self._statistics(term, group.by, values, members, is_share)
+            else:
+                yield self._empty(term, group.by)
+        yield Output(tuple(self._differences(term, values, present)))
 
     def _statistics(
-        self, subject: Subject, design: Design | None, group: Group | None
+        self, term: str, by: Settings, values: Floats, members: Ints, is_share: bool
+    ) -> Output:
+        y = values[members]
+        weights = None if self.weights is None else self.weights[members]
+        n = self._count(members)
+        low, high = float(y.min()), float(y.max())
+        mean = low if low == high else float(np.average(y, weights=weights))
+        rows = [self._row(term, "n", by, n), self._row(term, "mean", by, mean)]
+
+        if n > 1:
+            # Stata's rule for every kind of weight.
+            variance = np.average((y - mean) ** 2, weights=weights) * n / (n - 1)
+            rows.append(self._row(term, "sd", by, np.sqrt(variance)))
+            se, reason = self._error_of_mean(values, members, np.sqrt(variance / n))
+            rows.append(self._row(term, "se", by, se, reason))
+        else:
+            rows += [self._row(term, name, by, None, NO_SPREAD) for name in ("sd", "se")]
+        rows += [self._row(term, "min", by, low), self._row(term, "max", by, high)]
+
+        quantiles = percentiles(y, weights)
+        if is_share:
+            rows.append(self._row(term, "count", by, self._count(members[y == 1])))
+        else:
+            for name, percent in LISTED_PERCENTILES.items():
+                rows.append(self._row(term, name, by, quantiles[percent - 1]))
+        x, heights = tuple(PERCENTS.tolist()), tuple(quantiles.tolist())
+        curve = Curve(THIS_COLUMN, self.model.name, "percentiles", x, heights, by=by, term=term)
+        return Output(tuple(rows), (curve,))
+
+    def _empty(self, term: str, by: Settings) -> Output:
+        rows = [self._row(term, "n", by, 0)]
+        for name in ("mean", "sd", "se", "min", "max"):
+            rows.append(self._row(term, name, by, None, NO_ROWS))
+        return Output(tuple(rows))
+
+    def _error_of_mean(
+        self, values: Floats, members: Ints, classical: float
+    ) -> tuple[float | None, str]:
+        """As Stata's `mean` on the group's rows, with the reason if there is no error."""
+        clusters, weights = self.model.se.cluster, self.model.weights
+        is_sampled = weights is not None and weights.kind == "sampling"
+        if not (clusters or is_sampled) or np.ptp(values[members]) == 0:
+            return classical, ""
+        se = StandardErrors(kind="cluster" if clusters else "robust", cluster=clusters)
+        design = self._design(replace(self.model, terms=(), se=se), values, members)
+        [mean] = mean_with_error(design).rows(THIS_COLUMN, self.model.name)
+        return mean.se, mean.reason or "The group has too few clusters."
+
+    def _differences(
+        self, term: str, values: Floats, present: Sequence[Settings]
     ) -> Iterator[Estimate]:
-        """The variance is the weighted mean square times n / (n - 1), as in Stata for every kind of weight."""
-        found: dict[str, float] = {"n": 0}
-        if design and group:
-            rows = slice(None) if group.rows is None else group.rows
-            y, weights = (
-                design.response.y[rows],
-                None if design.weights is None else design.weights[rows],
-            )
-            n = (
-                float(weights.sum())
-                if weights is not None and design.frequency_weighted
-                else len(y)
-            )
-            low, high = float(y.min()), float(y.max())
-            mean = low if low == high else float(np.average(y, weights=weights))
-            found = {"n": n, "mean": mean, "min": low, "max": high}
-            if n > 1:
-                found["sd"] = float(
-                    np.sqrt(np.average((y - mean) ** 2, weights=weights) * n / (n - 1))
-                )
-        for contrast in ("n", "mean", "sd", "min", "max"):
-            reason = "One observation has no spread." if found["n"] else NO_ROWS
-            yield self._row(replace(subject, contrast=contrast), found.get(contrast), reason)
-
-    def _differences(self, design: Design, subjects: list[Subject]) -> list[Estimate]:
-        """From one regression on all the groups' indicators."""
+        """Each group's mean less the first's, from one regression on all the groups."""
+        groups = [group.by for group in self.groups if group.by]
+        subjects = []
+        for by in groups[1:]:
+            subject = Subject(term, contrast="difference", by=by, versus=groups[0])
+            if by in present and groups[0] in present:
+                subjects.append(subject)
+            else:
+                yield Estimate(THIS_COLUMN, self.model.name, subject, reason=NO_ROWS)
         if not subjects:
-            return []
-        columns = np.array([record.name for record in design.regressors.equation.columns])
-        weights = np.array(
-            [
-                1.0 * (columns == "=".join(s.by[0])) - (columns == "=".join(s.versus[0]))
-                for s in subjects
-            ]
-        )
-        if np.ptp(design.response.y) == 0:
-            return [
-                Estimate(THIS_COLUMN, self.model.name, each, 0.0, reason="It does not vary.")
-                for each in subjects
-            ]
-        try:
-            return about(contrasts(design, weights), subjects).rows(THIS_COLUMN, self.model.name)
-        except NoEstimateError as reason:
-            return [self._row(subject, None, str(reason)) for subject in subjects]
+            return
 
-    def _row(self, subject: Subject, value: float | None, reason: str) -> Estimate:
+        known = np.flatnonzero(~np.isnan(values))
+        if np.ptp(values[known]) == 0:
+            for subject in subjects:
+                yield Estimate(
+                    THIS_COLUMN, self.model.name, subject, 0.0, reason="It does not vary."
+                )
+            return
+        design = self._design(self.model, values, known)
+        columns = design.regressors.equation.columns
+        first = _design_row(columns, groups[0])
+        weights = np.array([_design_row(columns, subject.by) - first for subject in subjects])
+        try:
+            differences = about(contrasts(design, weights), subjects)
+        except NoEstimateError as reason:
+            for subject in subjects:
+                yield Estimate(THIS_COLUMN, self.model.name, subject, reason=str(reason))
+        else:
+            yield from differences.rows(THIS_COLUMN, self.model.name)
+
+    def _design(self, model: Model, values: Floats, members: Ints) -> Design:
+        weights = None if self.weights is None else self.weights[members]
+        return linear_design(model, self._subsample(members), values[members], weights)
+
+    def _subsample(self, members: Ints) -> Sample:
+        if len(members) == self.sample.size:
+            return self.sample
+        return self.sample.take(members, same_levels=False)
+
+    def _members(self, group: Group) -> Ints:
+        return np.arange(self.sample.size) if group.rows is None else group.rows
+
+    def _count(self, members: Ints) -> float:
+        """Only a frequency weight stands for several observations."""
+        is_repeated = self.model.weights and self.model.weights.kind == "frequency"
+        if is_repeated and self.weights is not None:
+            return float(self.weights[members].sum())
+        return len(members)
+
+    def _row(
+        self, term: str, statistic: str, by: Settings, value: float | None, reason: str = ""
+    ) -> Estimate:
+        subject = Subject(term, contrast=statistic, by=by)
         if value is None:
             return Estimate(THIS_COLUMN, self.model.name, subject, reason=reason)
         return Estimate(THIS_COLUMN, self.model.name, subject, float(value))
+
+
+def _design_row(columns: Sequence[TermRecord], group: Settings) -> Floats:
+    """The regressors of any row in this group: 1 in each column whose levels are all its own."""
+    row = np.ones(len(columns))
+    for at, column in enumerate(columns):
+        for part in column.parts:
+            row[at] *= (part.variables[0], part.level) in group
+    return row

@@ -200,12 +200,8 @@ def _curve_moves(old: Results, new: Results, tolerance: float) -> Iterator[str]:
 
 def _curve_name(curve: Curve) -> str:
     groups = (f"by {variable}={value}" for variable, value in curve.by)
-    return " | ".join(
-        filter(
-            None,
-            [*astuple(curve.column), curve.source, f"{curve.kind} curve", curve.scale, *groups],
-        )
-    )
+    what = [curve.source, curve.term, f"{curve.kind} curve", curve.scale]
+    return " | ".join(filter(None, [*astuple(curve.column), *what, *groups]))
 
 
 def _series_differ(

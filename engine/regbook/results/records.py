@@ -152,7 +152,9 @@ class Curve:
 
     column: ColumnKey
     source: str  # the figure, or the classification quantity, that asked for it
-    kind: Literal["prediction", "latent", "binned", "roc", "precision_recall", "calibration"]
+    kind: Literal[
+        "prediction", "latent", "binned", "roc", "precision_recall", "calibration", "percentiles"
+    ]
     x: tuple[float | None, ...]  # None where a value is undefined or infinite
     y: tuple[float | None, ...]
     low: tuple[float | None, ...] = ()
@@ -160,6 +162,7 @@ class Curve:
     counts: tuple[float, ...] = ()
     scale: str = ""
     by: Settings = ()
+    term: str = ""  # the variable whose `percentiles` these are
 
 
 @dataclass(frozen=True)

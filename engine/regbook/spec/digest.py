@@ -49,9 +49,8 @@ def data_files(path: Path) -> list[Path]:
 def tree_digest(tree: Tree) -> str:
     if not isinstance(tree, dict):
         return _hashed(tree)
-    kept = {
-        key: value for key, value in _without(tree, "title", "tables").items() if value is not None
-    }
+    tree = _without(_bare_conditions(tree), "title", "tables")
+    kept = {key: value for key, value in tree.items() if value is not None}
     for section, presenting in _PRESENTING.items():
         if isinstance(entries := kept.get(section), dict):
             kept[section] = {
@@ -69,6 +68,17 @@ def tree_digest(tree: Tree) -> str:
     # A variable that nothing else mentions may be misspelt, which only reading the data can tell.
     unused_variables = sorted(name for name in labelled if not words.issuperset(_words(name)))
     return _hashed([sorted(kept.items()), used_labels, unused_variables])
+
+
+def _bare_conditions(tree: Tree) -> Tree:
+    """The tree with each labelled `where` as its condition alone."""
+    if not isinstance(tree, dict):
+        return tree
+    bare = {key: _bare_conditions(value) for key, value in tree.items()}
+    where = _mapping(tree.get("where"))
+    if "condition" in where and where.keys() <= {"condition", "label"}:
+        bare["where"] = where["condition"]
+    return bare
 
 
 def _split_labels(variables: Tree) -> tuple[Tree, list[tuple[str, str, str]]]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from regbook.errors import refusal
+from regbook.spec.conditions import Where
 from regbook.spec.display import FigureEntry, TableEntry
 from regbook.spec.fields import (
     Distinct,
@@ -81,7 +82,7 @@ class ModelEntry(Section):
         "observed", "observed, as Stata, or expected, as R's glm."
     )
     weights: WrittenWeights | None = key(None, "{sampling: w}, {frequency: n} or {analytic: w}.")
-    where: Expression | None = key(None, "This model's subsample.")
+    where: Where | None = key(None, "This model's subsample.")
     split: dict[str, Expression] | None = key(None, "Named subsamples, one set of columns each.")
     vary: Vary | None = key(None, "One fit per subset of some control sets.")
     same_sample_as: Distinct[str] = key((), "Use only rows that these models can use too.")

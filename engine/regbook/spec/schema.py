@@ -8,6 +8,7 @@ from pydantic import Field
 from regbook.errors import refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import depth
+from regbook.spec.conditions import Where
 from regbook.spec.fields import (
     Distinct,
     Many,
@@ -36,7 +37,7 @@ class DataSource(Section):
         "The data file, relative to the spec; or a list, pattern or Parquet folder to stack.",
         alias="file",
     )
-    where: Expression | None = key(None, "Keep only the rows where this is true.")
+    where: Where | None = key(None, "Keep only the rows where this is true.")
     missing: dict[VariableName, Many[Level]] = key({}, "Per column, the codes that mean missing.")
     panel: VariableName | None = key(None, "The variable that identifies a panel's units.")
     time: VariableName | None = key(None, "The variable that holds the period.")
@@ -260,7 +261,7 @@ class Combination(Quantity):
 class Validation(Section):
     folds: int | None = key(None, "Cross-validate with this many folds.", ge=2, le=1_000)
     holdout: float | None = key(None, "Hold out this share of the rows.", gt=0, lt=1)
-    where: Expression | None = key(None, "Hold out the rows where this is true.")
+    where: Where | None = key(None, "Hold out the rows where this is true.")
     seed: Seed = key(0, "Fixes the draw of folds or held-out rows.")
     group: VariableName | None = key(None, "Keep each group of this variable together.")
 
@@ -298,7 +299,7 @@ class Scores(Quantity):
 
 class OutcomeMean(Quantity):
     type: Literal["outcome_mean"] = "outcome_mean"
-    where: Expression | None = key(
+    where: Where | None = key(
         None, "Average only the rows where this is true, such as the control group."
     )
 
@@ -308,16 +309,20 @@ class Summary(Quantity):
     of: Distinct[VariableName] | None = key(
         None, "The variables to describe (default: those of the models)."
     )
-    by: VariableName | None = key(
-        None, "Describe each group of this variable, and test their differences."
+    where: Where | None = key(None, "Describe only the rows where this is true.")
+    by: Distinct[VariableName] = key(
+        (), "Describe each group of these variables, the first outermost, and compare the groups."
     )
+    total: bool = key(False, "With 'by', describe all the groups together too.")
     se: WrittenErrors = Field(
-        default_factory=StandardErrors, description="The standard errors of differences."
+        default_factory=StandardErrors, description="The errors of means and differences."
     )
     weights: WrittenWeights | None = key(None, "{sampling: w}, {frequency: n} or {analytic: w}.")
 
     def check(self) -> None:
         check_weighted_errors(self.se, self.weights)
+        if self.total and not self.by:
+            raise refusal("'total' adds a column of all rows to those of groups.", "Add 'by'.")
 
 
 AnyQuantity = Annotated[

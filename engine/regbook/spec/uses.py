@@ -102,6 +102,7 @@ def _in_quantity(spec: Spec, quantity: AnyQuantity) -> Iterator[tuple[str, Itera
         yield "where", _names_in(quantity.where)
     if isinstance(quantity, Summary):
         yield "of", quantity.of or ()
-        yield "by", [quantity.by]
+        yield "by", quantity.by
+        yield "where", _names_in(quantity.where)
         yield "se", quantity.se.cluster
         yield "weights", [quantity.weights and quantity.weights.variable]

@@ -52,7 +52,7 @@ class _Builder:
     def table(self) -> Table:
         choice = Choice(self.request)
         picked = choice.pick(
-            [Term(self.labels.record(name), self.labels, frozenset(), True) for name in self.found]
+            [Term(self.labels.record(name), self.labels, frozenset(), True) for name in self.found if name]
         )
         choice.check(self.faults)
         sizes = self._common_sizes([pick.term.name for pick in picked])
@@ -60,7 +60,7 @@ class _Builder:
         self.faults.raise_any()
         body = Panel("", tuple(self._rows(picked, slots)))
         foot = Panel("", (self._size_row(sizes, slots),) if sizes else ())
-        by = f" by {self.labels.variable(self.asked.by)}" if self.asked.by else ""
+        by = f" by {self.labels.variable(self.asked.by[0])}" if self.asked.by else ""
         title = self.request.entry.panels[0].title or self.asked.label or f"Summary statistics{by}"
         return assemble(
             self.request, title, self._headers(slots), (body, foot), self._notes(picked), self.cells
@@ -102,7 +102,7 @@ class _Builder:
     def _headers(self, slots: Sequence[Slot]) -> Iterator[tuple[Heading, ...]]:
         versus = self._group(next(filter(None, self.groups), ()))
         if self.asked.by:
-            yield (Heading(self.labels.variable(self.asked.by), len(slots), ruled=True),)
+            yield (Heading(self.labels.variable(self.asked.by[0]), len(slots), ruled=True),)
             spans = groupby(slots, lambda slot: (slot[0], slot[1] in STATISTICS))
             yield tuple(
                 Heading(
