@@ -29,7 +29,7 @@ class Found:
             row
             for row in self.rows(estimator, quantity, model)
             if row.subject.term == term
-            and all(getattr(row.subject, key) == value for key, value in subject.items())
+            and all(spelled(row.subject, key) == value for key, value in subject.items())
         )
         return row
 
@@ -100,3 +100,8 @@ def simulated(rows=600, seed=1):
         + random.normal(size=rows)
     )
     return frame.assign(y=(latent > 0).astype(int), amount=latent.clip(0, 3))
+
+
+def spelled(subject, field):
+    """A field of a subject, with its contrast as estimates.csv spells it."""
+    return str(subject.contrast) if field == "contrast" else getattr(subject, field)

@@ -40,7 +40,7 @@ def nested(quantity=None, frame=MROZ, short=None, full=None, **defaults):
 
 def chi2(found, estimator="logit"):
     row = found.row(estimator, "q", "chi2")
-    return row.subject.contrast, row.estimate, row.df
+    return str(row.subject.contrast), row.estimate, row.df
 
 
 def combination(of, **model):

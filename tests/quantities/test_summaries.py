@@ -15,7 +15,7 @@ def summary(frame, spec=None, **asked):
     ).results
     rows = (row for row in results.estimates if row.quantity == "s")
     return {
-        (row.subject.term, *(level for _, level in row.subject.by), row.subject.contrast): row
+        (row.subject.term, *(level for _, level in row.subject.by), str(row.subject.contrast)): row
         for row in rows
     }
 

@@ -59,7 +59,7 @@ def test_numbers_that_are_not_finite_become_null(results, tmp_path):
         (lambda text: "[1, 2]", "not a results file"),
         (lambda text: text.replace('"se":0.1', '"se":"wide"'), "damaged at estimates.0.se"),
         (
-            lambda text: text.replace('"format_version": 1', '"format_version": 99'),
+            lambda text: text.replace('"format_version": 2', '"format_version": 99'),
             "format 99.*Upgrade",
         ),
         (lambda text: '{"format_version": 99, "cells": []}', "format 99.*Upgrade"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regbook.results import tidy
-from regbook.results.records import Subject
+from regbook.results.records import Contrast, Subject
 
 
 def read_back(results, **changes):
@@ -17,7 +17,7 @@ def read_back(results, **changes):
 
 def test_the_file_has_full_precision_and_plain_counts(results):
     assert tidy.to_csv(results).splitlines() == [
-        "model,outcome,sample,estimator,quantity,term,scale,contrast,at,by,estimate,se,statistic,df,p,low,high",
+        "model,outcome,sample,estimator,quantity,term,scale,contrast,at,by,estimate,se,statistic,df,p,low,high,category",
         "base,deny,,logit,coefficients,pirat,,,,,0.3333333333333333,0.1,3.3333333333333335,,0.00086,0.137,0.529",
         "base,deny,,logit,fit,n,,,,,2380,,,,,,",
     ]
@@ -27,7 +27,7 @@ def test_the_file_has_full_precision_and_plain_counts(results):
     ("subject", "spelled"),
     [
         (Subject(at=(("pirat", "0.3"), ("black", "1"))), ("", "pirat=0.3;black=1", "")),
-        (Subject(contrast="dy/dx", at_means=True), ("dy/dx", "means", "")),
+        (Subject(contrast=Contrast("slope"), at_means=True), ("dy/dx", "means", "")),
         (Subject(at=(("pirat", "0.3"),), at_means=True), ("", "pirat=0.3;others=means", "")),
         (
             Subject(
@@ -37,7 +37,10 @@ def test_the_file_has_full_precision_and_plain_counts(results):
         ),
         (
             Subject(
-                contrast="dy/dx", by=(("afam", "1"),), compare="ratio", versus=(("afam", "0"),)
+                contrast=Contrast("slope"),
+                by=(("afam", "1"),),
+                compare="ratio",
+                versus=(("afam", "0"),),
             ),
             ("dy/dx: afam=1 / afam=0", "", "afam=1"),
         ),

@@ -7,11 +7,11 @@ import numpy as np
 
 from regbook.arrays import Bools, Floats, Ints
 from regbook.design.absorbed.system import LevelSystem
-from regbook.design.equation import code_equation
 from regbook.design.regressors import Regressors, build_regressors
 from regbook.design.response import Response
 from regbook.design.sample import Sample
 from regbook.design.selection import complete_rows, first_regressors, outcome_regressors
+from regbook.design.specification import specify
 from regbook.results.records import Note
 from regbook.spec.study import Model
 
@@ -95,7 +95,7 @@ class Design:
     @cached_property
     def constant(self) -> Regressors:
         """An intercept alone: the index of a scalar parameter such as log sigma."""
-        return build_regressors(code_equation((), self.sample), self.sample)
+        return build_regressors(specify((), self.sample), self.sample)
 
     def _on(self, rows: Ints, sample: Sample, regressors: Regressors) -> "Design":
         weights = None if self.weights is None else self.weights[rows]
@@ -132,16 +132,16 @@ class Design:
                 narrowed, first=first_regressors(self.model, sample, complete), complete=complete
             )
         also = self.model.selection.terms if self.model.selection else ()
-        equation = code_equation(self.model.terms, sample, also)
+        specification = specify(self.model.terms, sample, also)
         return self._on(
-            rows, sample, build_regressors(equation, sample, effects=self._effects_on(rows))
+            rows, sample, build_regressors(specification, sample, effects=self._effects_on(rows))
         )
 
     def without_separated(self, rows: Ints, reason: str) -> "Design":
         """Keep these rows and the columns' coding. Columns that lose their information count as separated."""
         sample = self.sample.take(rows, reason)
         regressors = build_regressors(
-            self.regressors.equation, sample, self.regressors, self._effects_on(rows)
+            self.regressors.specification, sample, self.regressors, self._effects_on(rows)
         )
         return self._on(rows, sample, regressors)
 

@@ -74,7 +74,7 @@ class Designer:
 
 
 def _require_enough_rows(design: Design) -> None:
-    columns = design.regressors.equation.width
+    columns = design.regressors.specification.width
     if design.n <= np.count_nonzero(design.regressors.kept):
         raise refusal(
             f"Model '{design.model.entry}' has {columns:,} coefficients but only {design.n:,.0f} rows.",

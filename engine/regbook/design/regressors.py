@@ -11,11 +11,11 @@ from regbook.arrays import Bools, Floats, Ints
 from regbook.design.absorbed.system import LevelSystem
 from regbook.design.absorbed.within import AbsorbingMatrix, net_of_effects
 from regbook.design.blocks import total
-from regbook.design.equation import Equation
 from regbook.design.finite import require_finite
 from regbook.design.matrix import Matrix
 from regbook.design.rank import full_rank
 from regbook.design.sample import Sample
+from regbook.design.specification import Specification
 from regbook.design.terms import CodedTerm
 from regbook.errors import refusal
 from regbook.results.records import Note, Status, TermRecord
@@ -31,7 +31,7 @@ ROUNDING = 1e-14
 class Regressors:
     """Fitting uses Z = X T, whose parameters theta give the coefficients b = T theta."""
 
-    equation: Equation
+    specification: Specification
     matrix: Matrix
     transform: Floats
     null: Floats  # directions of b about which the data say nothing, scaled like theta
@@ -59,11 +59,11 @@ class Regressors:
     @cached_property
     def records(self) -> tuple[TermRecord, ...]:
         if self.kept.all():
-            return self.equation.records
+            return self.specification.records
         statuses = iter(self.status)
         return tuple(
             record if record.status == "base" else replace(record, status=next(statuses))
-            for record in self.equation.records
+            for record in self.specification.records
         )
 
     @cached_property
@@ -84,12 +84,15 @@ class Regressors:
             for status, why in reasons.items()
         )
         return (
-            *self.equation.notes,
+            *self.specification.notes,
             *(listed(f"Dropped as {why}: ", names, ".") for why, names in dropped if names),
         )
 
     def estimates_same(self, other: "Regressors") -> bool:
-        return self.status == other.status and self.equation.columns == other.equation.columns
+        return (
+            self.status == other.status
+            and self.specification.columns == other.specification.columns
+        )
 
     def without_effects(self) -> "Regressors":
         """The swept columns alone, for a likelihood from which the fixed effects cancel."""
@@ -109,30 +112,30 @@ def listed(before: str, terms: Sequence[str], after: str, most: int = 6) -> Note
 
 
 def build_regressors(
-    equation: Equation,
+    specification: Specification,
     sample: Sample,
     before: Regressors | None = None,
     effects: LevelSystem | None = None,
 ) -> Regressors:
     """`before` is the equation on a wider sample: columns that only it could estimate are lost to separation."""
-    widest = equation.width if effects else WIDEST_DENSE_TERM
-    dense = [term for term in equation.terms if term.width <= widest]
-    sparse = [term for term in equation.terms if term.width > widest]
+    widest = specification.width if effects else WIDEST_DENSE_TERM
+    dense = [term for term in specification.terms if term.width <= widest]
+    sparse = [term for term in specification.terms if term.width > widest]
     order = np.concatenate([np.arange(term.span.start, term.span.stop) for term in dense + sparse])
-    centres = _centres(equation, sample)
+    centres = _centres(specification, sample)
     matrix = Matrix(
         np.empty((sum(term.width for term in dense), sample.size)),
-        _sparse(sparse, equation, sample),
+        _sparse(sparse, specification, sample),
     )
     (gram,) = total(
-        lambda rows: [_fill(matrix, rows, dense, centres, equation, sample)], matrix.blocks
+        lambda rows: [_fill(matrix, rows, dense, centres, specification, sample)], matrix.blocks
     )
-    _require_finite(gram, equation, sample)
+    _require_finite(gram, specification, sample)
     # A column that is constant but for rounding is constant.
     flat = gram.diagonal() <= sample.size * (ROUNDING * centres[order]) ** 2
     gram[flat] = gram[:, flat] = 0
     spread = np.sqrt(gram.diagonal() / sample.size)[np.argsort(order)]
-    transform = np.eye(equation.width)
+    transform = np.eye(specification.width)
     transform[0] -= centres
     totals = gram.diagonal().copy()
     if effects:
@@ -141,10 +144,10 @@ def build_regressors(
     basis = full_rank(matrix, gram, transform[:, order], np.argsort(order), totals)
     status = _statuses(basis.kept, (spread == 0) & (centres == 0), absorbed, before)
     relations = basis.null / np.where(spread > 0, spread, 1)[~basis.kept]
-    null = relations[:, _binding(equation, status)]
+    null = relations[:, _binding(specification, status)]
     spreads = np.sqrt(basis.gram.diagonal() / sample.size)
     regressors = Regressors(
-        equation,
+        specification,
         basis.matrix,
         basis.transform,
         null,
@@ -182,7 +185,7 @@ def _statuses(
     )
 
 
-def _binding(equation: Equation, status: Sequence[Status]) -> Bools:
+def _binding(specification: Specification, status: Sequence[Status]) -> Bools:
     """Which dropped columns leave some effects undetermined.
 
     A lone numeric term that is redundant, such as the last of a set of dummies, just leaves the model.
@@ -190,19 +193,19 @@ def _binding(equation: Equation, status: Sequence[Status]) -> Bools:
     binding = np.array([state in ("separated", "absorbed") for state in status])
     binding[0] = False
     dropped = np.array([state != "estimated" for state in status])
-    for term in (term for term in equation.terms if dropped[term.span].any()):
+    for term in (term for term in specification.terms if dropped[term.span].any()):
         shares_variables = any(
-            other is not term and other.variables & term.variables for other in equation.terms
+            other is not term and other.variables & term.variables for other in specification.terms
         )
         binding[term.span] |= bool(term.factors) or shares_variables
     return binding[dropped]
 
 
-def _centres(equation: Equation, sample: Sample) -> Floats:
+def _centres(specification: Specification, sample: Sample) -> Floats:
     """A middle value of each numeric column. Being a value of the column, it turns a constant into exact zeros."""
-    values = equation.values(sample, slice(None, None, max(1, sample.size // 101)))
-    centres = np.zeros(equation.width)
-    for term in equation.terms[1:]:
+    values = specification.values(sample, slice(None, None, max(1, sample.size // 101)))
+    centres = np.zeros(specification.width)
+    for term in specification.terms[1:]:
         if not term.factors:
             probe = np.sort(np.atleast_1d(values.evaluate(term.stored)))
             centres[term.span] = probe[len(probe) // 2]
@@ -214,11 +217,11 @@ def _fill(
     rows: slice,
     terms: Sequence[CodedTerm],
     centres: Floats,
-    equation: Equation,
+    specification: Specification,
     sample: Sample,
 ) -> Floats:
     """Write a block's dense columns, and take its cross-products while it is in cache."""
-    block, values = matrix[rows], equation.values(sample, rows)
+    block, values = matrix[rows], specification.values(sample, rows)
     start = 0
     for term in terms:
         columns, target = term.columns(values, term.stored), block.dense[start : start + term.width]
@@ -232,12 +235,14 @@ def _fill(
     return block.gram()
 
 
-def _sparse(terms: Sequence[CodedTerm], equation: Equation, sample: Sample) -> "csr_array | None":
+def _sparse(
+    terms: Sequence[CodedTerm], specification: Specification, sample: Sample
+) -> "csr_array | None":
     if not terms:
         return None
     from scipy.sparse import csr_array, hstack
 
-    values = equation.values(sample, slice(None))
+    values = specification.values(sample, slice(None))
     pieces = []
     for term in terms:
         columns = term.columns(values, term.stored)
@@ -251,13 +256,13 @@ def _sparse(terms: Sequence[CodedTerm], equation: Equation, sample: Sample) -> "
     return csr_array(hstack(pieces, format="csr"))
 
 
-def _require_finite(gram: Floats, equation: Equation, sample: Sample) -> None:
+def _require_finite(gram: Floats, specification: Specification, sample: Sample) -> None:
     if np.isfinite(gram).all():
         return
-    for term in equation.terms[1:]:
+    for term in specification.terms[1:]:
         require_finite(term.stored, sample, term.place)
     raise refusal(
         "Some regressor's values are too large to square.",
         "Rescale it with `from`, or list its codes for no answer under `data.missing`.",
-        equation.terms[-1].place,
+        specification.terms[-1].place,
     )

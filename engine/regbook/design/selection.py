@@ -10,12 +10,12 @@ import numpy as np
 
 from regbook.arrays import Bools
 from regbook.design.eligibility import terms_known
-from regbook.design.equation import code_equation
 from regbook.design.parts import bind_term
 from regbook.design.rank import free_directions
 from regbook.design.regressors import Regressors, build_regressors
 from regbook.design.response import Response
 from regbook.design.sample import Sample
+from regbook.design.specification import specify
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.tree import Call, names
 from regbook.spec.study import Model
@@ -40,7 +40,7 @@ def complete_rows(model: Model, sample: Sample, response: Response) -> Bools | N
 def outcome_regressors(model: Model, sample: Sample, complete: Bools | None) -> Regressors:
     also = model.selection.terms if model.selection else ()
     return on_complete(
-        lambda known: build_regressors(code_equation(model.terms, known, also), known),
+        lambda known: build_regressors(specify(model.terms, known, also), known),
         sample,
         complete,
     )
@@ -49,7 +49,7 @@ def outcome_regressors(model: Model, sample: Sample, complete: Bools | None) -> 
 def first_regressors(model: Model, sample: Sample, complete: Bools | None) -> Regressors:
     assert model.selection
     return build_regressors(
-        code_equation(model.selection.terms, _only(sample, complete), model.terms), sample
+        specify(model.selection.terms, _only(sample, complete), model.terms), sample
     )
 
 

@@ -97,7 +97,7 @@ def _after_separation(whole: Design, probit: Fit) -> tuple[Design, Separated | N
 
     def rebuild(complete: Bools | None) -> Regressors:
         return on_complete(
-            lambda known: build_regressors(before.equation, known, before), sample, complete
+            lambda known: build_regressors(before.specification, known, before), sample, complete
         )
 
     rest = replace(whole, first=None).take(kept)

@@ -29,6 +29,7 @@ from regbook.model.jet import Jet
 from regbook.model.likelihood import IndexLikelihood
 from regbook.model.newton import Optimum, Solver
 from regbook.model.statistics import information_criteria, likelihood_ratio
+from regbook.results.records import Label, Traits
 
 CORRELATION = Transform(lambda value: (float(np.tanh(value)), float(np.cosh(value) ** -2)), 0.0)
 WIDEST_START = 0.9
@@ -148,5 +149,13 @@ HECKMAN = Estimator(
     "a Wald test.",
     "amount",
     _fit,
+    traits=Traits(
+        equations={"selection": "Selection equation"},
+        parameters={"(sigma)": "σ", "(rho)": "ρ"},
+        statistics={
+            "n_selected": Label("Selected observations", count=True, by_default=True),
+            "rho_chi2": Label("Test of ρ = 0, χ²", by_default=True),
+        },
+    ),
     selects=True,
 )

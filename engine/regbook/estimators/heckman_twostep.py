@@ -20,7 +20,7 @@ from regbook.model.estimator import Estimator
 from regbook.model.fit import AS_IS, Fit, Index
 from regbook.model.jet import Jet
 from regbook.model.newton import Solver, require_definite, solve_symmetric
-from regbook.results.records import Note
+from regbook.results.records import Label, Note, Traits
 
 NO_EXCLUSION = Note(
     "The first equation has no variable that the outcome's lacks, so only the assumption of normality tells the "
@@ -108,8 +108,8 @@ def selected_mean(eta: Sequence[Floats], slope: Jet) -> Jet:
 
 
 def identification_notes(first: FirstStep) -> tuple[Note, ...]:
-    excluded = set(first.regressors.equation.variables) - set(
-        first.design.regressors.equation.variables
+    excluded = set(first.regressors.specification.variables) - set(
+        first.design.regressors.specification.variables
     )
     return () if excluded else (NO_EXCLUSION,)
 
@@ -168,6 +168,15 @@ HECKMAN_TWOSTEP = Estimator(
     "inverse Mills ratio added. Classical errors are Heckman's, corrected for the first step.",
     "amount",
     _fit,
+    traits=Traits(
+        classical="corrected for the first step, as in Heckman (1979)",
+        equations={"selection": "Selection equation"},
+        parameters={"(lambda)": "λ"},
+        statistics={
+            "n_selected": Label("Selected observations", count=True, by_default=True),
+            "rho_chi2": Label("Test of ρ = 0, χ²", by_default=True),
+        },
+    ),
     errors=("classical", "bootstrap"),
     selects=True,
     maximizes_likelihood=False,

@@ -19,6 +19,7 @@ from regbook.model.fit import POSITIVE, Fit, Index, Statistic
 from regbook.model.jet import Jet
 from regbook.model.newton import Solver, maximize, solve_symmetric
 from regbook.model.statistics import likelihood_ratio, likelihood_statistics
+from regbook.results.records import Label, Traits
 
 SPANNED = 1e-9  # the share of a column's variation that others may leave unexplained
 
@@ -119,5 +120,13 @@ HURDLE = Estimator(
     "there. The test against Tobit is a likelihood-ratio test with classical errors, and otherwise a Wald test.",
     "censored",
     _fit,
+    traits=Traits(
+        equations={"selection": "Selection equation"},
+        parameters={"(sigma)": "σ"},
+        statistics={
+            "n_selected": Label("Selected observations", count=True, by_default=True),
+            "tobit_chi2": Label("Test against Tobit, χ²", by_default=True),
+        },
+    ),
     selects=True,
 )

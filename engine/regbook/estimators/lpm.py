@@ -10,6 +10,7 @@ from regbook.model.fit import Fit, Statistic
 from regbook.model.jet import linear_index
 from regbook.model.linear import fit_linear
 from regbook.model.newton import Solver
+from regbook.results.records import Traits
 
 
 def _fit(design: Design, _: Solver) -> Fit:
@@ -30,4 +31,5 @@ LPM = replace(
     method="Linear probability model: least squares on the 0/1 event.",
     outcome="event",
     fit=_fit,
+    traits=Traits("Linear probability", linear=True),
 )

@@ -7,6 +7,7 @@ from regbook.model.fit import Fit
 from regbook.model.jet import linear_index
 from regbook.model.linear import fit_linear
 from regbook.model.newton import Solver
+from regbook.results.records import Traits
 
 
 def _fit(design: Design, _: Solver) -> Fit:
@@ -24,6 +25,7 @@ OLS = Estimator(
     "Ordinary least squares.",
     "amount",
     _fit,
+    traits=Traits("Least squares", linear=True),
     errors=LINEAR_ERRORS,
     weights=LINEAR_WEIGHTS,
     expected_information=True,

@@ -10,6 +10,7 @@ from regbook.model.estimator import Estimator
 from regbook.model.jet import Jet
 from regbook.model.panel.quadrature import Latent
 from regbook.model.panel.random_effects import fit_random_effects
+from regbook.results.records import Label, Traits
 
 
 def _third(y: Floats, eta: Floats, loglik: Jet) -> Floats:
@@ -35,6 +36,11 @@ RE_LOGIT = Estimator(
     "quadrature. Probabilities and their effects have the unit effect integrated out.",
     "event",
     partial(fit_random_effects, LOGISTIC_ERROR),
+    traits=Traits(
+        "Random-effects logit",
+        parameters={"(sigma_u)": "σᵤ", "(rho)": "ρ"},
+        statistics={"rho_chi2": Label("Test of ρ = 0, χ²", by_default=True)},
+    ),
     needs_panel=True,
     logistic=True,
 )

@@ -18,6 +18,7 @@ from regbook.model.linear import least_squares
 from regbook.model.newton import Solver, maximize
 from regbook.model.separation import Problem, solve_without_separated
 from regbook.model.statistics import likelihood_statistics
+from regbook.results.records import Label, Traits
 
 LEAST_SIGMA = 1e-7  # of the outcome's range: what storing it as float32 can leave
 
@@ -151,4 +152,14 @@ TOBIT = Estimator(
     "Tobit: maximum likelihood for a normal outcome that is censored at its limits.",
     "censored",
     _fit,
+    traits=Traits(
+        at_limits="censored",
+        parameters={"(sigma)": "σ"},
+        checks={
+            "tobit_check": Label(
+                "Tobit coefficients over σ, beside probit coefficients",
+                note="If one equation governs both the event and the amount, as Tobit assumes, the two are close.",
+            )
+        },
+    ),
 )

@@ -18,6 +18,7 @@ from regbook.model.jet import Jet
 from regbook.model.likelihood import IndexLikelihood
 from regbook.model.newton import Optimum, Solver, maximize
 from regbook.model.statistics import likelihood_statistics
+from regbook.results.records import Traits
 
 WIDEST_SIGMA = 50  # times the residual spread; a tail that far out is an exponential distribution
 NO_MAXIMUM = (
@@ -86,5 +87,6 @@ TRUNCATED = Estimator(
     "Truncated regression: maximum likelihood for a normal outcome, on the rows strictly inside its limits.",
     "censored",
     _fit,
+    traits=Traits(at_limits="truncated", parameters={"(sigma)": "σ"}),
     needs_censored_rows=False,
 )

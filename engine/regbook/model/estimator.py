@@ -8,6 +8,7 @@ from regbook.design.design import Design
 from regbook.errors import Fault, listing
 from regbook.model.fit import Fit
 from regbook.model.newton import Solver
+from regbook.results.records import Traits
 from regbook.spec.study import Model
 
 Outcome = Literal["event", "share", "amount", "censored"]
@@ -24,6 +25,7 @@ class Estimator:
     method: str  # a sentence for the report
     outcome: Outcome
     fit: Callable[[Design, Solver], Fit]
+    traits: Traits = Traits()
     errors: tuple[str, ...] = LIKELIHOOD_ERRORS
     weights: tuple[str, ...] = ("sampling", "frequency")
     expected_information: bool = False

@@ -90,11 +90,11 @@ def solve_without_separated(whole: Design, problem: Problem, solve: Solver) -> S
 
 def _new_bases(design: Design) -> Iterator[Note]:
     """When a base level's rows leave, the last level left is dropped, and so takes its place, as in Stata."""
-    equation = design.regressors.equation
-    for term in equation.terms[1:]:
+    specification = design.regressors.specification
+    for term in specification.terms[1:]:
         if isinstance(term.stored, Number) and len(term.factors) == 1:
             (name,) = term.factors
-            factor = equation.factors[name]
+            factor = specification.factors[name]
             if (
                 term.width < len(factor.codes)
                 and not (design.sample.levels(name)[1] == factor.base).any()
@@ -134,15 +134,18 @@ def screen_terms(design: Design, sides: Floats) -> Finding | None:
 
 
 def _one_sided(design: Design, sides: Floats) -> Iterator[tuple[list[str], Bools]]:
-    sample, equation = design.sample, design.regressors.equation
-    for term in equation.terms[1:]:
+    sample, specification = design.sample, design.regressors.specification
+    for term in specification.terms[1:]:
         if isinstance(term.stored, Number) and len(term.factors) == 1:
             (name,) = term.factors
             places = sample.levels(name)[1]
             counts = np.bincount(places)
             if (pure := (counts > 0) & (np.abs(np.bincount(places, sides)) == counts)).any():
                 yield (
-                    [f"{name}={equation.factors[name].spelled[at]}" for at in np.flatnonzero(pure)],
+                    [
+                        f"{name}={specification.factors[name].spelled[at]}"
+                        for at in np.flatnonzero(pure)
+                    ],
                     pure[places],
                 )
         elif (
@@ -206,13 +209,15 @@ def _widest_separation(margins: Floats) -> Floats:
 
 def along_direction(design: Design, direction: Floats, rows: Bools) -> Finding:
     """Name the columns that carry the direction."""
-    regressors, equation = design.regressors, design.regressors.equation
-    values = equation.values(design.sample, slice(None))
+    regressors, specification = design.regressors, design.regressors.specification
+    values = specification.values(design.sample, slice(None))
     sizes = [
-        np.full(term.width, np.abs(values.evaluate(term.stored)).max()) for term in equation.terms
+        np.full(term.width, np.abs(values.evaluate(term.stored)).max())
+        for term in specification.terms
     ]
     reach = np.abs(regressors.transform @ direction * np.concatenate(sizes))[1:]
     terms = tuple(
-        equation.columns[at + 1].name for at in np.flatnonzero(reach > 1e-5 * reach.max(initial=0))
+        specification.columns[at + 1].name
+        for at in np.flatnonzero(reach > 1e-5 * reach.max(initial=0))
     )
     return Finding(terms, rows, together=len(terms) > 1)

@@ -101,7 +101,7 @@ def _may_be_share(found: Estimate, kind: str) -> bool:
 
 def _details(subject: Subject, kind: str) -> Iterator[str]:
     yield subject.term
-    yield subject.contrast if kind == "summary" else ""
+    yield str(subject.contrast) if kind == "summary" else ""
     yield ",".join(f"{name}={value}" for name, value in subject.at + subject.by)
 
 
@@ -117,7 +117,7 @@ def _fields(found: Estimate, kind: str, cells: Cells, least: int) -> Iterator[st
 
     value = denoised(found)
     decimals = cells.own_decimals(value, found.se, least)
-    if kind == "summary" and found.subject.contrast == "n":
+    if kind == "summary" and str(found.subject.contrast) == "n":
         estimate = cells.count(value).text
     else:
         estimate = measured(found, cells)[0].text if kind in _MEASURES else number(value, decimals)

@@ -52,7 +52,7 @@ class Prose:
 
     def step(self, subject: Subject) -> tuple[str, str, str] | None:
         """A discrete change as its variable, end and start, all labelled. None for a slope."""
-        contrast = subject.contrast.removeprefix("ey/dx: ")
+        contrast = str(subject.contrast).removeprefix("ey/dx: ")
         if " - " not in contrast:
             return None
         parts = self.labels.record(subject.term).parts
@@ -144,7 +144,7 @@ class Prose:
 
 def in_points(subject: Subject) -> bool:
     """Whether the number is a difference in probabilities, or a slope of one, to be shown in percentage points."""
-    is_change = bool(subject.contrast) or subject.compare == "difference"
+    is_change = bool(str(subject.contrast)) or subject.compare == "difference"
     return (
         subject.scale == "probability"
         and is_change
@@ -154,7 +154,7 @@ def in_points(subject: Subject) -> bool:
 
 
 def is_logged(subject: Subject) -> bool:
-    return subject.contrast.startswith("ey/")
+    return str(subject.contrast).startswith("ey/")
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

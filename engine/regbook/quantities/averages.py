@@ -52,7 +52,7 @@ class Sums:
         count = 0 if fit.values_only else count
         self.in_parameters = np.zeros((count, len(fit.parameters)))
         self.in_coefficients = [
-            np.zeros((count, index.regressors.equation.width)) for index in fit.indices
+            np.zeros((count, index.regressors.specification.width)) for index in fit.indices
         ]
         self._eta = [
             block.dot(fit.parameters[span])
@@ -68,7 +68,7 @@ class Sums:
         targets: Sequence[tuple[int, Target]],
     ) -> None:
         """All targets at one setting share an evaluation of the scale."""
-        equations = [index.regressors.equation for index in self.fit.indices]
+        equations = [index.regressors.specification for index in self.fit.indices]
         values = [
             with_settings(old, settings, e)
             for old, e in zip(self.observations.values, equations, strict=True)
@@ -107,9 +107,11 @@ class Sums:
 
     def _touched(self, settings: Mapping[str, float]) -> Iterator[tuple[int, CodedTerm]]:
         for m, index in enumerate(self.fit.indices):
-            equation = index.regressors.equation
+            specification = index.regressors.specification
             terms = (
-                equation.terms[1:] if self.observations.rebuilt else equation.terms_with(*settings)
+                specification.terms[1:]
+                if self.observations.rebuilt
+                else specification.terms_with(*settings)
             )
             yield from ((m, term) for term in terms)
 

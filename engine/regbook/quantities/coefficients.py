@@ -55,11 +55,13 @@ def _of_index(fit: Fit, place: int) -> Estimates:
         )
     else:
         columns = sorted(np.flatnonzero(index.regressors.kept), key=lambda column: column == 0)
-        terms = [index.name(index.regressors.equation.columns[column].name) for column in columns]
+        terms = [
+            index.name(index.regressors.specification.columns[column].name) for column in columns
+        ]
         transforms = [AS_IS] * len(columns)
     jacobian = np.zeros((len(columns), fit.jacobian_width))
     jacobian[:, fit.spans[place]] = index.regressors.transform[columns]
-    subjects = [Subject(term) for term in terms]
+    subjects = [Subject(term, equation=index.equation) for term in terms]
     return Estimates(
         subjects, fit.coefficients[place][columns], jacobian, transforms, [""] * len(columns)
     )

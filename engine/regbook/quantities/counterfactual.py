@@ -65,22 +65,24 @@ class Counterfactuals:
         ]
 
     def _can_take(self, name: str, value: float) -> bool:
-        factors = (index.regressors.equation.factors.get(name) for index in self.fit.indices)
+        factors = (index.regressors.specification.factors.get(name) for index in self.fit.indices)
         return all(value in factor.codes for factor in factors if factor)
 
 
 def _breaks_relation(regressors: Regressors, sample: Sample, settings: Settings) -> bool:
     """A redundant column has no coefficient, so it can be set only to what the other columns make it anyway."""
-    equation = regressors.equation
+    specification = regressors.specification
     if regressors.kept.all() or regressors.relations is None:
         return False
-    redundant = np.zeros(equation.width, bool)
-    for term in equation.terms_with(*dict(settings)):
+    redundant = np.zeros(specification.width, bool)
+    for term in specification.terms_with(*dict(settings)):
         redundant[term.span] = not term.factors and len(term.variables) == 1
     redundant &= np.isin(regressors.status, ("collinear", "empty"))
     for relation in regressors.relations.T[redundant[~regressors.kept]]:
-        values = with_settings(equation.values(sample, slice(None)), dict(settings), equation)
-        parts = [term.columns(values).dot(relation[term.span]) for term in equation.terms]
+        values = with_settings(
+            specification.values(sample, slice(None)), dict(settings), specification
+        )
+        parts = [term.columns(values).dot(relation[term.span]) for term in specification.terms]
         if np.any(np.abs(sum(parts)) > 1e-5 * sum(map(np.abs, parts)) + 1e-7):
             return True
     return False

@@ -95,7 +95,7 @@ def _grid(fit: Fit, name: str) -> Floats:
     """Even steps over the variable's range, short of outliers so far off that they would squash the rest."""
     variable, values = fit.design.sample.variable(name), fit.whole.sample.values(name)
     if variable.kind == "indicator" or any(
-        name in index.regressors.equation.factors for index in fit.indices
+        name in index.regressors.specification.factors for index in fit.indices
     ):
         return np.sort(fit.design.sample.levels(name)[0])
     low, high = np.nanquantile(values, [TAIL, 1 - TAIL])

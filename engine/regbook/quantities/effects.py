@@ -24,10 +24,9 @@ from regbook.quantities.margins import (
 from regbook.quantities.observations import Settings
 from regbook.quantities.request import Measured, Request
 from regbook.quantities.scales import choose_scale
-from regbook.results.records import Subject
+from regbook.results.records import Contrast, Form, Subject
 from regbook.spec.schema import Effects
 
-SLOPES = {"change": "dy/dx", "elasticity": "ey/ex", "semi_elasticity": "ey/dx"}
 DROPPED = "Not estimable: its terms were dropped."
 
 
@@ -50,7 +49,7 @@ def answer(request: Request, quantity: Effects) -> Measured | None:
 
 def _per_variable(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[Recipe]:
     everything = dict.fromkeys(
-        name for m in indices for name in fit.indices[m].regressors.equation.variables
+        name for m in indices for name in fit.indices[m].regressors.specification.variables
     )
     for name, ends in (quantity.of or everything).items():
         require_unlinked(fit, name)
@@ -67,7 +66,7 @@ def _terms(fit: Fit, name: str) -> Iterator[tuple[int, CodedTerm]]:
     return (
         (m, term)
         for m, index in enumerate(fit.indices)
-        for term in index.regressors.equation.terms_with(name)
+        for term in index.regressors.specification.terms_with(name)
     )
 
 
@@ -76,7 +75,11 @@ def _of_variable(
 ) -> Iterator[Recipe]:
     variable = fit.design.sample.variable(name)
     factor = next(
-        (found for index in fit.indices if (found := index.regressors.equation.factors.get(name))),
+        (
+            found
+            for index in fit.indices
+            if (found := index.regressors.specification.factors.get(name))
+        ),
         None,
     )
     if ends:
@@ -95,30 +98,38 @@ def _of_variable(
             motions = [
                 replace(motion, node=call("*", Name(name), motion.node)) for motion in motions
             ]
-        yield _slope(Subject(name, contrast=SLOPES[quantity.form]), motions)
+        yield _slope(
+            Subject(name, contrast=Contrast("slope", quantity.form), variable=name), motions
+        )
         return
     for start, end in pairs:
         # A step has no elasticity, so both logged forms give the change in the log.
-        contrast = (
-            "" if quantity.form == "change" else "ey/dx: "
-        ) + f"{variable.spell(end)} - {variable.spell(start)}"
+        form: Form = "change" if quantity.form == "change" else "semi_elasticity"
+        contrast = Contrast("step", form, variable.spell(start), variable.spell(end))
         term = f"{name}={variable.spell(end)}" if factor else name
-        yield _change(Subject(term, contrast=contrast), name, float(start), float(end))
+        yield _change(
+            Subject(term, contrast=contrast, variable=name), name, float(start), float(end)
+        )
 
 
 def _per_term(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[Recipe]:
     for m, index in ((m, fit.indices[m]) for m in indices):
-        equation = index.regressors.equation
-        for term in equation.terms[1:]:
+        specification = index.regressors.specification
+        for term in specification.terms[1:]:
             for column, at in enumerate(range(term.span.start, term.span.stop)):
-                record = equation.columns[at]
+                record = specification.columns[at]
                 variables = {
                     name for part in record.parts for name in (*part.variables, part.expression)
                 }
                 if index.regressors.kept[at] and (
                     quantity.of is None or variables & set(quantity.of)
                 ):
-                    subject = Subject(index.name(record.name), contrast=SLOPES[quantity.form])
+                    subject = Subject(
+                        index.name(record.name),
+                        contrast=Contrast("slope", quantity.form),
+                        equation=index.equation,
+                        variable=index.name(record.name),
+                    )
                     if quantity.form == "elasticity":
                         yield _general_slope(subject, [Motion(m, term, term.formula, column)])
                     else:

@@ -26,7 +26,7 @@ from regbook.quantities.vocabulary import (
     record_shape,
     shape_of,
 )
-from regbook.results.records import Estimate, Note, Subject, TermRecord
+from regbook.results.records import Contrast, Estimate, Note, Subject, TermRecord
 from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec
 from regbook.spec.terms import parse_terms
@@ -242,7 +242,7 @@ def _rows(request: Request, kind: str, tests: tuple[Statistic, Statistic]) -> tu
         Estimate(
             THIS_COLUMN,
             request.name,
-            Subject(term, contrast=kind),
+            Subject(term, contrast=Contrast("test", name=kind)),
             test.value,
             df=test.df,
             p=test.p,
@@ -253,6 +253,11 @@ def _rows(request: Request, kind: str, tests: tuple[Statistic, Statistic]) -> tu
 
 def _untested(request: Request, reason: str) -> tuple[Estimate, ...]:
     return tuple(
-        Estimate(THIS_COLUMN, request.name, Subject(term, contrast="Wald"), reason=reason)
+        Estimate(
+            THIS_COLUMN,
+            request.name,
+            Subject(term, contrast=Contrast("test", name="Wald")),
+            reason=reason,
+        )
         for term in ("chi2", "f")
     )

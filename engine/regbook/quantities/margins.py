@@ -175,7 +175,7 @@ def value_of(fit: Fit, name: str, level: str) -> float:
     variable = sample.variable(name)
     code = variable.code(level)
     if variable.kind != "continuous" or any(
-        name in index.regressors.equation.factors for index in fit.indices
+        name in index.regressors.specification.factors for index in fit.indices
     ):
         values = (
             fit.design.sample.levels(name)[0] if is_regressor(fit, name) else sample.values(name)
@@ -190,7 +190,7 @@ def value_of(fit: Fit, name: str, level: str) -> float:
 
 
 def is_regressor(fit: Fit, name: str) -> bool:
-    return any(name in index.regressors.equation.variables for index in fit.indices)
+    return any(name in index.regressors.specification.variables for index in fit.indices)
 
 
 def is_absorbed(fit: Fit, name: str) -> bool:
@@ -199,7 +199,7 @@ def is_absorbed(fit: Fit, name: str) -> bool:
 
 def require_unlinked(fit: Fit, name: str) -> None:
     for index in fit.indices:
-        if formula := index.regressors.equation.links.formulas.get(name):
+        if formula := index.regressors.specification.links.formulas.get(name):
             cause = f"'{name}' equals {written(formula, fit.design.sample)}, so it cannot move by itself."
             raise refusal(cause, f"Name {' or '.join(names(formula))} instead.")
 

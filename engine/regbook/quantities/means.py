@@ -7,10 +7,10 @@ import numpy as np
 
 from regbook.arrays import Floats, Ints
 from regbook.design.design import Design
-from regbook.design.equation import code_equation
 from regbook.design.regressors import build_regressors
 from regbook.design.response import Response
 from regbook.design.sample import Sample
+from regbook.design.specification import specify
 from regbook.errors import NoEstimateError
 from regbook.inference.bootstrap import draw_counts
 from regbook.inference.estimates import Estimates
@@ -26,7 +26,7 @@ from regbook.spec.study import Model
 def linear_design(model: Model, sample: Sample, y: Floats, weights: Floats | None) -> Design:
     key = "regressors of a mean", model.terms
     regressors = sample.remember(
-        key, lambda: build_regressors(code_equation(model.terms, sample), sample)
+        key, lambda: build_regressors(specify(model.terms, sample), sample)
     )
     return Design(model, sample, Response(y), regressors, weights)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from regbook.arrays import Bools, Floats, Ints, Numbers
 from regbook.design.blocks import in_order, row_blocks
-from regbook.design.equation import Equation
 from regbook.design.regressors import listed
 from regbook.design.response import Response
 from regbook.design.sample import Sample
+from regbook.design.specification import Specification
 from regbook.design.terms import Columns, Values
 from regbook.errors import refusal
 from regbook.model.fit import Fit
@@ -54,8 +54,8 @@ class Predicted:
 class NewColumns:
     """An equation's X on some rows, with factors not written out."""
 
-    def __init__(self, equation: Equation, values: Values, rows: int) -> None:
-        columns = [(term.span, term.columns(values, term.stored)) for term in equation.terms]
+    def __init__(self, specification: Specification, values: Values, rows: int) -> None:
+        columns = [(term.span, term.columns(values, term.stored)) for term in specification.terms]
         self.factors: list[tuple[slice, Columns]] = [
             pair for pair in columns if pair[1].slots is not None
         ]
@@ -82,11 +82,11 @@ def require_predictable(model: Model) -> None:
         )
 
 
-def _equations(fit: Fit, scale: Scale) -> dict[int, Equation]:
+def _equations(fit: Fit, scale: Scale) -> dict[int, Specification]:
     """Those that the scale depends on: the probability of being selected needs no regressor of the outcome's."""
     jet = scale.function(fit)(fit.design.response[:1], fit.eta(slice(0, 1)))
     return {
-        m: index.regressors.equation
+        m: index.regressors.specification
         for m, index in enumerate(fit.indices)
         if not is_zero(jet.first[m])
     }
@@ -96,8 +96,8 @@ def variables_of(fit: Fit, scale: Scale) -> list[str]:
     """All that a prediction reads."""
     used = (
         name
-        for equation in _equations(fit, scale).values()
-        for name in (*equation.numeric, *equation.factors)
+        for specification in _equations(fit, scale).values()
+        for name in (*specification.numeric, *specification.factors)
     )
     return list(dict.fromkeys((*used, *_varying_limits(fit).values())))
 
@@ -154,7 +154,9 @@ class _Rows:
             self._flag(MISSING, name, np.isnan(values))
             if fit.design.sample.variable(name).kind == "indicator":
                 self._flag(UNSEEN, name, (values != 0) & (values != 1) & ~np.isnan(values))
-        self.places = {m: dict(self._places(equation)) for m, equation in self.equations.items()}
+        self.places = {
+            m: dict(self._places(specification)) for m, specification in self.equations.items()
+        }
 
     def _flag(self, reason: int, name: str, flags: Bools) -> None:
         if flags.any():
@@ -165,9 +167,9 @@ class _Rows:
             [np.zeros(self.sample.size, bool), *self.faults[reason].values()]
         )
 
-    def _places(self, equation: Equation) -> Iterator[tuple[str, Ints]]:
+    def _places(self, specification: Specification) -> Iterator[tuple[str, Ints]]:
         """Levels are matched as they are spelled, since two files need not code text alike."""
-        for name, factor in equation.factors.items():
+        for name, factor in specification.factors.items():
             variable, known = (
                 self.sample.variable(name),
                 {text: at for at, text in enumerate(factor.spelled)},

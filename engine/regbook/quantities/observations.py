@@ -7,9 +7,9 @@ import numpy as np
 
 from regbook.arrays import Floats, Ints, Numbers, Rows
 from regbook.design.blocks import row_blocks
-from regbook.design.equation import Equation
 from regbook.design.matrix import Matrix
 from regbook.design.response import Response
+from regbook.design.specification import Specification
 from regbook.design.terms import CodedTerm, Columns, Values
 from regbook.model.fit import Fit
 
@@ -51,7 +51,7 @@ def as_observed(fit: Fit, rows: Rows) -> Observations:
         design.response[rows],
         None if design.weights is None else design.weights[rows],
         [each.matrix[rows] for each in regressors],
-        [each.equation.values(design.sample, rows) for each in regressors],
+        [each.specification.values(design.sample, rows) for each in regressors],
     )
 
 
@@ -63,11 +63,11 @@ def at_means(fit: Fit, rows: Ints | None, *, per_term: bool) -> Observations:
     shares /= shares.sum()
     regressors = [index.regressors for index in fit.indices]
     columns: dict[CodedTerm, Columns] = {}
-    for equation in (each.equation for each in regressors):
-        values = equation.values(design.sample, slice(None))
+    for specification in (each.specification for each in regressors):
+        values = specification.values(design.sample, slice(None))
         columns |= {
             term: Columns(term.width, 1.0, shares=term.columns(values).cross(shares))
-            for term in equation.terms
+            for term in specification.terms
         }
 
     def mean(number: Numbers) -> Numbers:
@@ -77,27 +77,29 @@ def at_means(fit: Fit, rows: Ints | None, *, per_term: bool) -> Observations:
         Response(np.full(1, np.nan), mean(design.response.lower), mean(design.response.upper)),
         None,
         [Matrix(each.matrix.full_cross(shares)[:, None]) for each in regressors],
-        [_mean_values(fit, each.equation, shares) for each in regressors],
+        [_mean_values(fit, each.specification, shares) for each in regressors],
         columns,
         rebuilt=not per_term,
     )
 
 
-def _mean_values(fit: Fit, equation: Equation, weights: Floats) -> Values:
+def _mean_values(fit: Fit, specification: Specification, weights: Floats) -> Values:
     sample = fit.design.sample
-    means = {name: float(sample.values(name) @ weights) for name in equation.numeric}
+    means = {name: float(sample.values(name) @ weights) for name in specification.numeric}
     shares: dict[str, tuple[Floats, Floats]] = {}
-    for name in (*equation.numeric, *equation.factors):
-        if name in equation.factors or sample.variable(name).kind != "continuous":
+    for name in (*specification.numeric, *specification.factors):
+        if name in specification.factors or sample.variable(name).kind != "continuous":
             codes, places = sample.levels(name)
             shares[name] = codes, np.bincount(places, weights, len(codes)).astype(float)
     return Values(means, {}, shares)
 
 
-def with_settings(values: Values, settings: Mapping[str, float], equation: Equation) -> Values:
+def with_settings(
+    values: Values, settings: Mapping[str, float], specification: Specification
+) -> Values:
     if not settings:
         return values
-    factors = equation.factors
+    factors = specification.factors
     places = {
         name: factors[name].place(value) for name, value in settings.items() if name in factors
     }

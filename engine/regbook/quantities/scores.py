@@ -80,7 +80,7 @@ def _sample(request: Request, quantity: Scores, used: Sequence[str]) -> Sample:
     """The other file's rows. Group means are over these rows, and linked columns that it lacks are rebuilt."""
     own = request.design.sample.dataset
     made = {name: node for name, node in made_nodes(request.model, own).items() if name in used}
-    equations = (index.regressors.equation for index in request.fit.indices)
+    equations = (index.regressors.specification for index in request.fit.indices)
     links = {name: formula for each in equations for name, formula in each.links.formulas.items()}
     read = [name for name in used if name not in made]
     needed = [*quantity.keep, *(name for node in made.values() for name in names(own.bind(node)))]

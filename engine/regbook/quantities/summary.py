@@ -272,7 +272,9 @@ class Describer:
         groups = [group.by for group in self.groups if group.by]
         subjects = []
         for by in groups[1:]:
-            subject = Subject(term, contrast="difference", by=by, versus=groups[0])
+            subject = Subject(
+                term, contrast=Contrast("statistic", name="difference"), by=by, versus=groups[0]
+            )
             if by in present and groups[0] in present:
                 subjects.append(subject)
             else:
@@ -288,7 +290,7 @@ class Describer:
                 )
             return
         design = self._design(self.model, values, known)
-        columns = design.regressors.equation.columns
+        columns = design.regressors.specification.columns
         first = _design_row(columns, groups[0])
         weights = np.array([_design_row(columns, subject.by) - first for subject in subjects])
         try:
@@ -321,7 +323,7 @@ class Describer:
     def _row(
         self, term: str, statistic: str, by: Settings, value: float | None, reason: str = ""
     ) -> Estimate:
-        subject = Subject(term, contrast=statistic, by=by)
+        subject = Subject(term, contrast=Contrast("statistic", name=statistic), by=by)
         if value is None:
             return Estimate(THIS_COLUMN, self.model.name, subject, reason=reason)
         return Estimate(THIS_COLUMN, self.model.name, subject, float(value))

@@ -6,8 +6,8 @@ from itertools import product
 from math import prod
 
 from regbook.data.dataset import Dataset
-from regbook.design.equation import MOST_COLUMNS
 from regbook.design.parts import BoundPart, bind_term
+from regbook.design.specification import MOST_COLUMNS
 from regbook.errors import RegbookError, did_you_mean, refusal
 from regbook.model.fit import Fit
 from regbook.quantities.coefficients import term_records

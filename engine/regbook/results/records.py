@@ -1,20 +1,27 @@
-"""Everything that estimation found. Labels from the spec are not here, so editing one refits nothing."""
+"""Everything that estimation found.
+
+Labels from the spec are not here, so editing one refits nothing.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Kind = Literal["indicator", "categorical", "continuous"]
 Status = Literal["estimated", "base", "collinear", "empty", "separated", "absorbed"]
-Settings = tuple[
-    tuple[str, str], ...
-]  # variables with a code or value each: (("pirat", "0.3"), ("black", "1"))
+Role = Literal["outcome", "auxiliary", "category", "parameter"]
+Form = Literal["change", "elasticity", "semi_elasticity"]
+
+# Variables with a code or value each: (("pirat", "0.3"), ("black", "1")).
+Settings = tuple[tuple[str, str], ...]
+
+SLOPES: dict[Form, str] = {"change": "dy/dx", "elasticity": "ey/ex", "semi_elasticity": "ey/dx"}
 
 
 @dataclass(frozen=True)
 class ColumnKey:
-    """All fields are empty for `summary`, which needs no model."""
+    """Which fit a number comes from. All fields are empty for `summary`, which needs no model."""
 
     model: str = ""
     outcome: str = ""
@@ -23,19 +30,51 @@ class ColumnKey:
 
 
 @dataclass(frozen=True)
+class Contrast:
+    """What is taken of a term: a slope, a step between two values, a test or a statistic.
+
+    It is false for a plain level, such as a coefficient or a prediction.
+    """
+
+    kind: Literal["", "slope", "step", "test", "statistic"] = ""
+    form: Form = "change"  # a step has no elasticity: in logs it is a `semi_elasticity`
+    start: str = ""  # a step's two codes or values
+    end: str = ""
+    name: str = ""  # a test's, `Wald` or `LR`; or a summary's statistic, such as `mean`
+
+    def __bool__(self) -> bool:
+        return bool(self.kind)
+
+    def __str__(self) -> str:
+        """As estimates.csv spells it."""
+        if self.kind == "slope":
+            return SLOPES[self.form]
+        if self.kind == "step":
+            step = f"{self.end} - {self.start}"
+            return f"{SLOPES[self.form]}: {step}" if self.logged else step
+        return self.name
+
+    @property
+    def logged(self) -> bool:
+        """Whether it is a change in the log of the scale."""
+        return self.form != "change"
+
+
+@dataclass(frozen=True)
 class Subject:
     """What one number is about."""
 
-    term: str = ""
+    term: str = ""  # with `category`, it names one of the column's `TermRecord`s or variables
     scale: str = ""
-    contrast: str = (
-        ""  # `dy/dx`, `ey/ex`, `ey/dx`, `1 - 0`; in a summary, `n mean sd min max difference`
-    )
+    contrast: Contrast = Contrast()
     at: Settings = ()
     at_means: bool = False  # variables not in `at` are at their means
     by: Settings = ()
     compare: Literal["", "difference", "ratio"] = ""
     versus: Settings = ()  # the `at` or `by` values that it is compared with
+    equation: str = ""  # the name of a coefficient's equation; empty for the outcome's
+    category: str = ""  # the code of the outcome's level, where each has its own number
+    variable: str = ""  # what an effect moves: `race` where the term is `race=w`
 
 
 @dataclass(frozen=True)
@@ -53,16 +92,19 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     reason: str = ""  # a sentence on why the estimate or its error is missing
+    baseline: float | None = None  # for an effect, the data's mean on its scale, in the same rows
+    at_mean: float | None = None  # for an effect at means, its variable's mean or level's share
 
 
 @dataclass(frozen=True)
 class Note:
-    """A sentence in which `{0}`, `{1}`, ... stand for terms or variables, so that tables can show their labels."""
+    """A sentence in which `{0}`, `{1}`, ... stand for terms, so that tables can show labels."""
 
     text: str
     terms: tuple[str, ...] = ()
     quantities: tuple[str, ...] = ()  # the quantities that it concerns; empty for all
     in_tables: bool = True  # else only among the report's diagnostics
+    topic: Literal["", "few_clusters"] = ""  # where more follows than printing it
 
 
 @dataclass(frozen=True)
@@ -78,20 +120,21 @@ class TermPart:
 class TermRecord:
     """A coefficient's row. `(intercept)`, `(sigma)` and their like have no parts."""
 
-    name: str
+    name: str  # it starts with a named equation's name and a colon
     parts: tuple[TermPart, ...] = ()
     status: Status = "estimated"
     control_set: str = ""
-    equation: str = ""  # `selection` for a first equation, whose names start with `selection:`
+    equation: str = ""
+    category: str = ""
 
 
 @dataclass(frozen=True)
 class VariableRecord:
+    """What the data say about a variable."""
+
     kind: Kind
     label: str = ""  # from the data file
-    levels: dict[str, str] = field(
-        default_factory=dict
-    )  # code: the file's label or the code again, in order
+    levels: dict[str, str] = field(default_factory=dict)  # code: the file's label, or the code
     definition: str = ""
     missing: int = 0
     period: str = ""  # for a date, what it counts from 1960: d, w, m, q or h
@@ -107,7 +150,9 @@ class Loss:
 
 @dataclass(frozen=True)
 class ErrorRule:
-    kind: Literal["robust", "classical", "hc2", "hc3", "cluster", "bootstrap"]
+    """How a column's standard errors were made."""
+
+    kind: str  # robust, classical, hc2, hc3, cluster or bootstrap
     clusters: dict[str, int] = field(default_factory=dict)  # variable: number of clusters
     information: Literal["observed", "expected"] = "observed"
     df: float | None = None  # of t tests; None for z
@@ -117,22 +162,55 @@ class ErrorRule:
 
 
 @dataclass(frozen=True)
+class Label:
+    """How tables show a fit statistic or a check that only some estimators have."""
+
+    text: str
+    count: bool = False  # a whole number
+    by_default: bool = False  # in the foot of a table of coefficients
+    note: str = ""  # how to read it
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What an estimator declares for presentation, which never goes by its name."""
+
+    full_title: str = ""  # for styles that allow no abbreviation; empty if the title has none
+    linear: bool = False  # least squares: coefficients are effects, in the outcome's units
+    at_limits: Literal["", "censored", "truncated"] = ""
+    classical: str = ""  # how its classical errors differ from the usual, as "are ..." goes on
+    equations: dict[str, str] = field(default_factory=dict)  # name: title, beside the outcome's
+    parameters: dict[str, str] = field(default_factory=dict)  # `(sigma)`: σ
+    statistics: dict[str, Label] = field(default_factory=dict)  # its own terms of `fit`
+    checks: dict[str, Label] = field(default_factory=dict)  # its own quantities, by coefficient
+
+
+@dataclass(frozen=True)
+class EquationRecord:
+    """One equation of a fit that has regressors."""
+
+    name: str = ""  # empty for the outcome's
+    role: Role = "outcome"
+    category: str = ""
+    outcome: str = ""  # the variable that it explains, if not the column's outcome
+    event: str = ""  # what it is the chance of, where no variable or limit says: `selected`
+
+
+@dataclass(frozen=True)
 class Column:
     """One estimator on one model."""
 
     key: ColumnKey
     title: str  # the estimator's: `Probit`
     method: str = ""  # a sentence for the report's methods
+    traits: Traits = Traits()
     failure: str = ""  # why the column has no numbers
     binary: bool = False  # it fits an event, not the outcome's amount
-    event: str = (
-        ""  # the event in words after the outcome's name: `> 0`, `= denied`; empty for an indicator
-    )
-    non_events: tuple[
-        str, ...
-    ] = ()  # under `event`, the outcome's other values, named as in `event`
+    event: str = ""  # after the outcome's name: `> 0`, `= denied`; empty for an indicator
+    non_events: tuple[str, ...] = ()  # under `event`, the outcome's other values
     lower: str = ""
     upper: str = ""
+    equations: tuple[EquationRecord, ...] = ()
     terms: tuple[TermRecord, ...] = ()
     control_sets: tuple[str, ...] = ()
     absorbed: tuple[str, ...] = ()  # `firm`, `state:year`
@@ -148,7 +226,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Curve:
-    """Points for a figure. `binned` is the data's own means; `latent` is Tobit's index."""
+    """Points for a figure. `binned` is the data's own means; `latent` is the linear index."""
 
     column: ColumnKey
     source: str  # the figure, or the classification quantity, that asked for it
@@ -167,6 +245,8 @@ class Curve:
 
 @dataclass(frozen=True)
 class DataFile:
+    """A file that was read, or a stack of files."""
+
     path: str  # as the spec names it; empty for a data frame
     sha256: str
     rows: int
@@ -185,6 +265,8 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Results:
+    """The content of results.json."""
+
     provenance: Provenance
     variables: dict[str, VariableRecord]
     columns: tuple[Column, ...]

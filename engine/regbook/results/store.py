@@ -1,4 +1,4 @@
-"""results.json: every float round-trips exactly, and a number that is not finite is written as null."""
+"""results.json. Every float round-trips exactly, and one that is not finite is written as null."""
 
 from functools import cache
 from pathlib import Path
@@ -8,18 +8,18 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 from pydantic_core import to_json as encode
 
-from regbook.errors import Place, RegbookError, refusal
+from regbook.errors import Place, RegbookError, located, refusal
+from regbook.results.migrations import MIGRATIONS, Json
 from regbook.results.records import FORMAT_VERSION, Results
 
 _REBUILD = "Delete it and build the spec again."
 
 
 def to_json(results: Results) -> str:
-    """One record a line, so that two files compare well in version control."""
+    """The file's text: one record a line, so that two files compare well in version control."""
     fields = {"format_version": results.format_version} | vars(results)
-    return (
-        "{\n" + ",\n".join(f'"{name}": {_lines(value)}' for name, value in fields.items()) + "\n}\n"
-    )
+    lines = [f'"{name}": {_lines(value)}' for name, value in fields.items()]
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _lines(value: object) -> str:
@@ -37,19 +37,20 @@ def _from_numpy(value: Any) -> object:
 
 
 def read_results(path: Path) -> Results:
-    place = Place(str(path))
-    try:
-        text = path.read_bytes()
-        results = _adapter().validate_json(text)
-    except OSError as error:
-        raise refusal(
-            f"These results can't be read: {error.strerror}.", "Build the spec first.", place
-        ) from None
-    except ValidationError as error:
-        raise _unreadable(text, error, place) from None
-    if results.format_version != FORMAT_VERSION:
-        raise _other_version(results.format_version, place)
-    return results
+    """The results in a file of this or any earlier format."""
+    with located(Place(str(path))):
+        try:
+            text = path.read_bytes()
+        except OSError as error:
+            cause = f"These results can't be read: {error.strerror}."
+            raise refusal(cause, "Build the spec first.") from None
+        content = _up_to_date(_parsed(text))
+        try:
+            return _adapter().validate_python(content)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            where = ".".join(map(str, first["loc"]))
+            raise _damaged(f"at {where}: {first['msg']}") from None
 
 
 @cache
@@ -57,31 +58,30 @@ def _adapter() -> TypeAdapter[Results]:
     return TypeAdapter(Results)
 
 
-def _unreadable(text: bytes, error: ValidationError, place: Place) -> RegbookError:
-    first = error.errors(include_input=False)[0]
-    if first["type"] == "json_invalid":
-        return refusal(
-            f"This results file is damaged or cut short ({first['msg']}).", _REBUILD, place
-        )
-    content = from_json(text)
+def _parsed(text: bytes) -> Json:
+    try:
+        content = from_json(text)
+    except ValueError as error:
+        raise _damaged(f"or cut short ({error})") from None
     if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
-        return refusal(
-            "This is not a results file: it has no format_version.", "Name a results.json.", place
-        )
-    if content["format_version"] != FORMAT_VERSION:
-        return _other_version(content["format_version"], place)
-    where = ".".join(map(str, first["loc"]))
-    return refusal(f"This results file is damaged at {where}: {first['msg']}.", _REBUILD, place)
+        cause = "This is not a results file: it has no format_version."
+        raise refusal(cause, "Name a results.json.")
+    return content
 
 
-def _other_version(version: int, place: Place) -> RegbookError:
-    remedy = (
-        "Upgrade regbook, or build the spec again with this one."
-        if version > FORMAT_VERSION
-        else _REBUILD
-    )
-    return refusal(
-        f"These results have format {version}, and this regbook reads format {FORMAT_VERSION}.",
-        remedy,
-        place,
-    )
+def _up_to_date(content: Json) -> Json:
+    while migration := MIGRATIONS.get(content["format_version"]):
+        try:
+            content = migration(content)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise _damaged(f"for one of format {content['format_version']} ({error})") from None
+    version = content["format_version"]
+    if version == FORMAT_VERSION:
+        return content
+    cause = f"These results have format {version}, and this regbook reads 1 to {FORMAT_VERSION}."
+    upgrade = "Upgrade regbook, or build the spec again with this one."
+    raise refusal(cause, upgrade if version > FORMAT_VERSION else _REBUILD)
+
+
+def _damaged(how: str) -> RegbookError:
+    return refusal(f"This results file is damaged {how}.", _REBUILD)

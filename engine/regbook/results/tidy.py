@@ -6,57 +6,54 @@ import math
 
 from regbook.results.records import Estimate, Results, Settings, Subject
 
-NAMES = (
-    "model",
-    "outcome",
-    "sample",
-    "estimator",
-    "quantity",
-    "term",
-    "scale",
-    "contrast",
-    "at",
-    "by",
-)
+_COLUMN_NAMES = ("model", "outcome", "sample", "estimator")
+_SUBJECT_NAMES = ("quantity", "term", "scale", "contrast", "at", "by")
+
+NAMES = (*_COLUMN_NAMES, *_SUBJECT_NAMES, "category")
 NUMBERS = ("estimate", "se", "statistic", "df", "p", "low", "high")
-COLUMNS = NAMES + NUMBERS
+
+# Programs may read the file by position, so a new column goes last.
+COLUMNS = (*_COLUMN_NAMES, *_SUBJECT_NAMES, *NUMBERS, "category")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
 
 
 def rows(results: Results) -> list[dict[str, str | float | None]]:
-    """A number that does not apply is None."""
-    return [
-        dict(zip(COLUMNS, (*names(row), *numbers(row)), strict=True)) for row in results.estimates
-    ]
+    """Each estimate by the names in COLUMNS. A number that does not apply is None."""
+    found = []
+    for estimate in results.estimates:
+        *leading, category = names(estimate)
+        cells = (*leading, *numbers(estimate), category)
+        found.append(dict(zip(COLUMNS, cells, strict=True)))
+    return found
 
 
 def to_csv(results: Results) -> str:
+    """The text of estimates.csv."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
-    writer.writerows(
-        (*map(as_text, names(row)), *map(_in_full, numbers(row))) for row in results.estimates
-    )
+    for estimate in results.estimates:
+        *leading, category = map(as_text, names(estimate))
+        writer.writerow((*leading, *map(_in_full, numbers(estimate)), category))
     return text.getvalue()
 
 
 def names(row: Estimate) -> tuple[str, ...]:
     """What identifies the row, in the order of NAMES."""
     key, subject = row.column, row.subject
-    column = key.model, key.outcome, key.sample, key.estimator
     return (
-        *column,
-        row.quantity,
-        subject.term,
-        subject.scale,
+        *(key.model, key.outcome, key.sample, key.estimator),
+        *(row.quantity, subject.term, subject.scale),
         _contrast(subject),
         _at(subject),
         _spelled(subject.by),
+        subject.category,
     )
 
 
 def numbers(row: Estimate) -> tuple[float | None, ...]:
+    """The row's numbers in the order of NUMBERS, with None for those that are not finite."""
     values = row.estimate, row.se, row.statistic, row.df, row.p, row.low, row.high
     return tuple(
         float(value) if value is not None and math.isfinite(value) else None for value in values
@@ -75,17 +72,16 @@ def _at(subject: Subject) -> str:
 
 def _contrast(subject: Subject) -> str:
     if not subject.compare:
-        return subject.contrast
+        return str(subject.contrast)
     here = dict(subject.at + subject.by)
-    compared = tuple(
-        (variable, here[variable]) for variable, _ in subject.versus if variable in here
-    )
-    comparison = f"{_spelled(compared)} {'/' if subject.compare == 'ratio' else '-'} {_spelled(subject.versus)}"
+    compared = tuple((name, here[name]) for name, _ in subject.versus if name in here)
+    operator = "/" if subject.compare == "ratio" else "-"
+    comparison = f"{_spelled(compared)} {operator} {_spelled(subject.versus)}"
     return f"{subject.contrast}: {comparison}" if subject.contrast else comparison
 
 
 def as_text(name: str) -> str:
-    """Spreadsheets run a cell that looks like a formula, quoted or not, unless an apostrophe leads it."""
+    """A name that a spreadsheet will show, not run: a formula gets a leading apostrophe."""
     name = name.replace("\r", "\n")  # the writer would leave a bare carriage return unquoted
     return f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name
 

@@ -55,7 +55,9 @@ def test_faults_give_the_line(project, line, message):
 
 
 def test_a_project_style_falls_back_on_the_default(project):
-    style = load_style(project("templates/styles/mine.yaml", "digits: 1\npresent: ✓\nabsent:"), "mine")
+    style = load_style(
+        project("templates/styles/mine.yaml", "digits: 1\npresent: ✓\nabsent:"), "mine"
+    )
     assert style.absent == ""
     assert (style.digits, style.present, style.stars) == (1, "✓", (0.1, 0.05, 0.01))
     with pytest.raises(

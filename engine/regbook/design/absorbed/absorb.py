@@ -9,8 +9,8 @@ from regbook.design.absorbed.dummies import Dummies
 from regbook.design.absorbed.idle import singletons
 from regbook.design.absorbed.system import MOST_LEVELS_FOR_LEVERAGE, LevelSystem
 from regbook.design.design import Design
-from regbook.design.equation import code_equation
 from regbook.design.regressors import build_regressors
+from regbook.design.specification import specify
 from regbook.errors import counted, refusal
 from regbook.results.records import Note
 
@@ -29,11 +29,13 @@ def with_effects(design: Design, *, drop_singletons: bool) -> Design:
     ):
         design = _without_singletons(design, np.flatnonzero(~alone))
         dummies = Dummies.of(design.model, design.sample)
-    equation = code_equation(design.model.terms, design.sample)
-    _require_room(design, equation.width)
+    specification = specify(design.model.terms, design.sample)
+    _require_room(design, specification.width)
     effects = LevelSystem(dummies, design.weights)
     _require_leverage(design, effects)
-    return replace(design, regressors=build_regressors(equation, design.sample, effects=effects))
+    return replace(
+        design, regressors=build_regressors(specification, design.sample, effects=effects)
+    )
 
 
 def _without_singletons(design: Design, stay: Ints) -> Design:

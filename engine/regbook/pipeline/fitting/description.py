@@ -13,7 +13,7 @@ from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
 from regbook.quantities.coefficients import term_records
 from regbook.quantities.request import THIS_COLUMN
-from regbook.results.records import Column, ErrorRule, Note
+from regbook.results.records import Column, EquationRecord, ErrorRule, Note
 from regbook.spec.study import Model
 
 
@@ -26,6 +26,7 @@ def outline(estimator: Estimator, design: Design) -> Column:
         THIS_COLUMN,
         estimator.title,
         estimator.method,
+        estimator.traits,
         binary=binary,
         event=_event(design) if binary else "",
         non_events=_non_events(design),
@@ -46,11 +47,24 @@ def findings(
     formulas = {
         name: formula
         for each in regressors
-        for name, formula in each.equation.links.formulas.items()
+        for name, formula in each.specification.links.formulas.items()
     }
     dropped = [note for each in regressors for note in each.notes]
     return {
         "terms": term_records(fit),
+        "equations": tuple(
+            EquationRecord(
+                i.equation,
+                "auxiliary",
+                "",
+                (fit.design.model.selection and fit.design.model.selection.outcome) or "",
+                "selected",
+            )
+            if i.equation
+            else EquationRecord()
+            for i in fit.indices
+            if not i.scalars
+        ),
         "linked": {name: written(formula, fit.design.sample) for name, formula in formulas.items()},
         "absorbed": _absorbed(fit.design.model),  # an estimator may bring its own
         "errors": rule,

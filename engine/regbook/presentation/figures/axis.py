@@ -28,13 +28,13 @@ def axis_for(prose: Prose, row: Estimate) -> Axis:
         )
         return Axis(f"{what}, {prose.labels.outcome(column)}")
     what = f"{'log ' * is_logged(subject)}{prose.scale(column, subject.scale)}"
-    title = f"{'effect on ' * bool(subject.contrast)}{what}"
+    title = f"{'effect on ' * bool(str(subject.contrast))}{what}"
     if subject.compare == "ratio":
         return Axis(f"Ratio: {title}", null=1)
     title = f"Difference in {title}" if subject.compare else capital(title)
     if in_points(subject):
         return Axis(f"{title} (percentage points)", 100)
-    return Axis(title, null=0 if subject.contrast or subject.compare else None)
+    return Axis(title, null=0 if str(subject.contrast) or subject.compare else None)
 
 
 def subject_label(prose: Prose, subject: Subject) -> str:
@@ -48,7 +48,7 @@ def subject_label(prose: Prose, subject: Subject) -> str:
 
 
 def units_note(rows: list[Estimate]) -> str:
-    contrasts = {row.subject.contrast for row in rows}
+    contrasts = {str(row.subject.contrast) for row in rows}
     sentences = {
         "Effects of continuous variables are per unit.": bool(contrasts & {"dy/dx", "ey/dx"}),
         "Effects of continuous variables are elasticities.": "ey/ex" in contrasts,

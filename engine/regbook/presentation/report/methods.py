@@ -157,9 +157,9 @@ def _margins(prose: Prose) -> Iterator[str]:
     kinds = {column.errors.kind for column in prose.results.columns if column.errors}
     statements = {
         "The effect of a continuous variable is a derivative, through every term that holds it: a rate, which need not "
-        "hold over a whole unit.": any(s.contrast.endswith(("/dx", "/ex")) for s in subjects),
+        "hold over a whole unit.": any(str(s.contrast).endswith(("/dx", "/ex")) for s in subjects),
         "The effect of an indicator is the change from 0 to 1, and that of a category the change from the base "
-        "level.": any(" - " in subject.contrast for subject in subjects),
+        "level.": any(" - " in str(subject.contrast) for subject in subjects),
         "Percentage points are a difference between probabilities: from 10% to 12% is 2 percentage points, and 20 "
         "percent.": any(subject.scale == "probability" for subject in subjects),
         "Elasticities and semi-elasticities are relative changes, in percent of the prediction. Log points are 100 "

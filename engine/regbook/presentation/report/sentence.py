@@ -44,11 +44,11 @@ def _unit(subject: Subject) -> tuple[float, str]:
     if in_points(subject):
         return 100, " percentage points"
     # Only a slope of the log is a percentage. A step in the log is not, once it is large.
-    if is_logged(subject) and subject.contrast not in ("ey/ex", "ey/dx"):
+    if is_logged(subject) and str(subject.contrast) not in ("ey/ex", "ey/dx"):
         return 100, " log points"
     if is_logged(subject) and subject.compare:
-        return (1, "") if subject.contrast == "ey/ex" else (100, " percentage points")
-    return {"ey/ex": (1, "%"), "ey/dx": (100, "%")}.get(subject.contrast, (1, ""))
+        return (1, "") if str(subject.contrast) == "ey/ex" else (100, " percentage points")
+    return {"ey/ex": (1, "%"), "ey/dx": (100, "%")}.get(str(subject.contrast), (1, ""))
 
 
 def _rounded(value: float, significant: int, least: int = 0) -> str:
@@ -108,7 +108,7 @@ class Sentence:
     def _association(self) -> str:
         name = _quoted(self.prose.labels.term(self.subject.term))
         change, rate = f"a higher {name}", " per extra unit"
-        if self.subject.contrast == "ey/ex":  # 1% more of a negative value is a lower value
+        if str(self.subject.contrast) == "ey/ex":  # 1% more of a negative value is a lower value
             change, rate = f"a proportionally larger {name}", " per 1% increase"
         if step := self.prose.step(self.subject):
             name, end, start = map(_quoted, step)
@@ -142,7 +142,7 @@ class Sentence:
             name, end, start = map(_quoted, step)
             return f"the gap in the {self._measure()} between {name} equal to {end} and to {start}"
         kind = {"ey/ex": "elasticity", "ey/dx": "semi-elasticity"}.get(
-            self.subject.contrast, "slope"
+            str(self.subject.contrast), "slope"
         )
         return f"the {kind} of the {self._measure()} in {_quoted(self.prose.labels.term(self.subject.term))}"
 

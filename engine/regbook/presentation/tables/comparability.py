@@ -53,7 +53,7 @@ def _is_share(shown: Shown, kind: str, subject: Subject) -> bool:
         return kind == "combination"
     if (
         subject.compare == "ratio"
-        or subject.contrast.startswith("ey/")
+        or str(subject.contrast).startswith("ey/")
         or subject.scale in ("odds", "index")
     ):
         return False

@@ -146,7 +146,7 @@ class Statistics:
     def test(self, quantity: str, term: str = "") -> Row:
         """F where a column's tests use t, as for linear models, and every test is Wald's; else χ²."""
         found = [shown.by_term(quantity) for shown in self.columns]
-        wald = all(each.subject.contrast != "LR" for own in found for each in own.values())
+        wald = all(str(each.subject.contrast) != "LR" for own in found for each in own.values())
         uses_t = any(
             own and s.column.errors and s.column.errors.df
             for s, own in zip(self.columns, found, strict=True)

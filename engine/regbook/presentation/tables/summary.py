@@ -42,7 +42,7 @@ class _Builder:
         self.found: dict[str, dict[Slot, Estimate]] = {}
         for found in request.source.estimates.get((ColumnKey(), quantity), ()):
             self.found.setdefault(found.subject.term, {})[
-                found.subject.by, found.subject.contrast
+                found.subject.by, str(found.subject.contrast)
             ] = found
         self.present = dict.fromkeys(slot for own in self.found.values() for slot in own)
         self.groups = list(dict.fromkeys(group for group, name in self.present if name == "mean"))

@@ -24,7 +24,7 @@ def _versus(subject: Subject) -> Settings:
 
 def step(subject: Subject) -> str:
     """`1 - 0`; empty for a slope."""
-    return subject.contrast.removeprefix("ey/dx: ") if " - " in subject.contrast else ""
+    return str(subject.contrast).removeprefix("ey/dx: ") if " - " in str(subject.contrast) else ""
 
 
 def common_settings(estimates: Sequence[Estimate]) -> Settings:

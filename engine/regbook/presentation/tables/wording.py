@@ -146,10 +146,11 @@ def reading(shown: Shown, quantity: str, terms: Collection[str]) -> Iterator[str
     estimates = [found for found in shown.estimates(quantity) if found.subject.term in terms]
     if isinstance(asked, Effects) and asked.per_term:
         yield "Each term is varied alone, by its derivative."
-    elif any(found.subject.contrast.startswith("ey/dx: ") for found in estimates):
+    elif any(str(found.subject.contrast).startswith("ey/dx: ") for found in estimates):
         yield "A discrete change, as of an indicator or a category, is given as the change in the log."
     elif any(
-        " - " in found.subject.contrast and not _is_continuous(shown, found) for found in estimates
+        " - " in str(found.subject.contrast) and not _is_continuous(shown, found)
+        for found in estimates
     ):
         yield "Effects of indicators and categories are discrete changes."
     if (
@@ -172,7 +173,7 @@ def _is_continuous(shown: Shown, found: Estimate) -> bool:
 
 
 def _hypothesis(asked: Hypothesis, found: Estimate, labels: Labels) -> str:
-    test = "likelihood-ratio test" if found.subject.contrast == "LR" else "Wald test"
+    test = "likelihood-ratio test" if str(found.subject.contrast) == "LR" else "Wald test"
     if asked.against:
         return f"{test} of the terms added to model {labels.model(asked.against)}"
     tested = [

@@ -35,7 +35,7 @@ class Factor:
 
 
 @dataclass(frozen=True, eq=False)
-class Equation:
+class Specification:
     """The intercept is column 0."""
 
     terms: tuple[CodedTerm, ...]
@@ -78,7 +78,7 @@ class Equation:
         return Values(numbers, {name: sample.levels(name)[1][rows] for name in self.factors})
 
 
-def code_equation(terms: Sequence[Term], sample: Sample, also: Sequence[Term] = ()) -> Equation:
+def specify(terms: Sequence[Term], sample: Sample, also: Sequence[Term] = ()) -> Specification:
     """`also` are another equation's terms: a column moves with its sources whichever equation those are in."""
     bound = _distinct(terms, sample)
     factors = {
@@ -102,7 +102,7 @@ def code_equation(terms: Sequence[Term], sample: Sample, also: Sequence[Term] = 
         for name in names(substitute(part.node, links.formulas))
     )
     notes = (*links.notes, *_moved_bases(factors, sample))
-    return Equation(
+    return Specification(
         tuple(coded), tuple(records), factors, links, tuple(dict.fromkeys(mentioned)), notes
     )
 
