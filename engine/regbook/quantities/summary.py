@@ -17,7 +17,7 @@ from regbook.expressions.tree import Call, Name, Node
 from regbook.quantities.groups import Group, groups_of
 from regbook.quantities.means import about, contrasts, linear_design, mean_with_error
 from regbook.quantities.request import THIS_COLUMN, Output
-from regbook.results.records import Curve, Estimate, Note, Settings, Subject, TermRecord
+from regbook.results.records import Contrast, Curve, Estimate, Note, Settings, Subject, TermRecord
 from regbook.spec.sampling import StandardErrors
 from regbook.spec.schema import Summary
 from regbook.spec.study import Model, Part, Spec, Term
