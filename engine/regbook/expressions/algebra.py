@@ -6,6 +6,7 @@ ZERO, ONE = Number(0.0), Number(1.0)
 
 
 def negative(a: Node) -> Node:
+    """-a."""
     match a:
         case Number(value):
             return Number(0.0 - value)
@@ -15,20 +16,27 @@ def negative(a: Node) -> Node:
 
 
 def plus(a: Node, b: Node) -> Node:
+    """a + b."""
     if isinstance(a, Number) and isinstance(b, Number):
         return Number(a.value + b.value)
     if isinstance(b, Call) and b.function == "neg":
         return minus(a, b.arguments[0])
-    return b if a == ZERO else a if b == ZERO else call("+", a, b)
+    if a == ZERO:
+        return b
+    return a if b == ZERO else call("+", a, b)
 
 
 def minus(a: Node, b: Node) -> Node:
+    """a - b."""
     if isinstance(a, Number) and isinstance(b, Number):
         return Number(a.value - b.value)
-    return negative(b) if a == ZERO else a if b == ZERO else call("-", a, b)
+    if a == ZERO:
+        return negative(b)
+    return a if b == ZERO else call("-", a, b)
 
 
 def times(a: Node, b: Node) -> Node:
+    """a * b, with a constant factor first and a sign outside."""
     match a, b:
         case (Number(0.0), _) | (_, Number(0.0)):
             return ZERO
@@ -48,14 +56,19 @@ def times(a: Node, b: Node) -> Node:
 
 
 def over(a: Node, b: Node) -> Node:
+    """a / b."""
     if isinstance(a, Number) and isinstance(b, Number) and b.value:
         return Number(a.value / b.value)
     return a if a == ZERO or b == ONE else call("/", a, b)
 
 
 def power(base: Node, exponent: Node) -> Node:
-    return ONE if exponent == ZERO else base if exponent == ONE else call("^", base, exponent)
+    """base ^ exponent."""
+    if exponent == ZERO:
+        return ONE
+    return base if exponent == ONE else call("^", base, exponent)
 
 
 def choice(condition: Node, a: Node, b: Node) -> Node:
+    """ifelse(condition, a, b), or the constant that both branches are."""
     return a if isinstance(a, Number) and a == b else call("ifelse", condition, a, b)

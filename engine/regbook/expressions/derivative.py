@@ -26,10 +26,11 @@ _SLOPES: dict[str, Callable[[Node, Node], Node]] = {
 
 
 def derivative(node: Node, name: str) -> Node:
-    """d node / d name, exactly `Number(0.0)` where the node does not depend smoothly on the name.
+    """d node / d name; exactly `Number(0.0)` where the node does not depend smoothly on the name.
 
-    Comparisons, logic, `lag` and `mean` are constants. `abs`, `min`, `max` and `ifelse` follow the piece in use.
-    The result shares subtrees with the node, and may call internal functions that only `evaluate` knows.
+    Comparisons, logic, lags and statistics are constants. `abs`, `min`, `max` and `ifelse` follow
+    the piece in use. The result shares subtrees with the node, and may call internal functions
+    that only `evaluate` knows.
     """
     done: dict[int, Node] = {}
 
@@ -38,13 +39,15 @@ def derivative(node: Node, name: str) -> Node:
             return ONE if part == Name(name) else ZERO
         if id(part) not in done:
             slopes = list(map(slope, part.arguments))
-            done[id(part)] = ZERO if all(each == ZERO for each in slopes) else _chain(part, slopes)
+            is_constant = all(each == ZERO for each in slopes)
+            done[id(part)] = ZERO if is_constant else _chain(part, slopes)
         return done[id(part)]
 
     return slope(stabilize(node))
 
 
 def _chain(node: Call, slopes: list[Node]) -> Node:
+    """The chain rule, given the slope of each argument."""
     match node.function, node.arguments, slopes:
         case "+", _, [da, db]:
             return plus(da, db)
@@ -55,11 +58,12 @@ def _chain(node: Call, slopes: list[Node]) -> Node:
         case "/", [_, b], [da, db]:
             return over(minus(da, times(node, db)), b)
         case "^", [a, b], [da, db]:
-            return plus(
-                times(times(b, power(a, minus(b, ONE))), da), times(call("times_log", node, a), db)
-            )
+            by_base = times(b, power(a, minus(b, ONE)))
+            by_exponent = call("times_log", node, a)
+            return plus(times(by_base, da), times(by_exponent, db))
         case "times_log", [a, b], [da, db]:
-            return plus(ZERO if da == ZERO else call("times_log", da, b), over(times(a, db), b))
+            through_a = ZERO if da == ZERO else call("times_log", da, b)
+            return plus(through_a, over(times(a, db), b))
         case "ifelse", [condition, _, _], [_, da, db]:
             return choice(condition, da, db)
         case (("min" | "max"), _, _):
@@ -70,7 +74,7 @@ def _chain(node: Call, slopes: list[Node]) -> Node:
 
 
 def _of_extreme(extreme: Call, pieces: list[tuple[Node, Node]]) -> Node:
-    """The slope of the first argument that attains the extreme, found by halving so that the tree stays shallow."""
+    """The slope of the first argument that attains the extreme. Halving keeps the tree shallow."""
     if len(pieces) == 1:
         return pieces[0][1]
     first, rest = pieces[: len(pieces) // 2], pieces[len(pieces) // 2 :]

@@ -1,4 +1,4 @@
-"""What each operator and function does to numbers. NaN is missing, and missing in gives missing out."""
+"""What each operator and function does to numbers. Missing (NaN) in gives missing out."""
 
 import math
 from collections.abc import Callable
@@ -24,6 +24,7 @@ def _unless_missing(result: object, *operands: Numbers) -> Numbers:
 
 
 def _truth(test: Callable[..., object]) -> Operation:
+    """The test as 1 or 0, and missing where an operand is."""
     return lambda *operands: _unless_missing(test(*operands), *operands)
 
 
@@ -34,15 +35,20 @@ def _is_member(value: Numbers, *members: Numbers) -> object:
 
 
 def _power(base: Numbers, exponent: Numbers) -> Numbers:
-    if np.ndim(exponent) == 0 and exponent in (2, 3, 4):
+    if np.ndim(exponent) == 0 and exponent in (2, 3, 4):  # multiplying is far faster than pow()
         square = np.square(base)
         return square if exponent == 2 else square * (base if exponent == 3 else square)
-    return _unless_missing(
-        np.power(base, exponent), base, exponent
-    )  # IEEE makes NaN^0 and 1^NaN one
+    # IEEE arithmetic makes NaN^0 and 1^NaN one.
+    return _unless_missing(np.power(base, exponent), base, exponent)
+
+
+def _ifelse(condition: Numbers, if_true: Numbers, if_false: Numbers) -> Numbers:
+    return _unless_missing(np.where(condition != 0, if_true, if_false), condition)
 
 
 def _special(name: str) -> Operation:
+    """A function of SciPy's, which is slow to import and so waits until it is called."""
+
     def apply(u: Numbers) -> Numbers:
         import scipy.special
 
@@ -57,11 +63,14 @@ def _mills(u: Numbers) -> Numbers:
 
 
 def _mills_excess(u: Numbers) -> Numbers:
-    """mills(u) + u. The two cancel in the lower tail, where Laplace's continued fraction takes over."""
-    excess, far = _mills(u) + u, np.less(u, -50)
+    """mills(u) + u. They cancel in the lower tail, so Laplace's continued fraction takes over."""
+    excess = _mills(u) + u
+    far = np.less(u, -50)
     if not far.any():
         return excess
-    fraction = reduce(lambda tail, k: k / (tail - u), range(8, 0, -1), np.zeros_like(u))
+    fraction = np.zeros_like(u)
+    for k in range(8, 0, -1):
+        fraction = k / (fraction - u)
     return np.where(far, fraction, excess)
 
 
@@ -92,7 +101,7 @@ OPERATIONS: dict[str, Operation] = {
     "abs": np.abs,
     "min": lambda *operands: reduce(np.minimum, operands),
     "max": lambda *operands: reduce(np.maximum, operands),
-    "ifelse": lambda condition, a, b: _unless_missing(np.where(condition != 0, a, b), condition),
+    "ifelse": _ifelse,
     "missing": _missing,
     "normal_cdf": _special("ndtr"),
     "normal_pdf": lambda u: np.exp(-0.5 * np.square(u)) / math.sqrt(2 * math.pi),

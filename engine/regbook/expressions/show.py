@@ -3,38 +3,51 @@
 from regbook.expressions.tokens import is_bare
 from regbook.expressions.tree import Call, Name, Node, Number, Text
 
+# How tightly each operator binds, from the loosest up.
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(9)
-_BINDING = {
+_PRECEDENCE = {
+    "or": _OR,
+    "and": _AND,
+    "not": _NOT,
     **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "in"), _COMPARISON),
-    **{"or": _OR, "and": _AND, "not": _NOT, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT},
-    **{"neg": _SIGN, "^": _POWER},
+    **dict.fromkeys(("+", "-"), _SUM),
+    **dict.fromkeys(("*", "/"), _PRODUCT),
+    "neg": _SIGN,
+    "^": _POWER,
 }
 
 
 def show(node: Node) -> str:
+    """The expression as a spec would write it, with no needless brackets."""
     match node:
         case Number(value):
-            return (
-                repr(float(value)).removesuffix(".0") if abs(value) < 1e15 else _scientific(value)
-            )
+            return _number(value)
         case Name(name):
             return name if is_bare(name) else f"`{name}`"
         case Text(value):
-            quotes = next((pair for pair in ('""', "''", "“”") if pair[1] not in value), "‘’")
-            return quotes[0] + value + quotes[1]
+            return _quoted(value)
     return _call(node)
 
 
-def _scientific(value: float) -> str:
-    return next(
-        text
-        for digits in range(18)
-        if float(text := f"{value:.{digits}e}") == value or digits == 17
-    )
+def _number(value: float) -> str:
+    if abs(value) < 1e15:
+        return repr(float(value)).removesuffix(".0")
+    # Written out in full, it would be refused as an identifier that lost digits.
+    for digits in range(17):
+        if float(text := f"{value:.{digits}e}") == value:
+            break
+    return text
+
+
+def _quoted(text: str) -> str:
+    for opening, closing in ('"', '"'), ("'", "'"), ("“", "”"):
+        if closing not in text:
+            return opening + text + closing
+    return f"‘{text}’"
 
 
 def _call(node: Call) -> str:
-    binding = _binding(node)
+    precedence = _precedence(node)
     match node.function, node.arguments:
         case "neg", [operand]:
             return f"-{_operand(operand, _POWER)}"
@@ -44,18 +57,20 @@ def _call(node: Call) -> str:
             return f"{_operand(value, _SUM)} in [{', '.join(map(show, members))}]"
         case "^", [base, exponent]:
             return f"{_operand(base, _ATOM)}^{_operand(exponent, _SIGN)}"
-        case operator, [left, right] if binding != _ATOM:
-            on_left = _SUM if binding == _COMPARISON else binding
-            on_right = binding if binding in (_OR, _AND) else binding + 1
+        case operator, [left, right] if precedence != _ATOM:
+            on_left = _SUM if precedence == _COMPARISON else precedence
+            on_right = precedence if precedence in (_OR, _AND) else precedence + 1
             return f"{_operand(left, on_left)} {operator} {_operand(right, on_right)}"
     return f"{node.function}({', '.join(map(show, node.arguments))})"
 
 
-def _binding(node: Node) -> int:
+def _precedence(node: Node) -> int:
     if isinstance(node, Call):
-        return _BINDING.get(node.function, _ATOM)
-    return _SIGN if isinstance(node, Number) and node.value < 0 else _ATOM
+        return _PRECEDENCE.get(node.function, _ATOM)
+    is_negative = isinstance(node, Number) and node.value < 0
+    return _SIGN if is_negative else _ATOM
 
 
 def _operand(node: Node, least: int) -> str:
-    return show(node) if _binding(node) >= least else f"({show(node)})"
+    """In brackets, if it binds less tightly than its place needs."""
+    return show(node) if _precedence(node) >= least else f"({show(node)})"

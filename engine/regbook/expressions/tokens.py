@@ -11,7 +11,8 @@ MAX_LENGTH = 20_000
 OPERATOR_WORDS = frozenset({"and", "or", "not", "in"})
 TRUTHS = {"true": 1.0, "True": 1.0, "TRUE": 1.0, "false": 0.0, "False": 0.0, "FALSE": 0.0}
 
-# Beyond ASCII everything but spaces and typeset punctuation is a letter, so that combining marks stay in their names.
+# Beyond ASCII everything but spaces and typeset punctuation is a letter, so that combining marks
+# stay in their names.
 _LETTER = r"(?:[A-Za-z_]|[^\x00-\x7f\s“”„‘’−–—≤≥≠×])"
 _NAME = rf"{_LETTER}(?:{_LETTER}|[0-9.])*"
 _STATA_PREFIX = r"(?:[icLFD]|ib[0-9]+|ibn|[LFD][0-9]+)\."
@@ -49,6 +50,8 @@ _HABITS = {
 
 
 class Token(NamedTuple):
+    """A word or sign of an expression, with its place in the text."""
+
     kind: str  # text, name, number or operator
     value: str
     start: int
@@ -56,10 +59,11 @@ class Token(NamedTuple):
 
 
 def unreadable(text: str, cause: str, remedy: str = "") -> RegbookError:
+    """The refusal of an expression, which quotes its start."""
     shown = " ".join(text.split())
-    return refusal(
-        f"Cannot read '{shown if len(shown) <= 80 else shown[:77] + '...'}': {cause}.", remedy
-    )
+    if len(shown) > 80:
+        shown = shown[:77] + "..."
+    return refusal(f"Cannot read '{shown}': {cause}.", remedy)
 
 
 def is_bare(name: str) -> bool:
@@ -70,18 +74,18 @@ def is_bare(name: str) -> bool:
 
 
 def tokenize(text: str) -> Iterator[Token]:
+    """The tokens of an expression, without its spaces."""
     if len(text) > MAX_LENGTH:
-        raise unreadable(
-            text[:100],
-            f"it is longer than {MAX_LENGTH:,} characters",
-            "Split it into derived variables.",
-        )
+        cause = f"it is longer than {MAX_LENGTH:,} characters"
+        raise unreadable(text[:100], cause, "Split it into derived variables.")
     for match in _TOKEN.finditer(text):
         if match.lastgroup != "space":
-            yield Token(*_classify(str(match.lastgroup), match.group(), text), *match.span())
+            kind, value = _classify(str(match.lastgroup), match.group(), text)
+            yield Token(kind, value, *match.span())
 
 
 def _classify(kind: str, written: str, text: str) -> tuple[str, str]:
+    """A token's kind and value, from the group of `_TOKEN` that matched it."""
     match kind:
         case "text" | "name":
             return kind, written[1:-1]
@@ -89,21 +93,19 @@ def _classify(kind: str, written: str, text: str) -> tuple[str, str]:
             return "number", str(TRUTHS[written])
         case "word":
             return ("operator" if written in OPERATOR_WORDS else "name"), written
+        case "number" | "operator":
+            return kind, _SYNONYMS.get(written, written)
         case "date":
+            cause = f"{written} looks like a date"
             remedy = (
                 'Quote a date, as in "2020-01-31". For arithmetic, put spaces around the signs.'
             )
-            raise unreadable(text, f"{written} looks like a date", remedy)
         case "prefix":
-            remedy = _HABITS.get(written) or _HABITS[written[0]]
-            raise unreadable(
-                text,
-                f"'{written}' is Stata's notation",
-                f"{remedy} A column so named needs `backticks`.",
-            )
-        case "stray":
-            remedy = _HABITS.get(
-                written, "Put a column's name in `backticks` if it has such characters."
-            )
-            raise unreadable(text, f"{written!r} has no meaning here", remedy)
-    return kind, _SYNONYMS.get(written, written)
+            cause = f"'{written}' is Stata's notation"
+            ours = _HABITS.get(written) or _HABITS[written[0]]
+            remedy = f"{ours} A column so named needs `backticks`."
+        case _:
+            cause = f"{written!r} has no meaning here"
+            in_a_name = "Put a column's name in `backticks` if it has such characters."
+            remedy = _HABITS.get(written, in_a_name)
+    raise unreadable(text, cause, remedy)
