@@ -1,0 +1,163 @@
+"""Patterns such as `lead*` in lists of terms, and the spec with each replaced by its matches.
+
+A pattern is a name with `*`, which stands for any characters. It stays a name until the data's
+columns are known; a column that is really called so is itself.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import product
+from typing import Any
+
+from regbook.errors import Place, RegbookError, did_you_mean, refusal
+from regbook.expressions.show import show
+from regbook.expressions.tree import Name, names, substitute
+from regbook.spec.fields import Section
+from regbook.spec.schema import Summary
+from regbook.spec.selection import applies
+from regbook.spec.study import Model, Part, Spec, Term
+from regbook.spec.terms import parse_terms
+
+MAX_MATCHED_TERMS = 10_000  # of one term; a product of two patterns has every pair
+
+
+def is_pattern(name: str) -> bool:
+    """Whether a name is a pattern, should no column have it."""
+    return "*" in name
+
+
+def matching(pattern: str, candidates: Iterable[str]) -> list[str]:
+    """The candidates that match, in their order. Case is ignored if none matches with it."""
+    expression, *pieces = map(re.escape, pattern.split("*"))
+    for piece in pieces[:-1]:
+        expression += f"(?>.*?{piece})"  # atomic, so that many stars take no longer than one
+    if pieces:
+        expression += f".*{pieces[-1]}"
+    known = [name for name in candidates if name]
+    exact = [name for name in known if re.fullmatch(expression, name)]
+    return exact or [name for name in known if re.fullmatch(expression, name, re.IGNORECASE)]
+
+
+def expand_patterns(spec: Spec, columns: Sequence[str]) -> Spec:
+    """The spec with plain terms only. `columns` are the data's, in the file's order.
+
+    In a model a pattern matches columns and derived variables, but never the outcome. In a test or
+    in the `of` of effects it matches the variables of the models that the quantity applies to.
+    """
+    derived = [name for name, entry in spec.variables.items() if entry.definition]
+    variables = dict.fromkeys([*columns, *derived])
+    models = tuple(_Matcher(variables).model(model) for model in spec.models)
+
+    # A set is tested as the models have it, which is without their outcomes.
+    outcomes = {model.outcome for model in spec.models}
+    of_controls = _Matcher(variables, outcomes)
+    controls = {name: of_controls.terms(terms) for name, terms in spec.controls.items()}
+    spec = replace(spec, models=models, controls=controls)
+
+    quantities = {}
+    for name, quantity in spec.quantities.items():
+        place = spec.place("quantities", name)
+        matcher = _Matcher(variables)
+        if not isinstance(quantity, Summary):
+            matcher = _Matcher(_regressors(spec, quantity), among="variable of the models")
+        quantities[name] = matcher.lists(quantity, place)
+    return replace(spec, quantities=quantities)
+
+
+def _regressors(spec: Spec, quantity: Any) -> dict[str, None]:
+    terms: dict[Term, None] = {}
+    for model in spec.models:
+        if any(applies(quantity, model, estimator) for estimator in model.estimators):
+            terms.update(dict.fromkeys(model.all_terms))
+    return dict.fromkeys(name for term in terms for name in _names_in(term))
+
+
+def _names_in(term: Term) -> list[str]:
+    return [name for part in term.parts for name in names(part.node)]
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    variables: Collection[str]
+    outcomes: Collection[str] = ()
+    among: str = "column"
+
+    def matches(self, pattern: str, place: Place | None) -> list[str]:
+        found = [name for name in matching(pattern, self.variables) if name not in self.outcomes]
+        if not found:
+            remedy = did_you_mean(pattern.replace("*", ""), filter(None, self.variables))
+            raise refusal(f"The pattern '{pattern}' matches no {self.among}.", remedy, place)
+        return found
+
+    def is_pattern(self, name: str) -> bool:
+        return is_pattern(name) and name not in self.variables
+
+    def model(self, model: Model) -> Model:
+        matcher = replace(self, outcomes={model.outcome})
+        companions = tuple(map(self.model, model.same_sample_as))
+        return replace(matcher.record(model), same_sample_as=companions)
+
+    def record(self, record: Any) -> Any:
+        """A model, or a part of one, with every tuple of terms expanded."""
+        changes = {}
+        for field in fields(record):
+            value = getattr(record, field.name)
+            if isinstance(value, tuple) and value and isinstance(value[0], Term):
+                changes[field.name] = self.terms(value)
+            elif is_dataclass(value):
+                changes[field.name] = self.record(value)
+        return replace(record, **changes)
+
+    def terms(self, terms: Iterable[Term]) -> tuple[Term, ...]:
+        return tuple(dict.fromkeys(plain for term in terms for plain in self.term(term)))
+
+    def term(self, term: Term) -> Iterator[Term]:
+        """One term for each match; a pattern that stands twice in it matches alike in both."""
+        patterns = list(dict.fromkeys(filter(self.is_pattern, _names_in(term))))
+        choices = product(*(self.matches(pattern, term.place) for pattern in patterns))
+        for count, chosen in enumerate(choices):
+            if count == MAX_MATCHED_TERMS:
+                cause = f"The pattern '{patterns[0]}' makes more than {count:,} terms."
+                raise refusal(cause, "Narrow it, or `absorb` a category.", term.place)
+            replacements = dict(zip(patterns, map(Name, chosen), strict=True))
+            parts = [Part(substitute(part.node, replacements), part.factor) for part in term.parts]
+            if len(set(parts)) == len(parts):  # not a variable times itself
+                yield replace(term, parts=tuple(parts))
+
+    def lists(self, quantity: Section, place: Place) -> Any:
+        """A quantity with its `terms` and `of` expanded."""
+        changes: dict[str, object] = {}
+        for key in ("terms", "of"):
+            written = getattr(quantity, key, None)
+            if isinstance(written, Mapping):  # each variable with the ends of its change
+                changes[key] = {
+                    name: ends for text, ends in written.items() for name in self.item(text, place)
+                }
+            elif isinstance(written, tuple):
+                items = [name for text in written for name in self.item(text, place, key)]
+                changes[key] = tuple(dict.fromkeys(items))
+        return quantity.model_copy(update=changes)
+
+    def item(self, text: str, place: Place, key: str = "of") -> list[str]:
+        """What one item of a list stands for. `a*b` there is a product, as it is in a model."""
+        if not self.is_pattern(text):
+            return [text]
+        terms: Sequence[Term] = [Term((Part(Name(text)),))]
+        with suppress(RegbookError):  # then it is an odd name, such as `Q1 item*`
+            terms = parse_terms(text)
+        if not any(self.is_pattern(name) for term in terms for name in _names_in(term)):
+            is_name = key == "of" and matching(text, self.variables)
+            return self.matches(text, place) if is_name else [text]
+        plain = self.terms(replace(term, place=place) for term in terms)
+        return [_written(term, key) for term in plain]
+
+
+def _written(term: Term, key: str) -> str:
+    first, *others = term.parts
+    if key == "of" and not others and isinstance(first.node, Name):
+        return first.node.name  # `of` lists names, which take no backticks
+    return ":".join(
+        f"factor({show(part.node)})" if part.factor else show(part.node) for part in term.parts
+    )
