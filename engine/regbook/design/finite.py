@@ -11,59 +11,77 @@ from regbook.expressions.tree import Call, Name, Node, names
 
 
 def require_finite(node: Node, sample: Sample, place: Place | None) -> None:
-    if count := _count(~np.isfinite(_values(node, sample))):
-        culprit = _first_failure(node, sample)
-        cause, condition = _explain(culprit, sample)
-        rows = counted(count, "row")
-        remedy = (
-            f"Leave them out with `where: {condition}`, or"
-            if condition
-            else "Leave them out with `where`, or"
-        )
-        raise refusal(
-            f"{show(node)} has no finite value in {rows}: {cause}.", f"{remedy} recode them.", place
-        )
+    """Refuses an expression that is infinite or undefined in some row of the sample."""
+    count = int(np.count_nonzero(~np.isfinite(_values(node, sample))))
+    if count == 0:
+        return
+
+    culprit = _first_failure(node, sample)
+    cause, condition = _explain(culprit, sample)
+    where = f"where: {condition}" if condition else "where"
+    raise refusal(
+        f"{show(node)} has no finite value in {counted(count, 'row')}: {cause}.",
+        f"Leave them out with `{where}`, or recode them.",
+        place,
+    )
 
 
 def _values(node: Node, sample: Sample) -> Numbers:
-    return evaluate(node, {name: sample.values(name) for name in names(node)})
-
-
-def _count(flags: Numbers) -> int:
-    return int(np.count_nonzero(flags))
+    columns = {name: sample.values(name) for name in names(node)}
+    return evaluate(node, columns)
 
 
 def _first_failure(node: Node, sample: Sample) -> Node:
     """The innermost expression that is not finite although its inputs are."""
-    inputs: tuple[Node, ...] = node.arguments if isinstance(node, Call) else ()
-    if isinstance(node, Name) and (definition := sample.variable(node.name).definition):
-        known = all(name != node.name and name in sample.dataset for name in names(definition))
-        inputs = (definition,) if known else ()
-    failing = (part for part in inputs if not np.isfinite(_values(part, sample)).all())
-    return next((_first_failure(part, sample) for part in failing), node)
+    for part in _inputs(node, sample):
+        if not np.isfinite(_values(part, sample)).all():
+            return _first_failure(part, sample)
+    return node
+
+
+def _inputs(node: Node, sample: Sample) -> tuple[Node, ...]:
+    """A call's arguments, or a derived variable's definition if that can still be evaluated."""
+    if isinstance(node, Call):
+        return node.arguments
+    if not isinstance(node, Name):
+        return ()
+    definition = sample.variable(node.name).definition
+    if definition is None:
+        return ()
+    for source in names(definition):
+        # A variable that is defined from itself has replaced its source.
+        if source == node.name or source not in sample.dataset:
+            return ()
+    return (definition,)
 
 
 def _explain(node: Node, sample: Sample) -> tuple[str, str]:
-    """The cause, and a condition that avoids it."""
+    """Why the expression is not finite, and a condition that avoids it (empty if none is known)."""
     match node:
         case Call("log", (argument,)):
-            values = np.asarray(_values(argument, sample))
-            signs = [
-                word
-                for word, found in (("zero", values == 0), ("negative", values < 0))
-                if found.any()
-            ]
-            return (
-                f"it takes the log of {show(argument)}, which is {' or '.join(signs)} there",
-                f"{show(argument)} > 0",
-            )
+            signs = _signs_without_log(_values(argument, sample))
+            cause = f"it takes the log of {show(argument)}, which is {signs} there"
+            condition = f"{show(argument)} > 0"
         case Call("sqrt", (argument,)):
-            return (
-                f"it takes the root of {show(argument)}, which is negative there",
-                f"{show(argument)} >= 0",
-            )
+            cause = f"it takes the root of {show(argument)}, which is negative there"
+            condition = f"{show(argument)} >= 0"
         case Call("/", (_, divisor)):
-            return f"it divides by {show(divisor)}, which is zero there", f"{show(divisor)} != 0"
+            cause = f"it divides by {show(divisor)}, which is zero there"
+            condition = f"{show(divisor)} != 0"
         case Name():
-            return f"the data hold infinite values of {show(node)}", f"abs({show(node)}) < 1e300"
-    return f"{show(node)} is infinite or undefined there", ""
+            cause = f"the data hold infinite values of {show(node)}"
+            condition = f"abs({show(node)}) < 1e300"
+        case _:
+            cause = f"{show(node)} is infinite or undefined there"
+            condition = ""
+    return cause, condition
+
+
+def _signs_without_log(values: Numbers) -> str:
+    """`zero`, `negative` or `zero or negative`, as the values have them."""
+    signs = []
+    if np.any(values == 0):
+        signs.append("zero")
+    if np.any(values < 0):
+        signs.append("negative")
+    return " or ".join(signs)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,17 @@ from regbook.design.sample import Sample
 from regbook.spec.study import Model
 
 MOST_DENSE_LEVELS = 500  # of all effects but the largest
+# Cross tables are written out if their cells are few, outright or for the number of rows.
+FEW_CELLS = 250_000
+FEW_CELLS_PER_ROW = 4
 
 Table = Any  # an array, or SciPy's csr_array
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
+    """One fixed effect: a level for each combination of its variables' values."""
+
     variables: tuple[str, ...]
     levels: Ints  # by row
     size: int  # a subset of the rows keeps the numbering, so a level may have no rows
@@ -27,115 +31,148 @@ class Effect:
         return Effect(self.variables, self.levels[rows], self.size, self.listed)
 
     def sums(self, values: Floats | None = None) -> Floats:
-        """By level; without values, its rows."""
-        return np.bincount(self.levels, values, self.size).astype(float, copy=False)
+        """The sum of the values in each level, (size,). Without values, the count of its rows."""
+        sums = np.bincount(self.levels, weights=values, minlength=self.size)
+        return sums.astype(float, copy=False)
 
     @cached_property
     def present(self) -> int:
+        """The number of levels that have rows."""
         return int(np.count_nonzero(self.sums()))
 
     def nested_in(self, groups: Ints | Floats) -> bool:
-        """Whether each level lies within one group."""
-        some_group = np.zeros(self.size, groups.dtype)
-        some_group[self.levels] = groups
-        return bool((some_group.take(self.levels) == groups).all())
+        """Whether each level lies within one group. `groups` gives each row's, (n,)."""
+        # Each level keeps the group of one of its rows, which all the others must share.
+        group_of_level = np.zeros(self.size, groups.dtype)
+        group_of_level[self.levels] = groups
+        agrees = group_of_level.take(self.levels) == groups
+        return bool(agrees.all())
 
 
 @dataclass(frozen=True, eq=False)
 class Dummies:
-    """D has n rows and a column for every level, so it is short of rank. The largest effect comes first."""
+    """The matrix D of all the fixed effects' dummies, which is never written out.
+
+    D has n rows and a column for every level, so it is short of rank. The largest effect comes
+    first. Methods name an effect by its place in `effects`, as `a` or `b`.
+    """
 
     effects: tuple[Effect, ...]
 
     @classmethod
     def of(cls, model: Model, sample: Sample) -> "Dummies":
-        effects = (
-            Effect(names, *sample.groups(*names), listed)
-            for listed, names in enumerate(model.absorb)
-        )
-        return cls(tuple(sorted(effects, key=lambda effect: -effect.size)))
+        """The dummies of the effects that a model absorbs, in the rows of a sample."""
+        effects = []
+        for listed, variables in enumerate(model.absorb):
+            levels, size = sample.groups(*variables)
+            effects.append(Effect(variables, levels, size, listed))
+        effects.sort(key=lambda effect: -effect.size)
+        return cls(tuple(effects))
 
     def __getitem__(self, rows: Rows) -> "Dummies":
         return Dummies(tuple(effect[rows] for effect in self.effects))
 
     @property
     def rows(self) -> int:
+        """The number of rows, n."""
         return len(self.effects[0].levels)
 
     @cached_property
     def spans(self) -> list[slice]:
-        return [
-            slice(*ends)
-            for ends in pairwise(accumulate((effect.size for effect in self.effects), initial=0))
-        ]
+        """Each effect's columns in D."""
+        spans = []
+        start = 0
+        for effect in self.effects:
+            spans.append(slice(start, start + effect.size))
+            start += effect.size
+        return spans
 
     @property
     def width(self) -> int:
+        """The number of columns: the levels of all the effects."""
         return self.spans[-1].stop
 
     def dot(self, values: Floats) -> Floats:
-        """D a, (n,); or for a of shape (levels, q), (n, q)."""
+        """D a: each row's sum of its levels' values.
+
+        Takes a as (levels,) or (levels, q), and returns (n,) or (n, q).
+        """
         product = values.take(self.effects[0].levels, axis=0)
         for effect, span in zip(self.effects[1:], self.spans[1:], strict=True):
             product += values[span].take(effect.levels, axis=0)
         return product
 
     def cross(self, vector: Floats | None = None) -> Floats:
-        """D'v, (levels,); or for v of shape (n, q), (levels, q)."""
+        """D'v: each level's sum over its rows. Without v, the count of its rows.
+
+        Takes v as (n,) or (n, q), and returns (levels,) or (levels, q).
+        """
         if vector is not None and vector.ndim == 2:
-            return np.array([self.cross(column) for column in vector.T]).reshape(-1, self.width).T
+            by_column = np.array([self.cross(column) for column in vector.T])
+            return by_column.reshape(-1, self.width).T  # the reshape is for q = 0
         return np.concatenate([effect.sums(vector) for effect in self.effects])
 
     @cached_property
     def dense(self) -> bool:
         """Whether the effects' cross tables are small enough to write out."""
-        others = self.width - self.effects[0].size
-        return others <= MOST_DENSE_LEVELS and self.effects[0].size * others <= max(
-            4 * self.rows, 250_000
-        )
+        largest = self.effects[0].size
+        others = self.width - largest
+        most_cells = max(FEW_CELLS_PER_ROW * self.rows, FEW_CELLS)
+        return others <= MOST_DENSE_LEVELS and largest * others <= most_cells
 
     def table(self, a: int, b: int, weights: Floats | None) -> Table:
-        """D_a' W D_b for two effects."""
-        if weights is None and (a, b) in self._counts:
-            return self._counts[a, b]
-        down, across = self.effects[a], self.effects[b]
-        shape = down.size, across.size
-        table: Table
+        """D_a' W D_b: the weight in each pair of two effects' levels, (levels of a, of b)."""
+        if weights is not None:
+            return self._tabulate(a, b, weights)
+        if (a, b) not in self._counts:
+            self._counts[a, b] = self._tabulate(a, b, None)
+        return self._counts[a, b]
+
+    def _tabulate(self, a: int, b: int, weights: Floats | None) -> Table:
+        down = self.effects[a]
+        across = self.effects[b]
+        shape = (down.size, across.size)
         if self.dense:
             cells = down.levels * across.size + across.levels
-            table = (
-                np.bincount(cells, weights, down.size * across.size)
-                .reshape(shape)
-                .astype(float, copy=False)
-            )
-        else:
-            from scipy.sparse import csr_array
+            sums = np.bincount(cells, weights=weights, minlength=down.size * across.size)
+            return sums.reshape(shape).astype(float, copy=False)
 
-            table = csr_array(
-                (np.ones(self.rows) if weights is None else weights, (down.levels, across.levels)),
-                shape,
-            )
-        return table if weights is not None else self._counts.setdefault((a, b), table)
+        from scipy.sparse import csr_array
+
+        if weights is None:
+            weights = np.ones(self.rows)
+        return csr_array((weights, (down.levels, across.levels)), shape)
 
     def components(self, a: int, b: int) -> Ints:
-        """One level of effect b from each set of levels that rows connect; a level without rows is a set too.
+        """One level of effect b from each set of levels that rows connect.
 
-        A constant can move from effect a to effect b within each set, so these levels are redundant.
+        A constant can move from effect a to effect b within each set, so these levels are
+        redundant. A level without rows is a set too.
         """
         if (a, b) not in self._components:
-            first, second = self.table(min(a, b), max(a, b), None).nonzero()
-            of_a, of_b = (first, second) if a < b else (second, first)
-            hub = np.zeros(self.effects[a].size, of_b.dtype)
-            hub[of_a] = of_b
-            self._components[a, b] = _roots(hub[of_a], of_b, self.effects[b].size)
+            self._components[a, b] = self._find_components(a, b)
         return self._components[a, b]
+
+    def _find_components(self, a: int, b: int) -> Ints:
+        # The pairs of levels that share a row. A table is kept only with the earlier effect down.
+        if a < b:
+            levels_of_a, levels_of_b = self.table(a, b, None).nonzero()
+        else:
+            levels_of_b, levels_of_a = self.table(b, a, None).nonzero()
+
+        # A level of a connects all its levels of b, so it is enough to join each to one of them.
+        hub = np.zeros(self.effects[a].size, levels_of_b.dtype)
+        hub[levels_of_a] = levels_of_b
+        return _roots(hub[levels_of_a], levels_of_b, self.effects[b].size)
 
     @cached_property
     def _counts(self) -> dict[tuple[int, int], Table]:
+        """The unweighted tables made so far."""
         return {}
 
     @cached_property
     def _components(self) -> dict[tuple[int, int], Ints]:
+        """The components found so far."""
         return {}
 
     def degrees_of_freedom(self, clusters: tuple[Ints, ...] = ()) -> int:
@@ -143,26 +180,50 @@ class Dummies:
 
         Effects nested in a cluster do not count, though the constant that they hold does.
         """
-        counted = [
-            at for at, effect in enumerate(self.effects) if not any(map(effect.nested_in, clusters))
-        ]
-        counted.sort(key=lambda at: self.effects[at].listed)
-        return max(1, sum(self._added(b, counted[:place]) for place, b in enumerate(counted)))
+        counted = []
+        for place, effect in enumerate(self.effects):
+            nested = any(effect.nested_in(groups) for groups in clusters)
+            if not nested:
+                counted.append(place)
+        counted.sort(key=lambda place: self.effects[place].listed)
 
-    def _added(self, b: int, earlier: list[int]) -> int:
+        rank = 0
+        for turn, b in enumerate(counted):
+            rank += self._added_rank(b, earlier=counted[:turn])
+        return max(1, rank)
+
+    def _added_rank(self, b: int, earlier: list[int]) -> int:
+        """The levels of effect b, less the most that any one earlier effect makes redundant."""
         effect = self.effects[b]
-        return min(
-            (effect.size - len(self.components(a, b)) for a in earlier), default=effect.present
-        )
+        if not earlier:
+            return effect.present
+        redundant = max(len(self.components(a, b)) for a in earlier)
+        return effect.size - redundant
 
 
 def _roots(left: Ints, right: Ints, nodes: int) -> Ints:
-    """The lowest node of each connected component, by merging trees. SciPy's takes longer to import than this runs."""
+    """The lowest node of each connected component, where edge i joins left[i] and right[i].
+
+    It merges trees. SciPy's routine takes longer to import than this takes to run.
+    """
     parents = np.arange(nodes)
-    while (apart := left != right).any():
-        left, right = left[apart], right[apart]
+    apart = left != right
+    while apart.any():
+        left = left[apart]
+        right = right[apart]
+        # Hang the higher root of each edge under the lower.
         np.minimum.at(parents, np.maximum(left, right), np.minimum(left, right))
-        while not np.array_equal(grandparents := parents[parents], parents):
-            parents = grandparents
-        left, right = parents[left], parents[right]
+        parents = _flattened(parents)
+        left = parents[left]
+        right = parents[right]
+        apart = left != right
     return np.flatnonzero(parents == np.arange(nodes))
+
+
+def _flattened(parents: Ints) -> Ints:
+    """The same trees, with every node directly under its root."""
+    while True:
+        grandparents = parents[parents]
+        if np.array_equal(grandparents, parents):
+            return parents
+        parents = grandparents

@@ -1,7 +1,7 @@
 """The normal equations of fixed effects, D'WD a = r.
 
-With the largest effect first, D'WD = [[H, C], [C', E]] and H is diagonal. Eliminating it leaves the Schur complement
-E - C' H^-1 C in the other effects' levels, which are usually few.
+With the largest effect first, D'WD = [[H, C], [C', E]] and H is diagonal. Eliminating it leaves the
+Schur complement E - C' H^-1 C in the other effects' levels, which are usually few.
 """
 
 from functools import cached_property
@@ -9,100 +9,151 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regbook.arrays import Floats
+from regbook.arrays import Floats, Ints
 from regbook.design.absorbed.dummies import MOST_DENSE_LEVELS, Dummies, Table
 
 if TYPE_CHECKING:
     from regbook.design.absorbed.sparse import SparseSchur
 
-# Redundant levels are known in advance only between two effects. With more, a ridge keeps rounding errors along
-# the unknown ones small, and refinement takes its bias out again.
-RIDGE_OF_TWO, RIDGE_OF_MORE = 1e-14, 1e-10
+# Redundant levels are known in advance only between two effects. With more, a ridge keeps rounding
+# errors along the unknown ones small, and refinement takes its bias out again.
+RIDGE_OF_TWO = 1e-14
+RIDGE_OF_MORE = 1e-10
 MOST_REFINEMENTS = 4
 TOLERANCE = 1e-11  # of the residual, relative to the right side
+LEAST_WEIGHT = 1e-280  # a level with no more counts as empty, so that no inverse overflows
 MOST_LEVELS_FOR_LEVERAGE = 2_000
 
 
 class LevelSystem:
-    """`diagonal` is that of D'WD, if it is known already or was raised to shorten a step."""
+    """The matrix D'WD of some fixed effects under some weights, ready to solve.
+
+    Pass `diagonal`, that of D'WD, if it is known already or was raised to shorten a step.
+
+    Attributes:
+        inverse: one over each level's weight, and 0 for an empty level, (levels,).
+        largest: the levels of the largest effect.
+        free: the other effects' levels, less the empty and redundant ones, which stay at zero.
+        scale: what gives E a unit diagonal, (free, 1).
+        between: C at the free levels, scaled. Absent if no level is free, as is `among`.
+        among: E at the free levels, scaled and without its diagonal.
+    """
 
     def __init__(
         self, dummies: Dummies, weights: Floats | None, diagonal: Floats | None = None
     ) -> None:
-        self.dummies, self.weights = dummies, weights
+        self.dummies = dummies
+        self.weights = weights
         self.diagonal = dummies.cross(weights) if diagonal is None else diagonal
-        self.inverse = np.divide(
-            1, self.diagonal, out=np.zeros(dummies.width), where=self.diagonal > 1e-280
-        )
-        self.largest, others = dummies.spans[0], range(1, len(dummies.effects))
-        free = self.inverse > 0
-        free[self.largest] = False
-        for b in others:
-            free[dummies.spans[b]][dummies.components(0, b)] = False
-        self.free = np.flatnonzero(free)  # the other effects' levels, less those that stay at zero
-        self.scale = np.sqrt(self.inverse[self.free])[:, None]  # gives E a unit diagonal
-        self.ridge = RIDGE_OF_TWO if len(others) == 1 else RIDGE_OF_MORE
+        has_weight = self.diagonal > LEAST_WEIGHT
+        self.inverse = np.divide(1, self.diagonal, out=np.zeros(dummies.width), where=has_weight)
+        self.largest = dummies.spans[0]
+        self.free = self._free_levels()
+        self.scale = np.sqrt(self.inverse[self.free])[:, None]
+        self.ridge = RIDGE_OF_TWO if len(dummies.effects) == 2 else RIDGE_OF_MORE
         if len(self.free):
             self.between, self.among = self._tables()
 
+    def _free_levels(self) -> Ints:
+        is_free = self.inverse > 0
+        is_free[self.largest] = False
+        for b in range(1, len(self.dummies.effects)):
+            redundant = self.dummies.components(0, b)
+            is_free[self.dummies.spans[b].start + redundant] = False
+        return np.flatnonzero(is_free)
+
     def _tables(self) -> tuple[Table, Table]:
         """C, and E without its diagonal, at the free levels and scaled."""
-        dummies, count = self.dummies, len(self.dummies.effects)
-        if dummies.dense:
-            join, blank = np.block, np.zeros
-        else:
-            from scipy.sparse import block_array, csr_array
+        others = range(1, len(self.dummies.effects))
+        free = self.free - self.largest.stop  # numbered among the other effects' levels
 
-            join, blank = lambda blocks: csr_array(block_array(blocks)), csr_array  # type: ignore[assignment]
+        between = self._joined([self._tables_of(0)])[:, free] * self.scale.T
 
-        def block(a: int, b: int) -> Table:
-            size = dummies.effects[a].size, dummies.effects[b].size
-            return dummies.table(a, b, self.weights) if a < b else blank(size)
+        upper = self._joined([self._tables_of(a) for a in others])
+        upper = upper[free][:, free]
+        among = (upper + upper.T) * self.scale * self.scale.T
+        return between, among
 
-        free = self.free - self.largest.stop
-        between = join([[block(0, b) for b in range(1, count)]])[:, free] * self.scale.T
-        upper = join([[block(a, b) for b in range(1, count)] for a in range(1, count)])[free][
-            :, free
-        ]
-        return between, (upper + upper.T) * self.scale * self.scale.T
+    def _tables_of(self, a: int) -> list[Table]:
+        """Effect a's cross tables with each effect but the largest; zeros up to the diagonal."""
+        effects = self.dummies.effects
+        tables = []
+        for b in range(1, len(effects)):
+            if a < b:
+                tables.append(self.dummies.table(a, b, self.weights))
+            else:
+                tables.append(self._zeros(effects[a].size, effects[b].size))
+        return tables
+
+    def _zeros(self, rows: int, columns: int) -> Table:
+        if self.dummies.dense:
+            return np.zeros((rows, columns))
+        from scipy.sparse import csr_array
+
+        return csr_array((rows, columns))
+
+    def _joined(self, blocks: list[list[Table]]) -> Table:
+        if self.dummies.dense:
+            return np.block(blocks)
+        from scipy.sparse import block_array, csr_array
+
+        return csr_array(block_array(blocks))
 
     def solve(self, right: Floats) -> Floats:
-        """A solution a for r = D'v, (levels,) or (levels, q). D a is the same for all solutions."""
+        """A solution a of D'WD a = r, for r = D'v of shape (levels,) or (levels, q).
+
+        There are many solutions, but D a is the same for all of them.
+        """
         columns = right.reshape(len(right), -1)
-        solution = np.zeros(columns.shape)
         inverse = self.inverse[self.largest, None]
+
+        # The largest effect, as if it were alone.
+        solution = np.zeros(columns.shape)
         solution[self.largest] = columns[self.largest] * inverse
-        if len(self.free):
-            allowed = TOLERANCE**2 * (self.inverse @ (columns * columns))
-            rest = self._refined(
-                columns[self.free] * self.scale - self.between.T @ solution[self.largest], allowed
-            )
-            solution[self.largest] -= inverse * (self.between @ rest)
-            solution[self.free] = rest * self.scale
+        if not len(self.free):
+            return solution.reshape(right.shape)
+
+        # The others, from what that leaves unexplained.
+        allowed = TOLERANCE**2 * (self.inverse @ (columns * columns))
+        unexplained = columns[self.free] * self.scale - self.between.T @ solution[self.largest]
+        others = self._solve_complement(unexplained, allowed)
+        solution[self.free] = others * self.scale
+
+        # The largest again, net of the others.
+        solution[self.largest] -= inverse * (self.between @ others)
         return solution.reshape(right.shape)
 
-    def _refined(self, right: Floats, allowed: Floats) -> Floats:
-        """`allowed` bounds each column's squared residual. The residual that the ridge leaves is ridge x solution."""
+    def _solve_complement(self, right: Floats, allowed: Floats) -> Floats:
+        """Solves with the ridge, and refines until each column's squared residual is `allowed`."""
         solution = np.zeros_like(right)
+        residual = right
         for _ in range(MOST_REFINEMENTS):
-            few = len(self.free) <= MOST_DENSE_LEVELS
-            change = (
-                self._root @ (self._root.T @ right) if few else self._sparse.solve(right, allowed)
-            )
+            if len(self.free) <= MOST_DENSE_LEVELS:
+                change = self._root @ (self._root.T @ residual)
+            else:
+                change = self._sparse.solve(residual, allowed)
             solution += change
-            right = self.ridge * change
-            if ((right * right).sum(axis=0) <= allowed).all():
+
+            # (S + ridge I) change = residual, so the ridge's part is all that is left to solve.
+            residual = self.ridge * change
+            squares = (residual * residual).sum(axis=0)
+            if (squares <= allowed).all():
                 break
         return solution
 
     @cached_property
     def _root(self) -> Floats:
-        """L, with L L' the inverse of the Schur complement. The product itself would spread its rounding errors."""
-        schur = self.among - self.between.T @ (self.between * self.inverse[self.largest, None])
-        sizes, axes = np.linalg.eigh(
-            np.eye(len(self.free)) + (schur if self.dummies.dense else schur.toarray())
-        )
-        return axes / np.sqrt(np.abs(sizes) + self.ridge)
+        """L, with L L' the inverse of the Schur complement.
+
+        The product itself would spread its rounding errors.
+        """
+        inverse = self.inverse[self.largest, None]
+        less_identity = self.among - self.between.T @ (self.between * inverse)
+        if not self.dummies.dense:
+            less_identity = less_identity.toarray()
+        complement = np.eye(len(self.free)) + less_identity
+        eigenvalues, eigenvectors = np.linalg.eigh(complement)
+        return eigenvectors / np.sqrt(np.abs(eigenvalues) + self.ridge)
 
     @cached_property
     def _sparse(self) -> "SparseSchur":
@@ -111,18 +162,26 @@ class LevelSystem:
         return SparseSchur(self.between, self.inverse[self.largest], self.among, self.ridge)
 
     def quadratic(self, values: Floats) -> float:
-        """a' D'WD a, for an a that is zero at the levels that stay so."""
-        first = values[self.largest]
-        square = float(self.diagonal @ (values * values))
+        """a' D'WD a, for an a of shape (levels,) that is zero at the levels that stay so."""
+        on_diagonal = float(self.diagonal @ (values * values))
         if not len(self.free):
-            return square
-        rest = values[self.free] / self.scale[:, 0]
-        return square + float(2 * first @ (self.between @ rest) + rest @ (self.among @ rest))
+            return on_diagonal
+        largest = values[self.largest]
+        others = values[self.free] / self.scale[:, 0]
+        between = 2 * largest @ (self.between @ others)
+        among = others @ (self.among @ others)
+        return on_diagonal + float(between + among)
 
     def leverage(self) -> Floats:
-        """d_i' (D'WD)^- d_i for each row, (n,). It takes a pass over the rows for each free level."""
+        """d_i' (D'WD)^- d_i for each row, (n,).
+
+        It takes a pass over the rows for each free level.
+        """
         leverage = self.inverse.take(self.dummies.effects[0].levels)
-        for axis in self._root.T if len(self.free) else ():
+        if not len(self.free):
+            return leverage
+        for axis in self._root.T:
+            # One direction in the other effects, net of the largest.
             direction = np.zeros(self.dummies.width)
             direction[self.largest] = -self.inverse[self.largest] * (self.between @ axis)
             direction[self.free] = axis * self.scale[:, 0]
