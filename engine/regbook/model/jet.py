@@ -8,93 +8,137 @@ import numpy as np
 from regbook.arrays import Floats, Numbers
 from regbook.design.response import Response
 
+# The second derivatives of a + b or a - b, and of a b, in (a, b).
+_SECOND_OF_SUM = ((0.0, 0.0), (0.0, 0.0))
+_SECOND_OF_PRODUCT = ((0.0, 1.0), (1.0, 0.0))
+
 
 @dataclass(frozen=True)
 class Jet:
-    """Per row: f, df/d eta_m and d2f/d eta_m d eta_k. The float 0.0 marks a derivative that is always zero."""
+    """A function f of the indices eta, and its derivatives, at each row's indices.
+
+    Each entry is an array with one value per row, or one number for all rows. The float 0.0 marks
+    a derivative that is always zero, on which no work is spent.
+    """
 
     value: Numbers
-    first: Sequence[Numbers]
-    second: Sequence[Sequence[Numbers]]
+    first: Sequence[Numbers]  # [m] is df / d eta_m
+    second: Sequence[Sequence[Numbers]]  # [m][k] is d2f / d eta_m d eta_k
 
     @classmethod
     def of_one(cls, value: Numbers, slope: Numbers, curvature: Numbers) -> "Jet":
+        """A function of one argument, from f, f' and f''."""
         return cls(value, (slope,), ((curvature,),))
 
     @classmethod
     def index(cls, eta: Sequence[Floats], which: int) -> "Jet":
         """eta[which] itself, as a function of all the indices."""
         count = len(eta)
-        return cls(eta[which], [float(m == which) for m in range(count)], [[0.0] * count] * count)
+        first = [0.0] * count
+        first[which] = 1.0
+        second = [[0.0] * count] * count
+        return cls(eta[which], first, second)
 
     def of(self, *inner: "Jet") -> "Jet":
-        """The chain rule, where this jet's arguments are the inner ones' values.
+        """The chain rule: f(g^1, g^2, ...) as a function of the indices.
 
-        f_m = sum_a f_a g^a_m, and f_mk = sum_ab f_ab g^a_m g^b_k + sum_a f_a g^a_mk.
+        This jet is f, taken at the values of the inner jets g^a. With subscripts for derivatives,
+
+            f_m = sum_a f_a g^a_m
+            f_mk = sum_b (sum_a f_ab g^a_m) g^b_k + sum_a f_a g^a_mk
         """
         indices = range(len(inner[0].first))
-        slopes = [[g.first[m] for g in inner] for m in indices]
-        bends = [[dot(row, slopes[m]) for row in self.second] for m in indices]
-        lower = [
-            [
-                dot([*bends[m], *self.first], [*slopes[k], *(g.second[m][k] for g in inner)])
-                for k in range(m + 1)
-            ]
-            for m in indices
-        ]
-        second = [[lower[max(m, k)][min(m, k)] for k in indices] for m in indices]
-        return Jet(self.value, [dot(self.first, slopes[m]) for m in indices], second)
+        inner_slopes = []  # [m][a] is g^a_m
+        for m in indices:
+            inner_slopes.append([g.first[m] for g in inner])
+
+        first = []
+        lower = []
+        for m in indices:
+            first.append(dot(self.first, inner_slopes[m]))
+            mixed = [dot(row, inner_slopes[m]) for row in self.second]  # [b] is sum_a f_ab g^a_m
+            lower_row = []
+            for k in range(m + 1):
+                inner_curvatures = [g.second[m][k] for g in inner]
+                # Both sums of f_mk, as one.
+                lower_row.append(dot([*mixed, *self.first], inner_slopes[k] + inner_curvatures))
+            lower.append(lower_row)
+        return Jet(self.value, first, symmetric(lower))
 
     def __add__(self, other: "Jet") -> "Jet":
-        return Jet(self.value + other.value, (1.0, 1.0), _FLAT).of(self, other)
+        outer = Jet(self.value + other.value, (1.0, 1.0), _SECOND_OF_SUM)
+        return outer.of(self, other)
 
     def __sub__(self, other: "Jet") -> "Jet":
-        return Jet(self.value - other.value, (1.0, -1.0), _FLAT).of(self, other)
+        outer = Jet(self.value - other.value, (1.0, -1.0), _SECOND_OF_SUM)
+        return outer.of(self, other)
 
     def __mul__(self, other: "Jet") -> "Jet":
-        return Jet(
-            self.value * other.value, (other.value, self.value), ((0.0, 1.0), (1.0, 0.0))
-        ).of(self, other)
+        outer = Jet(self.value * other.value, (other.value, self.value), _SECOND_OF_PRODUCT)
+        return outer.of(self, other)
 
     def times(self, factor: Numbers) -> "Jet":
-        return Jet.of_one(factor * self.value, factor, 0.0).of(self)
+        """c f, for a factor c that does not depend on the indices."""
+        outer = Jet.of_one(factor * self.value, factor, 0.0)
+        return outer.of(self)
 
     def log(self) -> "Jet":
+        """log f."""
         inverse = 1 / self.value
-        return Jet.of_one(np.log(self.value), inverse, -inverse * inverse).of(self)
+        outer = Jet.of_one(np.log(self.value), inverse, -inverse * inverse)
+        return outer.of(self)
 
     def exp(self) -> "Jet":
+        """exp f."""
         value = np.exp(self.value)
-        return Jet.of_one(value, value, value).of(self)
+        outer = Jet.of_one(value, value, value)
+        return outer.of(self)
 
-
-_FLAT = ((0.0, 0.0), (0.0, 0.0))
 
 # A log likelihood or a prediction, on a block of rows.
 RowFunction = Callable[[Response, Sequence[Floats]], Jet]
 
 
+def symmetric(lower: Sequence[Sequence[Numbers]]) -> list[list[Numbers]]:
+    """A symmetric matrix, from its entries on and below the diagonal, row by row."""
+    matrix = [list(row) for row in lower]
+    for m, row in enumerate(lower):
+        for k in range(m):
+            matrix[k].append(row[k])
+    return matrix
+
+
 def is_zero(number: Numbers) -> bool:
+    """Whether this is the float 0.0, the mark of a derivative that is always zero."""
     return isinstance(number, float) and number == 0
 
 
 def dot(left: Iterable[Numbers], right: Iterable[Numbers]) -> Numbers:
     """The sum of products, with no work spent on zeros and ones."""
-    products = [
-        _product(a, b) for a, b in zip(left, right, strict=True) if not (is_zero(a) or is_zero(b))
-    ]
-    return sum(products[1:], products[0]) if products else 0.0
+    products = []
+    for a, b in zip(left, right, strict=True):
+        if not (is_zero(a) or is_zero(b)):
+            products.append(_product(a, b))
+    if not products:
+        return 0.0
+    return sum(products[1:], start=products[0])
 
 
 def _product(a: Numbers, b: Numbers) -> Numbers:
     if isinstance(a, float) and a == 1:
         return b
-    return a if isinstance(b, float) and b == 1 else a * b
+    if isinstance(b, float) and b == 1:
+        return a
+    return a * b
 
 
 def per_row(number: Numbers, rows: int) -> Floats:
-    return number if isinstance(number, np.ndarray) and number.ndim else np.full(rows, number)
+    """An entry of a jet as an array with one value per row, (rows,)."""
+    if isinstance(number, np.ndarray) and number.ndim > 0:
+        return number
+    return np.full(rows, number)
 
 
 def linear_index(_: Response, eta: Sequence[Floats]) -> Jet:
+    """The first index, x'b, as a prediction."""
     return Jet.index(eta, 0)

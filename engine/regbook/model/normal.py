@@ -1,7 +1,11 @@
-"""The normal distribution, exact far into its tails."""
+"""The normal distribution, exact far into its tails.
+
+phi is the standard normal density, and Phi its distribution function (SciPy's `ndtr`).
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import erfcx, ndtr
@@ -12,140 +16,205 @@ from regbook.model.jet import Jet
 
 LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
 FAR_TAIL = -10.0
+LEAST_MASS = 1e-300  # keeps a log finite, in rows that are then redone as the far tail
 
 
 def density(z: Floats) -> Floats:
+    """phi(z)."""
     return np.exp(-0.5 * z * z - LOG_ROOT_TWO_PI)
 
 
 def cdf(z: Floats) -> Jet:
+    """Phi(z), as a function of z."""
     slope = density(z)
     return Jet.of_one(ndtr(z), slope, -z * slope)
 
 
 def log_cdf(z: Floats) -> Jet:
-    """log Phi(z) and its slope, the Mills ratio phi / Phi.
+    """log Phi(z), as a function of z. Its slope is the inverse Mills ratio, phi / Phi."""
+    mass = np.maximum(ndtr(z), LEAST_MASS)
+    value = np.log(mass)
+    mills = density(z) / mass
 
-    Far in the lower tail both come from the slower Phi(z) = erfcx(-z / sqrt 2) exp(-z^2 / 2) / 2.
-    """
-    mass = np.maximum(ndtr(z), 1e-300)
-    value, mills = np.log(mass), density(z) / mass
-    if (far := z < FAR_TAIL).any():
+    # Far in the lower tail, both come from the slower Phi(z) = erfcx(-z / √2) exp(-z^2 / 2) / 2.
+    far = z < FAR_TAIL
+    if far.any():
         scaled = erfcx(z[far] * -np.sqrt(0.5))
-        value[far], mills[far] = (
-            np.log(0.5 * scaled) - 0.5 * z[far] ** 2,
-            np.sqrt(2 / np.pi) / scaled,
-        )
-    return Jet.of_one(value, mills, -mills * np.maximum(mills + z, 0))
+        value[far] = np.log(0.5 * scaled) - 0.5 * z[far] ** 2
+        mills[far] = np.sqrt(2 / np.pi) / scaled
+
+    # mills + z is positive, but for rounding.
+    curvature = -mills * np.maximum(mills + z, 0)
+    return Jet.of_one(value, mills, curvature)
 
 
 def of_standardized(g: Jet, z: Floats, precision: Floats) -> Jet:
-    """g(z) at z = (y - mu) / sigma, as a function of (mu, log sigma). `precision` is 1 / sigma."""
-    slope, curvature = g.first[0], g.second[0][0]
-    mixed = curvature * z + slope
-    cross = mixed * precision
-    return Jet(
+    """g(z) at z = (y - mu) / sigma, as a function of (mu, log sigma).
+
+    `g` comes as a function of z, and `precision` is 1 / sigma.
+    """
+    slope = g.first[0]
+    curvature = g.second[0][0]
+    mixed = curvature * z + slope  # d(z g') / dz
+    return _in_mu_and_s(
         g.value,
-        (-slope * precision, -slope * z),
-        ((curvature * precision**2, cross), (cross, mixed * z)),
+        mu=-slope * precision,
+        s=-slope * z,
+        mu_mu=curvature * precision**2,
+        mu_s=mixed * precision,
+        s_s=mixed * z,
     )
 
 
 def log_density(y: Floats, eta: Sequence[Floats]) -> Jet:
-    """log phi(z) - log sigma, as a function of (mu, log sigma)."""
-    precision = np.exp(-eta[1])
-    z = (y - eta[0]) * precision
-    square, slope = z * z, z * precision
-    second = (
-        (np.broadcast_to(-precision * precision, z.shape), -2 * slope),
-        (-2 * slope, -2 * square),
+    """log phi(z) - log sigma at z = (y - mu) / sigma, as a function of eta = (mu, log sigma)."""
+    mu = eta[0]
+    log_sigma = eta[1]
+    precision = np.exp(-log_sigma)
+    z = (y - mu) * precision
+    square = z * z
+    slope = z * precision
+    return _in_mu_and_s(
+        -0.5 * square - (log_sigma + LOG_ROOT_TWO_PI),
+        mu=slope,
+        s=square - 1,
+        mu_mu=np.broadcast_to(-precision * precision, z.shape),
+        mu_s=-2 * slope,
+        s_s=-2 * square,
     )
-    return Jet(-0.5 * square - (eta[1] + LOG_ROOT_TWO_PI), (slope, square - 1), second)
+
+
+def _in_mu_and_s(
+    value: Numbers, *, mu: Numbers, s: Numbers, mu_mu: Numbers, mu_s: Numbers, s_s: Numbers
+) -> Jet:
+    """A function of mu and s = log sigma. Each keyword says in what its derivative is taken."""
+    return Jet(value, (mu, s), ((mu_mu, mu_s), (mu_s, s_s)))
+
+
+class _End(NamedTuple):
+    """One limit of a window."""
+
+    sign: float  # 1 for the lower, -1 for the upper
+    limit: Numbers
+    z: Floats  # (limit - mu) / sigma
 
 
 class Window:
-    """y* ~ N(mu, sigma^2) between a row's limits, as functions of eta = (mu, log sigma).
+    """y* ~ N(mu, sigma^2) between a row's limits L and U, as functions of eta = (mu, log sigma).
 
-    With a and b the standardized limits, all derivatives are polynomials in M_k = a^k phi(a) - b^k phi(b),
-    or in m_k = M_k / P where P = Phi(b) - Phi(a).
+    With a and b the standardized limits, the chance of the window is P = Phi(b) - Phi(a). All
+    derivatives are polynomials in M_k = a^k phi(a) - b^k phi(b), or in m_k = M_k / P.
     """
 
     def __init__(self, response: Response, eta: Sequence[Floats]) -> None:
-        self.mu, self.sigma = eta[0], np.exp(eta[1])
-        limits = (
-            (1.0, response.lower, response.has_lower),
-            (-1.0, response.upper, response.has_upper),
-        )
-        self.ends = [
-            (sign, limit, (limit - self.mu) / self.sigma)
-            for sign, limit, present in limits
-            if present
-        ]
+        self.mu = eta[0]
+        self.sigma = np.exp(eta[1])
+        self.ends: list[_End] = []
+        if response.has_lower:
+            self.ends.append(self._end(1.0, response.lower))
+        if response.has_upper:
+            self.ends.append(self._end(-1.0, response.upper))
+
+    def _end(self, sign: float, limit: Numbers) -> _End:
+        return _End(sign, limit, z=(limit - self.mu) / self.sigma)
 
     def _tails(self) -> tuple[Floats, Floats | None]:
-        """P = Phi(near) - Phi(far), reflected so that the difference is between small numbers."""
+        """The points with P = Phi(near) - Phi(far). With one limit there is no far one.
+
+        They are reflected so that the difference is between small numbers.
+        """
         if len(self.ends) == 1:
-            sign, _, z = self.ends[0]
-            return -sign * z, None
-        a, b = self.ends[0][2], self.ends[1][2]
-        return np.minimum(b, -a), np.minimum(a, -b)
+            end = self.ends[0]
+            return -end.sign * end.z, None
+        lower, upper = self.ends
+        near = np.minimum(upper.z, -lower.z)
+        far = np.minimum(lower.z, -upper.z)
+        return near, far
 
     @cached_property
     def _mass(self) -> Floats:
+        """P."""
         near, far = self._tails()
-        return ndtr(near) if far is None else ndtr(near) - ndtr(far)
+        if far is None:
+            return ndtr(near)
+        return ndtr(near) - ndtr(far)
 
     @cached_property
     def _log_mass(self) -> Numbers:
+        """log P, even where P underflows."""
         near, far = self._tails()
-        upper = log_cdf(near).value
-        return upper if far is None else upper + np.log(-np.expm1(log_cdf(far).value - upper))
+        log_near = log_cdf(near).value
+        if far is None:
+            return log_near
+        log_ratio = log_cdf(far).value - log_near
+        return log_near + np.log(-np.expm1(log_ratio))
 
     def _moments(self, count: int, log_divisor: Numbers = 0.0) -> list[Floats]:
-        powers = [
-            sign * np.exp(-0.5 * z * z - (LOG_ROOT_TWO_PI + log_divisor))
-            for sign, _, z in self.ends
-        ]
-        moments = [sum(powers[1:], powers[0])]
-        for _ in range(count - 1):
-            powers = [power * z for power, (_, _, z) in zip(powers, self.ends, strict=True)]
-            moments.append(sum(powers[1:], powers[0]))
+        """M_0 to M_(count - 1), each divided by exp(log_divisor). With log P, they are the m_k."""
+        log_constant = LOG_ROOT_TWO_PI + log_divisor
+        terms = []  # each end's part of M_k
+        for end in self.ends:
+            terms.append(end.sign * np.exp(-0.5 * end.z * end.z - log_constant))
+
+        moments = [sum(terms[1:], start=terms[0])]
+        while len(moments) < count:
+            for place, end in enumerate(self.ends):
+                terms[place] = terms[place] * end.z
+            moments.append(sum(terms[1:], start=terms[0]))
         return moments
 
     def probability(self) -> Jet:
+        """P = Pr(L < y* < U)."""
         m0, m1, m2, m3 = self._moments(4)
-        cross = (m2 - m0) / self.sigma
-        return Jet(
-            self._mass, (m0 / self.sigma, m1), ((m1 / self.sigma**2, cross), (cross, m3 - m1))
+        return _in_mu_and_s(
+            self._mass,
+            mu=m0 / self.sigma,
+            s=m1,
+            mu_mu=m1 / self.sigma**2,
+            mu_s=(m2 - m0) / self.sigma,
+            s_s=m3 - m1,
         )
 
     def log_probability(self) -> Jet:
+        """log P."""
         m0, m1, m2, m3 = self._moments(4, self._log_mass)
-        cross = (m2 - m0 - m0 * m1) / self.sigma
-        second = ((m1 - m0 * m0) / self.sigma**2, cross), (cross, m3 - m1 - m1 * m1)
-        return Jet(self._log_mass, (m0 / self.sigma, m1), second)
+        return _in_mu_and_s(
+            self._log_mass,
+            mu=m0 / self.sigma,
+            s=m1,
+            mu_mu=(m1 - m0 * m0) / self.sigma**2,
+            mu_s=(m2 - m0 - m0 * m1) / self.sigma,
+            s_s=m3 - m1 - m1 * m1,
+        )
 
     def censored_mean(self) -> Jet:
-        """E[y] = L Phi(a) + U Phi(-b) + mu P + sigma M_0."""
+        """The mean of y* censored at the limits: E[y] = L Phi(a) + U Phi(-b) + mu P + sigma M_0."""
         m0, m1, m2 = self._moments(3)
-        at_limits = sum(limit * ndtr(sign * z) for sign, limit, z in self.ends if np.any(limit))
-        value = at_limits + self.mu * self._mass + self.sigma * m0
-        return Jet(
-            value,
-            (self._mass, self.sigma * m0),
-            ((m0 / self.sigma, m1), (m1, self.sigma * (m0 + m2))),
+        at_limits: Numbers = 0.0
+        for end in self.ends:
+            if np.any(end.limit):  # the usual limit, zero, adds nothing
+                at_limits = at_limits + end.limit * ndtr(end.sign * end.z)
+        return _in_mu_and_s(
+            at_limits + self.mu * self._mass + self.sigma * m0,
+            mu=self._mass,
+            s=self.sigma * m0,
+            mu_mu=m0 / self.sigma,
+            mu_s=m1,
+            s_s=self.sigma * (m0 + m2),
         )
 
     def conditional_mean(self) -> Jet:
-        """E[y | inside] = mu + sigma m_0."""
+        """The mean within the limits: E[y | L < y* < U] = mu + sigma m_0."""
         m0, m1, m2, m3, m4 = self._moments(5, self._log_mass)
-        m0_mu, m0_s, m1_s = m1 - m0 * m0, m2 - m0 * m1, m3 - m1 - m1 * m1
-        spread = m0 + m0_s
-        cross = m1_s - 2 * m0 * m0_s
-        in_mu = (m0_s - m0 - 2 * m0 * m0_mu) / self.sigma
-        in_s = self.sigma * (spread + m0_s * (1 - m1) + m4 - m2 * (2 + m1) - m0 * m1_s)
-        return Jet(
+        m0_mu = m1 - m0 * m0  # sigma d m_0 / d mu
+        m0_s = m2 - m0 * m1  # d m_0 / d log sigma
+        m1_s = m3 - m1 - m1 * m1  # d m_1 / d log sigma
+        spread = m0 + m0_s  # d (sigma m_0) / d sigma
+        return _in_mu_and_s(
             self.mu + self.sigma * m0,
-            (1 + m0_mu, self.sigma * spread),
-            ((in_mu, cross), (cross, in_s)),
+            mu=1 + m0_mu,
+            s=self.sigma * spread,
+            mu_mu=(m0_s - m0 - 2 * m0 * m0_mu) / self.sigma,
+            mu_s=m1_s - 2 * m0 * m0_s,
+            s_s=self.sigma * (spread + m0_s * (1 - m1) + m4 - m2 * (2 + m1) - m0 * m1_s),
         )

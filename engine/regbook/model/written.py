@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +20,18 @@ from regbook.model.symbolic import Symbolic
 LIMITS = ("lower", "upper")
 TRIAL_ROWS = 2_000
 TRIAL_INDICES = np.array([-2.1, -0.9, -0.2, 0.1, 0.4, 0.7, 1.3, 2.4])
+TRIAL_PARAMETER = 0.3  # suits a scale, a log or a share
+TRIAL_SHARE = 0.3
+MASS_TOLERANCE = 1e-9  # how far from 1 the probabilities of 0 and 1 may add up
+FAR_MULTIPLE = 50  # of the largest outcome: an index so far out stands for infinity
 
 
 @dataclass(frozen=True, eq=False)
 class Written:
-    """An expression in y, the limits, and the indices: xb, then one for each parameter."""
+    """One row's log likelihood, as an expression in y, the limits, xb and some parameters.
+
+    Its indices are xb, and then one for each parameter.
+    """
 
     node: Node
     parameters: tuple[str, ...]
@@ -33,29 +41,35 @@ class Written:
         return Symbolic.of(self.node, ("xb", *self.parameters))
 
     def __call__(self, response: Response, eta: Sequence[Floats]) -> Jet:
+        """The log likelihood of a block of rows, with its derivatives in the indices."""
         # A parameter's index is the same in every row, and one number is cheaper to carry.
-        return self._symbolic.jet(
-            self._values(response, eta[0], [float(each[:1].sum()) for each in eta[1:]])
-        )
+        # The sum gives the first row's, and 0 in a block without rows.
+        scalars = [float(index[:1].sum()) for index in eta[1:]]
+        return self._symbolic.jet(self._values(response, eta[0], scalars))
 
     def value(self, response: Response, xb: Numbers, scalars: Sequence[float]) -> Floats:
-        return per_row(evaluate(self.node, self._values(response, xb, scalars)), len(response.y))
+        """Each row's log likelihood, (n,), with the parameters at `scalars`."""
+        loglik = evaluate(self.node, self._values(response, xb, scalars))
+        return per_row(loglik, len(response.y))
 
     def _values(
         self, response: Response, xb: Numbers, scalars: Sequence[float]
     ) -> dict[str, Numbers]:
-        given = {"y": response.y, "xb": xb, "lower": response.lower, "upper": response.upper}
-        return given | dict(zip(self.parameters, scalars, strict=True))
+        """The value of each name that the expression may use."""
+        values = {"y": response.y, "xb": xb, "lower": response.lower, "upper": response.upper}
+        values.update(zip(self.parameters, scalars, strict=True))
+        return values
 
     @property
     def uses_limits(self) -> bool:
+        """Whether the expression names `lower` or `upper`."""
         return not set(LIMITS).isdisjoint(names(self.node))
 
     def _tried(self, y: float) -> Floats:
-        """At a few indices, (indices,), with the parameters at a value that suits a scale, a log or a share."""
-        return self.value(
-            Response(np.full(len(TRIAL_INDICES), y)), TRIAL_INDICES, [0.3] * len(self.parameters)
-        )
+        """The log likelihood of one outcome at each of the trial indices."""
+        response = Response(np.full(len(TRIAL_INDICES), y))
+        scalars = [TRIAL_PARAMETER] * len(self.parameters)
+        return self.value(response, TRIAL_INDICES, scalars)
 
     @cached_property
     def of_event(self) -> bool:
@@ -63,85 +77,151 @@ class Written:
         with np.errstate(all="ignore"):
             mass = np.exp(self._tried(0)) + np.exp(self._tried(1))
         defined = mass[np.isfinite(mass)]
-        return (
-            not self.uses_limits and len(defined) > 1 and np.allclose(defined, 1, rtol=0, atol=1e-9)
-        )
+        if self.uses_limits or len(defined) < 2:
+            return False
+        return np.allclose(defined, 1, rtol=0, atol=MASS_TOLERANCE)
 
     @cached_property
     def of_share(self) -> bool:
-        """Whether it is also linear in y, and so a quasi-likelihood for a share."""
+        """Whether it is of an event and also linear in y, and so a quasi-likelihood for a share."""
+        if not self.of_event:
+            return False
         with np.errstate(all="ignore"):
-            between = 0.7 * self._tried(0) + 0.3 * self._tried(1)
-        return self.of_event and np.allclose(self._tried(0.3), between, equal_nan=True)
+            if_linear = (1 - TRIAL_SHARE) * self._tried(0) + TRIAL_SHARE * self._tried(1)
+        return np.allclose(self._tried(TRIAL_SHARE), if_linear, equal_nan=True)
+
+
+class _Guess(NamedTuple):
+    """A point that the solver might start from."""
+
+    coefficients: Floats
+    scalars: list[float]
 
 
 def starting_values(loglik: Written, design: Design) -> Floats:
-    """The best of some guesses. Nothing says whether xb is a mean, its log or a latent index, nor whether a parameter
-    is a spread, its log or its inverse, so each reading is tried on a few rows, one parameter at a time."""
-    y, matrix = design.response.y, design.regressors.matrix
-    mean, unit = design.mean(y), np.eye(1, matrix.width)[0]
-    slopes, spread = [mean * unit], np.sqrt(design.mean((y - mean) ** 2))
-    if not loglik.of_event:
-        fitted, _, residuals = least_squares(design)
-        slopes, spread = [fitted, *slopes], np.sqrt(design.mean(residuals * residuals))
-    slopes += [
-        each * unit
-        for each in (0, np.log(abs(mean)), -np.log(abs(mean)), np.log(mean / (1 - mean)), 1 / mean)
-    ]
-    guesses = [
-        0,
-        1,
-        0.3,
-        *(spread**power for power in (1, 2, -1, -2)),
-        *(k * np.log(spread) for k in (1, 2, -1, -2)),
-    ]
-    rows = np.unique(
-        np.r_[np.linspace(0, design.rows - 1, TRIAL_ROWS).astype(int), y.argmin(), y.argmax()]
-    )
-    response, block, weights = (
-        design.response[rows],
-        matrix[rows],
-        design.weights_within(None)[rows],
-    )
+    """The best of some guesses at the coefficients and then the parameters, in one vector.
 
-    def merit(guess: tuple[Floats, list[float]]) -> tuple[int, float]:
-        values = loglik.value(response, block.dot(guess[0]), guess[1])
-        finite = np.isfinite(values)
-        return int(finite.sum()), float(weights[finite] @ values[finite])
+    Nothing says whether xb is a mean, its log or a latent index, nor whether a parameter is a
+    spread, its log or its inverse. So each reading is tried on a few rows.
+    """
+    y = design.response.y
+    mean = design.mean(y)
+    candidates = _constant_guesses(mean, design.regressors.matrix.width)
+    if loglik.of_event:
+        spread = np.sqrt(design.mean((y - mean) ** 2))
+    else:
+        coefficients, _, residuals = least_squares(design)
+        candidates.insert(0, coefficients)
+        spread = np.sqrt(design.mean(residuals * residuals))
 
-    def refined(theta: Floats) -> tuple[Floats, list[float]]:
-        best = max(((theta, [guess] * len(loglik.parameters)) for guess in guesses), key=merit)
-        for at in range(len(loglik.parameters) if len(loglik.parameters) > 1 else 0):
-            best = max(
-                ((theta, [*best[1][:at], guess, *best[1][at + 1 :]]) for guess in guesses),
-                key=merit,
-            )
+    trial = _Trial(loglik, design)
+    values = _parameter_guesses(spread)
+    guesses = []
+    for coefficients in candidates:
+        if np.isfinite(coefficients).all():
+            guesses.append(trial.with_best_scalars(coefficients, values))
+    best = max(guesses, key=trial.merit)
+    return np.append(best.coefficients, best.scalars)
+
+
+def _constant_guesses(mean: float, width: int) -> list[Floats]:
+    """Coefficients with an intercept alone, for each way in which xb might give the mean."""
+    log_mean = np.log(abs(mean))
+    log_odds = np.log(mean / (1 - mean))
+    intercepts = (mean, 0, log_mean, -log_mean, log_odds, 1 / mean)
+    intercept_alone = np.eye(1, width)[0]
+    return [intercept * intercept_alone for intercept in intercepts]
+
+
+def _parameter_guesses(spread: float) -> list[float]:
+    """Plain numbers; then a standard deviation, a variance and their inverses; then their logs."""
+    powers = (1, 2, -1, -2)
+    guesses = [0, 1, TRIAL_PARAMETER]
+    for power in powers:
+        guesses.append(spread**power)
+    for power in powers:
+        guesses.append(power * np.log(spread))
+    return guesses
+
+
+class _Trial:
+    """Guesses, judged on evenly spaced rows and those with the least and greatest outcome."""
+
+    def __init__(self, loglik: Written, design: Design) -> None:
+        y = design.response.y
+        spaced = np.linspace(0, design.rows - 1, TRIAL_ROWS).astype(int)
+        rows = np.unique(np.append(spaced, [y.argmin(), y.argmax()]))
+        self.loglik = loglik
+        self.response = design.response[rows]
+        self.matrix = design.regressors.matrix[rows]
+        self.weights = design.weights_within(None)[rows]
+
+    def merit(self, guess: _Guess) -> tuple[int, float]:
+        """How many rows have a finite log likelihood and, to break ties, its sum in them."""
+        xb = self.matrix.dot(guess.coefficients)
+        logliks = self.loglik.value(self.response, xb, guess.scalars)
+        finite = np.isfinite(logliks)
+        return int(finite.sum()), float(self.weights[finite] @ logliks[finite])
+
+    def with_best_scalars(self, coefficients: Floats, values: list[float]) -> _Guess:
+        """The best of the values for all parameters at once, and then for one at a time."""
+        count = len(self.loglik.parameters)
+        if count == 0:
+            return _Guess(coefficients, [])
+
+        all_alike = [_Guess(coefficients, [value] * count) for value in values]
+        best = max(all_alike, key=self.merit)
+        if count == 1:
+            return best
+
+        for place in range(count):
+            variations = []
+            for value in values:
+                scalars = best.scalars.copy()
+                scalars[place] = value
+                variations.append(_Guess(coefficients, scalars))
+            best = max(variations, key=self.merit)
         return best
-
-    candidates = [theta for theta in slopes if np.isfinite(theta).all()]
-    starts = [refined(theta) if loglik.parameters else (theta, []) for theta in candidates]
-    return np.append(*max(starts, key=merit))
 
 
 def far_index(design: Design) -> float:
-    return 50 * (1 + float(np.abs(design.response.y).max()))
+    """A value of xb far beyond any that could fit an outcome."""
+    largest_outcome = float(np.abs(design.response.y).max())
+    return FAR_MULTIPLE * (1 + largest_outcome)
 
 
 def sides(loglik: Written, design: Design, start: Floats) -> Floats:
-    """1 or -1 where a row's likelihood rises for ever as xb goes that way, else 0."""
-    matrix, scalars = design.regressors.matrix, list(start[design.regressors.matrix.width :])
+    """1 or -1 where a row's likelihood rises for ever as xb goes that way, else 0, (n,).
+
+    `start` holds the coefficients and then the parameters.
+    """
+    matrix = design.regressors.matrix
+    coefficients = start[: matrix.width]
+    scalars = list(start[matrix.width :])
     if loglik.of_event:
-        logs = loglik.value(Response(np.ones(len(TRIAL_INDICES))), TRIAL_INDICES, scalars)
-        rises = np.sign(np.diff(logs))
-        return np.trunc(2 * design.response.y - 1) * (rises[0] if (rises == rises[0]).all() else 0)
+        # 1 for an event, -1 for none, and 0 for a share between them.
+        outcome_sides = np.trunc(2 * design.response.y - 1)
+        return outcome_sides * _side_of_events(loglik, scalars)
+
     far = far_index(design)
 
     def block_sides(rows: slice) -> Floats:
         response = design.response[rows]
-        here = loglik.value(response, matrix[rows].dot(start[: matrix.width]), scalars)
-        below, above = (loglik.value(response, sign * far, scalars) for sign in (-1, 1))
-        return np.subtract(
-            (above >= here) & (above > below), (below >= here) & (below > above), dtype=float
-        )
+        here = loglik.value(response, matrix[rows].dot(coefficients), scalars)
+        below = loglik.value(response, -far, scalars)
+        above = loglik.value(response, far, scalars)
+        rises_upward = (above >= here) & (above > below)
+        rises_downward = (below >= here) & (below > above)
+        return np.subtract(rises_upward, rises_downward, dtype=float)
 
     return np.concatenate(in_order(block_sides, matrix.blocks))
+
+
+def _side_of_events(loglik: Written, scalars: Sequence[float]) -> float:
+    """1 if an event grows more likely with xb, -1 if less likely, and 0 if it is not monotone."""
+    events = Response(np.ones(len(TRIAL_INDICES)))
+    logliks = loglik.value(events, TRIAL_INDICES, scalars)
+    directions = np.sign(np.diff(logliks))
+    if (directions == directions[0]).all():
+        return directions[0]
+    return 0
