@@ -1,7 +1,8 @@
 """Expressions in a model's coefficients, for `combination` and for a test's `equations`.
 
-A name in backticks is always one coefficient. Outside backticks, what is spelled like a term is that term's
-coefficient, so `exper^2` is never a coefficient squared. What could be read both ways is refused.
+A name in backticks is always one coefficient. Outside backticks, what is spelled like a term is
+that term's coefficient, so `exper^2` is never a coefficient squared. What could be read both ways
+is refused.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 
 from regbook.arrays import Floats
 from regbook.data.dataset import Dataset
-from regbook.errors import refusal
+from regbook.errors import RegbookError, refusal
 from regbook.expressions.derivative import derivative
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.parse import parse
@@ -47,112 +48,144 @@ TICKED = "\0"  # marks a name that stood in backticks, which the parser forgets
 
 @dataclass(frozen=True)
 class Formula:
-    """Its names are those of a fit's estimated coefficients."""
+    """An expression whose names are those of a fit's estimated coefficients."""
 
     node: Node
     dropped: tuple[str, ...] = ()  # coefficients that it uses and that the fit could not estimate
 
     def at(self, found: Estimates) -> tuple[float, Floats]:
-        """The value, and the gradient in the coefficients."""
-        places = {subject.term: at for at, subject in enumerate(found.subjects)}
-        values = {name: found.values[places[name]] for name in names(self.node)}
+        """The value at the coefficients `found`, and the gradient in them, (coefficients,)."""
+        places = {subject.term: place for place, subject in enumerate(found.subjects)}
+        values = {}
+        for name in names(self.node):
+            values[name] = found.values[places[name]]
+
         gradient = np.zeros(len(places))
         for name in values:
-            gradient[places[name]] = evaluate(derivative(self.node, name), values)
+            slope = derivative(self.node, name)
+            gradient[places[name]] = evaluate(slope, values)
         return float(evaluate(self.node, values)), gradient
 
 
 def measure(formulas: Sequence[Formula], fit: Fit) -> Estimates:
+    """The formulas' values in a fit, with their Jacobian in its parameters."""
     found = coefficients(fit).as_shown()
-    values, gradients = map(
-        np.array, zip(*(formula.at(found) for formula in formulas), strict=True)
-    )
-    return Estimates.of([Subject()] * len(formulas), values, gradients @ found.jacobian)
+    values = []
+    gradients = []
+    for formula in formulas:
+        value, gradient = formula.at(found)
+        values.append(value)
+        gradients.append(gradient)
+    jacobian = np.array(gradients) @ found.jacobian
+    return Estimates.of([Subject()] * len(formulas), np.array(values), jacobian)
 
 
 def formula_in(request: Request, text: str) -> Formula | None:
-    """None if the column lacks one of the coefficients. A base level's is zero."""
+    """The formula that a text means in one column; None if that lacks one of its coefficients."""
     vocabulary = Vocabulary.of(request.spec, request.model, request.design.sample.dataset)
     node = _read(_parsed(text), vocabulary)
-    records = {
-        name: record for name in names(node) if (record := vocabulary.record(name, request.fit))
-    }
-    return _in_records(node, records) if len(records) == len(names(node)) else None
+    records = {}
+    for name in names(node):
+        record = vocabulary.record(name, request.fit)
+        if record is None:
+            return None
+        records[name] = record
+    return _in_records(node, records)
 
 
 def _in_records(node: Node, records: Mapping[str, TermRecord]) -> Formula:
-    leaves: dict[str, Node] = {
-        name: Name(record.name) if record.status == "estimated" else Number(0.0)
-        for name, record in records.items()
-    }
-    dropped = tuple(
-        record.name for record in records.values() if record.status not in ("estimated", "base")
-    )
-    return Formula(substitute(node, leaves), dropped)
+    """The expression in the fit's own names. A coefficient that was not estimated is zero."""
+    leaves: dict[str, Node] = {}
+    dropped = []
+    for name, record in records.items():
+        if record.status == "estimated":
+            leaves[name] = Name(record.name)
+            continue
+        leaves[name] = Number(0.0)
+        if record.status != "base":  # a base level's is zero by definition
+            dropped.append(record.name)
+    return Formula(substitute(node, leaves), tuple(dropped))
 
 
 def check_formula(spec: Spec, quantity: Selective, text: str, dataset: Dataset) -> None:
-    """Some model must have all its coefficients, and it must mean the same in all that do."""
+    """Refuses a formula, before any fit, unless it has one meaning in the quantity's models.
+
+    Some model must have all its coefficients, and it must mean the same in all that do.
+    """
     parsed = _parsed(text)
     vocabularies = [Vocabulary.of(spec, model, dataset) for model in models_of(spec, quantity)]
-    readings = [(_read(parsed, each), each) for each in vocabularies]
-    complete = {node for node, known in readings if all(name in known for name in names(node))}
-    if not complete:
-        lacking = min(
-            ([name for name in names(node) if name not in known] for node, known in readings),
-            key=len,
-        )
-        if any(lacking[0] in each for each in vocabularies):
-            raise refusal(
-                f"No one model has all the coefficients in '{text}'.", "Put them in one model."
-            )
-        raise no_such_coefficient(lacking[0], vocabularies)
-    if len(complete) > 1:
+    meanings = set()
+    shortfalls = []  # for each model that lacks coefficients, their names
+    for vocabulary in vocabularies:
+        node = _read(parsed, vocabulary)
+        lacking = [name for name in names(node) if name not in vocabulary]
+        if lacking:
+            shortfalls.append(lacking)
+        else:
+            meanings.add(node)
+
+    if len(meanings) > 1:
         cause = f"In '{text}', what is a term of some models would be arithmetic in others."
         raise refusal(cause, "Put each coefficient's name in backticks.")
+    if not meanings:
+        # Go by the model that comes closest.
+        missing = min(shortfalls, key=len)[0]
+        if any(missing in vocabulary for vocabulary in vocabularies):
+            cause = f"No one model has all the coefficients in '{text}'."
+            raise refusal(cause, "Put them in one model.")
+        raise no_such_coefficient(missing, vocabularies)
 
 
 def _parsed(text: str) -> Node:
+    """The text's expression, in which each name that stood in backticks starts with `TICKED`."""
     parse(text)  # its faults quote the text as written
+    # Going backwards, each mark leaves the places of the tokens before it as they are.
     for token in reversed(list(tokenize(text))):
         if text[token.start] == "`":
-            text = f"{text[: token.start + 1]}{TICKED}{text[token.start + 1 :]}"
+            inside = token.start + 1
+            text = text[:inside] + TICKED + text[inside:]
     return parse(text)
 
 
 def _read(node: Node, vocabulary: Vocabulary) -> Node:
+    """The expression in one model's coefficients: each part that spells a term becomes a name."""
     match node:
         case Name(name):
             return Name(name.removeprefix(TICKED))
         case Text():
-            raise refusal(
-                f"{show(node)} is text.", "A coefficient's name goes in `backticks`, not in quotes."
-            )
+            remedy = "A coefficient's name goes in `backticks`, not in quotes."
+            raise refusal(f"{show(node)} is text.", remedy)
         case Call(function, arguments):
-            if not any(name.startswith(TICKED) for name in names(node)) and _is_term(
-                node, vocabulary
-            ):
+            has_backticks = any(name.startswith(TICKED) for name in names(node))
+            if not has_backticks and _is_term(node, vocabulary):
                 return Name(show(node))
             if function not in SMOOTH:
-                cause = f"'{show(node).replace(TICKED, '')}' is neither a term nor a smooth function of coefficients."
+                written = show(node).replace(TICKED, "")
+                cause = f"'{written}' is neither a term nor a smooth function of coefficients."
                 raise refusal(cause, "Put a coefficient's name in backticks.")
-            return Call(function, tuple(_read(argument, vocabulary) for argument in arguments))
+            read_arguments = tuple(_read(argument, vocabulary) for argument in arguments)
+            return Call(function, read_arguments)
     return node
 
 
 def _is_term(node: Call, vocabulary: Vocabulary) -> bool:
+    """Whether a call spells a term. One that may also be arithmetic on coefficients is refused."""
     written = show(node)
     match node:
         case Call("^", (Name(), Number())):
             return True
         case Call("*", (Name(left), Name(right))) if f"{left}:{right}" in vocabulary:
-            term = f"{left}:{right}"
+            raise _ambiguous(node, term=f"{left}:{right}")
         case Call(function, _) if function in ARITHMETIC and written in vocabulary:
-            term = written
-        case _:
-            return written in vocabulary
-    in_backticks = show(
-        substitute(node, {name: Name(TICKED + name) for name in names(node)})
-    ).replace(TICKED, "")
-    cause = f"'{written}' may mean the coefficient of {term}, or arithmetic on coefficients."
-    raise refusal(cause, f"Write `{term}` for the first, or {in_backticks} for the second.")
+            raise _ambiguous(node, term=written)
+    return written in vocabulary
+
+
+def _ambiguous(node: Call, term: str) -> RegbookError:
+    # A name with the mark is an odd one, which is shown in backticks.
+    marked = {name: Name(TICKED + name) for name in names(node)}
+    in_backticks = show(substitute(node, marked)).replace(TICKED, "")
+    return refusal(
+        f"'{show(node)}' may mean the coefficient of {term}, or arithmetic on coefficients.",
+        f"Write `{term}` for the first, or {in_backticks} for the second.",
+    )

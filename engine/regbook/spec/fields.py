@@ -1,4 +1,4 @@
-"""What the sections of a spec are made of: a strict base class, and kinds of value that several keys share."""
+"""What a spec's sections are made of: a strict base class, and kinds of value that keys share."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,12 +13,17 @@ from regbook.spec.faults import Unknown, as_value_error
 
 T = TypeVar("T")
 
+MOST_KEYS_SHOWN = 20
+
 
 class Section(BaseModel):
+    """A mapping in a spec. It is frozen, and refuses unknown keys and infinite numbers."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     @classmethod
     def written_keys(cls) -> tuple[str, ...]:
+        """The section's keys, as users write them."""
         return tuple(field.alias or name for name, field in cls.model_fields.items())
 
     @model_validator(mode="before")
@@ -29,13 +34,15 @@ class Section(BaseModel):
             return value
         known = cls.written_keys()
         if not isinstance(value, dict):
-            raise ValueError(
-                Fault(
-                    "It must be a mapping, as in {key: value}.",
-                    f"Its keys are: {listing(known, 20)}.",
-                )
-            )
-        return {key: item if key in known else Unknown(known) for key, item in value.items()}
+            cause = "It must be a mapping, as in {key: value}."
+            remedy = f"Its keys are: {listing(known, MOST_KEYS_SHOWN)}."
+            raise ValueError(Fault(cause, remedy))
+
+        marked = dict(value)
+        for name in value:
+            if name not in known:
+                marked[name] = Unknown(known)
+        return marked
 
     @model_validator(mode="after")
     def _checked(self) -> Self:
@@ -53,7 +60,7 @@ def key(default: Any, description: str, **constraints: Any) -> Any:
 
 
 def checked(check: Callable[[Any], object]) -> AfterValidator:
-    """Keeps the value, unless `check` refuses it."""
+    """An annotation that keeps the value, unless `check` refuses it."""
 
     def validate(value: Any) -> Any:
         with as_value_error():
@@ -64,29 +71,35 @@ def checked(check: Callable[[Any], object]) -> AfterValidator:
 
 
 def written_as(form: Any, convert: Callable[[Any], object]) -> BeforeValidator:
-    """Users write `form`, and `convert` turns that into the annotated type."""
+    """An annotation by which users write a `form`, and `convert` makes the annotated type of it."""
 
     def validate(value: Any) -> Any:
+        if isinstance(value, Section):
+            return value
         with as_value_error():
-            return value if isinstance(value, Section) else convert(value)
+            return convert(value)
 
     return BeforeValidator(validate, json_schema_input_type=form)
 
 
 def short_for(long_key: str) -> "ShortForm":
-    """A bare text stands for a mapping with this one key."""
-    return ShortForm(
-        lambda value: {long_key: value} if isinstance(value, str) else value,
-        lambda _: {"type": "string"},
-    )
+    """An annotation by which a bare text stands for a mapping with this one key."""
+
+    def as_mapping(value: Any) -> Any:
+        return {long_key: value} if isinstance(value, str) else value
+
+    return ShortForm(as_mapping, json_schema=lambda _: {"type": "string"})
 
 
 @dataclass(frozen=True)
 class ShortForm:
-    """An annotation that accepts a second form beside the type's own, in validation and in the JSON Schema."""
+    """An annotation that accepts a second form beside the type's own.
 
-    convert: Callable[[Any], object]
-    json_schema: Callable[[dict[str, Any]], object]
+    It applies both in validation and in the JSON Schema.
+    """
+
+    convert: Callable[[Any], object]  # makes the type's own form of either
+    json_schema: Callable[[dict[str, Any]], object]  # the short form's, from the type's own
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         return BeforeValidator(self.convert).__get_pydantic_core_schema__(source, handler)
@@ -97,8 +110,9 @@ class ShortForm:
 
 
 def _no_repeats(items: tuple[object, ...]) -> None:
-    if repeated := [item for item, count in Counter(items).items() if count > 1]:
-        raise refusal(f"'{repeated[0]}' is listed twice.", "Keep one.")
+    for item, count in Counter(items).items():
+        if count > 1:
+            raise refusal(f"'{item}' is listed twice.", "Keep one.")
 
 
 def _not_blank(text: str) -> None:
@@ -107,19 +121,24 @@ def _not_blank(text: str) -> None:
 
 
 def unticked(name: str) -> str:
-    """Only expressions need backticks around an odd name, but they are welcome wherever a variable is named."""
-    return name[1:-1] if name.startswith("`") and name.endswith("`") else name
+    """A variable's name without the backticks around it.
+
+    Only expressions need them around an odd name, but they are welcome wherever one is named.
+    """
+    if name.startswith("`") and name.endswith("`"):
+        return name[1:-1]
+    return name
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
 
 
 Level = str  # a code or a label, as written; the variable decides what it means
 Expression = Annotated[str, checked(parse)]
 VariableName = Annotated[str, checked(_not_blank), AfterValidator(unticked)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
-Many = Annotated[
-    tuple[T, ...],
-    ShortForm(
-        lambda value: [value] if isinstance(value, str | dict) else value,
-        lambda full: full["items"],
-    ),
-]
+
+# A list, for which one item may stand alone; and one in which no item may come twice.
+Many = Annotated[tuple[T, ...], ShortForm(_as_list, json_schema=lambda full: full["items"])]
 Distinct = Annotated[Many[T], checked(_no_repeats)]

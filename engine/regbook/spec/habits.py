@@ -1,9 +1,15 @@
-"""What users of Stata and R call our keys, estimators and statistics, where the nearest spelling would mislead."""
+"""What users of Stata and R call our keys, estimators and statistics.
+
+These are the cases in which the nearest spelling would mislead.
+"""
 
 from collections.abc import Iterable
 
 from regbook.errors import did_you_mean
 
+MOST_CHOICES_SHOWN = 30
+
+# Their words: our words for the same thing.
 _OURS = {
     "vce vcov robust cluster": "se",
     "if subset sample filter": "where",
@@ -46,18 +52,26 @@ _NOT_OFFERED = frozenset(
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A remedy for an unknown name: ours for the same thing, else the nearest spelling, else all the choices."""
-    choices, word = list(known), name.casefold()
-    meant = [
-        each
-        for theirs, ours in _OURS.items()
-        if word in theirs.split()
-        for each in ours.split()
-        if each in choices
-    ]
+    """A remedy for an unknown name.
+
+    It offers our word for the same thing, else the nearest spelling, else all the choices.
+    """
+    choices = list(known)
+    word = name.casefold()
+    meant = [repr(ours) for ours in _our_words_for(word) if ours in choices]
     if meant:
-        return f"Did you mean {' or '.join(map(repr, meant))}?"
-    remedy = did_you_mean(name, choices)
-    if choices and len(choices) <= 30 and (word in _NOT_OFFERED or not remedy.endswith("?")):
+        return f"Did you mean {' or '.join(meant)}?"
+
+    by_spelling = did_you_mean(name, choices)
+    has_suggestion = by_spelling.endswith("?") and word not in _NOT_OFFERED
+    if not has_suggestion and 0 < len(choices) <= MOST_CHOICES_SHOWN:
         return f"Choose from: {', '.join(choices)}."
-    return remedy
+    return by_spelling
+
+
+def _our_words_for(word: str) -> list[str]:
+    words = []
+    for theirs, ours in _OURS.items():
+        if word in theirs.split():
+            words.extend(ours.split())
+    return words
