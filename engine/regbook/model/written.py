@@ -125,7 +125,11 @@ def starting_values(loglik: Written, design: Design) -> Floats:
 
 
 def _constant_guesses(mean: float, width: int) -> list[Floats]:
-    """Coefficients with an intercept alone, for each way in which xb might give the mean."""
+    """Coefficients with an intercept alone, for each way in which xb might give the mean.
+
+    A way that cannot give this mean has an intercept that is not finite.
+    """
+    mean = np.float64(mean)  # Python's own float would raise at a mean of 0 or 1
     log_mean = np.log(abs(mean))
     log_odds = np.log(mean / (1 - mean))
     intercepts = (mean, 0, log_mean, -log_mean, log_odds, 1 / mean)
