@@ -1,4 +1,6 @@
-"""The cost of bare passes over the core benchmark's matrix, on the engine's own blocks and threads."""
+"""The cost of bare passes over the core benchmark's matrix, on the engine's blocks and threads."""
+
+from argparse import Namespace
 
 import numpy as np
 from timing import best_time, row
@@ -6,14 +8,23 @@ from timing import best_time, row
 from regbook.design.blocks import in_order, threads
 from regbook.design.matrix import Matrix
 
+ROWS = 1_000_000
+COLUMNS = 23
 
-def passes(_) -> None:
+
+def passes(_: Namespace) -> None:
+    """Prints a row of the table for each kind of pass."""
     random = np.random.default_rng(0)
-    matrix, weights = Matrix(random.normal(size=(23, 1_000_000))), random.random(1_000_000)
+    matrix = Matrix(random.normal(size=(COLUMNS, ROWS)))
+    weights = random.random(ROWS)
 
     def write() -> None:
         copy = np.empty_like(matrix.dense)
-        in_order(lambda rows: np.copyto(copy[:, rows], matrix.dense[:, rows]), matrix.blocks)
+
+        def copy_block(rows: slice) -> None:
+            np.copyto(copy[:, rows], matrix.dense[:, rows])
+
+        in_order(copy_block, matrix.blocks)
 
     with threads():
         row("Floor: writing X once", best_time(write))

@@ -12,37 +12,51 @@ CLUSTERED = {"outcome": "y", "regressors": REGRESSORS, "se": {"cluster": "firm"}
 HOURS = {**CLUSTERED, "outcome": "hours", "limits": {"lower": 0}}
 TWO_WAY = {"outcome": "y", "regressors": TEN, "absorb": ["firm", "year"], "se": {"cluster": "firm"}}
 PANEL = {"outcome": "y", "regressors": TEN[:6], "se": "classical"}
-FIFTY = [
-    [*TEN[: 1 + n % 10], *["female", "age", "age^2", "factor(region)"][: n // 10]]
-    for n in range(50)
-]
+PLAIN = {**CLUSTERED, "se": "classical"}
+WIDE = {**CLUSTERED, "regressors": [f"x{number}" for number in range(300)]}
 SETS = {f"with_{name}": [name] for name in TEN[1:9]}
+GRID = {"outcome": "y", "regressors": ["x0", "female", "age"], "vary": {"controls": list(SETS)}}
+
+FITTERS = ("pyfixest", "statsmodels", "fixest")
+MEDIUM = partial(cross_section, 100_000)
+MANY_REGIONS = partial(cross_section, 200_000, regions=500)
 
 
 @dataclass(frozen=True)
 class Job:
+    """One thing to time: a model on some data, and perhaps a quantity of it."""
+
     title: str
     data: Callable[[], DataFrame]
     estimator: str
-    model: dict
+    model: dict  # its keys, as in a spec
     peers: tuple[str, ...]
     quantity: dict | None = None
     without_fit: bool = False  # time the quantity alone: the run with it, less the run without
-    spec: dict = field(default_factory=dict)
-    for_peers: dict = field(default_factory=dict)
-    # Peers' errors differ by small-sample factors, and for probit by using the expected information.
+    spec: dict = field(default_factory=dict)  # further sections of the spec
+    for_peers: dict = field(default_factory=dict)  # further settings for the peers' scripts
+    # Relative, for an estimate and for its error. Peers' errors differ by small-sample factors,
+    # and for probit by using the expected information.
     tolerance: tuple[float, float] = (1e-4, 1e-2)
 
 
-def _with_text_ids():
-    return cross_section().assign(firm=lambda frame: "firm-" + frame.firm.astype(str))
+def _with_text_ids() -> DataFrame:
+    frame = cross_section()
+    return frame.assign(firm="firm-" + frame.firm.astype(str))
 
 
-FITTERS = ("pyfixest", "statsmodels", "fixest")
-MEDIUM = partial(cross_section, 100_000)
-PLAIN = {**CLUSTERED, "se": "classical"}
-WIDE = {**CLUSTERED, "regressors": [f"x{number}" for number in range(300)]}
-GRID = {"outcome": "y", "regressors": ["x0", "female", "age"], "vary": {"controls": list(SETS)}}
+def _fifty_sets_of_regressors() -> list[list[str]]:
+    """One to ten of the normal regressors, with none to four of the other terms."""
+    others = ["female", "age", "age^2", "factor(region)"]
+    sets = []
+    for other_count in range(len(others) + 1):
+        for normal_count in range(1, len(TEN) + 1):
+            sets.append(TEN[:normal_count] + others[:other_count])
+    return sets
+
+
+FIFTY = _fifty_sets_of_regressors()
+FIFTY_MODELS = {f"m{number}": {"regressors": terms} for number, terms in enumerate(FIFTY)}
 
 JOBS = {
     "lpm": Job("LPM", cross_section, "lpm", CLUSTERED, FITTERS),
@@ -54,42 +68,46 @@ JOBS = {
         cross_section,
         "logit",
         CLUSTERED,
-        ("get_margeff",),
-        {"type": "effects"},
-        True,
+        peers=("get_margeff",),
+        quantity={"type": "effects"},
+        without_fit=True,
     ),
     "by": Job(
         "All effects by sex, 100,000 rows",
         MEDIUM,
         "logit",
         PLAIN,
-        ("marginaleffects",),
-        {"type": "effects", "by": "female"},
-        True,
+        peers=("marginaleffects",),
+        quantity={"type": "effects", "by": "female"},
+        without_fit=True,
     ),
     "at": Job(
         "Three effects at ten ages, 100,000 rows",
         MEDIUM,
         "logit",
         PLAIN,
-        ("marginaleffects",),
-        {"type": "effects", "of": ["x0", "female", "age"], "at": {"age": list(range(20, 70, 5))}},
-        True,
+        peers=("marginaleffects",),
+        quantity={
+            "type": "effects",
+            "of": ["x0", "female", "age"],
+            "at": {"age": list(range(20, 70, 5))},
+        },
+        without_fit=True,
     ),
     "bootstrap": Job(
         "999 logit replicates, 26,200 rows",
         union_like,
         "logit",
         {**PANEL, "se": {"bootstrap": 999}},
-        ("statsmodels_bootstrap",),
+        peers=("statsmodels_bootstrap",),
     ),
     "grid": Job(
         "256 control subsets x 3 estimators, 26,000 rows",
         partial(cross_section, 26_000),
         "logit",
         {**GRID, "estimators": ["lpm", "probit", "logit"]},
-        ("statsmodels_grid",),
-        {"type": "effects", "of": ["x0"]},
+        peers=("statsmodels_grid",),
+        quantity={"type": "effects", "of": ["x0"]},
         spec={"controls": SETS},
     ),
     "two_way_lpm": Job(
@@ -103,7 +121,7 @@ JOBS = {
         worker_firm,
         "ols",
         {**TWO_WAY, "outcome": "wage", "absorb": ["worker", "firm"]},
-        ("fixest",),
+        peers=("fixest",),
     ),
     # gretl's nodes are not adaptive, so its estimates are only near the maximum.
     "re_probit": Job(
@@ -111,7 +129,7 @@ JOBS = {
         union_like,
         "re_probit",
         PANEL,
-        ("gretl",),
+        peers=("gretl",),
         spec={"data": {"panel": "person"}},
         tolerance=(1e-2, 2e-2),
     ),
@@ -120,7 +138,7 @@ JOBS = {
         union_like,
         "conditional_logit",
         PANEL,
-        ("clogit",),
+        peers=("clogit",),
         spec={"data": {"panel": "person"}},
     ),
     "wide": Job(
@@ -128,30 +146,30 @@ JOBS = {
         partial(cross_section, 200_000, 300),
         "logit",
         WIDE,
-        FITTERS,
+        peers=FITTERS,
     ),
     "levels": Job(
         "Logit, a 500-level factor, 200,000 rows",
-        partial(cross_section, 200_000, regions=500),
+        MANY_REGIONS,
         "logit",
         CLUSTERED,
-        ("fixest_absorbing", "fixest"),
+        peers=("fixest_absorbing", "fixest"),
     ),
     "levels_absorbed": Job(
         "The same with `absorb`",
-        partial(cross_section, 200_000, regions=500),
+        MANY_REGIONS,
         "logit",
         {**CLUSTERED, "regressors": REGRESSORS[:-1], "absorb": ["region"]},
-        ("fixest",),
+        peers=("fixest",),
     ),
     "level_effects": Job(
         "All 511 effects of the logit with that factor",
-        partial(cross_section, 200_000, regions=500),
+        MANY_REGIONS,
         "logit",
         CLUSTERED,
-        (),
-        {"type": "effects"},
-        True,
+        peers=(),
+        quantity={"type": "effects"},
+        without_fit=True,
     ),
     "rare": Job(
         "Logit, a 0.1% outcome", partial(cross_section, shift=-3.6), "logit", CLUSTERED, FITTERS
@@ -166,14 +184,14 @@ JOBS = {
             "limits": {"lower": 0, "upper": 1},
             "weights": {"sampling": "weight"},
         },
-        ("AER",),
+        peers=("AER",),
     ),
     "text_ids": Job(
         "Logit, text cluster ids",
         _with_text_ids,
         "logit",
         CLUSTERED,
-        FITTERS,
+        peers=FITTERS,
         for_peers={"text_ids": True},
     ),
     "fifty": Job(
@@ -181,10 +199,8 @@ JOBS = {
         MEDIUM,
         "logit",
         CLUSTERED,
-        ("fixest_models",),
-        spec={
-            "models": {f"m{number}": {"regressors": terms} for number, terms in enumerate(FIFTY)}
-        },
+        peers=("fixest_models",),
+        spec={"models": FIFTY_MODELS},
         for_peers={"models": FIFTY},
     ),
 }

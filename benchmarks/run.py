@@ -1,4 +1,7 @@
-"""Reruns the comparisons, peers beside regbook, and prints a Markdown table. It stops if any numbers disagree."""
+"""Reruns the comparisons, peers beside regbook, and prints a Markdown table.
+
+It stops if any numbers disagree.
+"""
 
 import argparse
 import platform
@@ -13,6 +16,7 @@ from timing import HEADER
 
 from regbook.design.blocks import available_cores
 
+# Benchmarks that print their own rows.
 OTHERS = {
     "floor": floor.passes,
     "cold": commands.cold,
@@ -23,10 +27,12 @@ OTHERS = {
 }
 
 
-def main() -> None:
+def read_options() -> argparse.Namespace:
+    """The command's options. `jobs` holds all the names if none was given."""
+    names = [*JOBS, *OTHERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "jobs", nargs="*", metavar="JOB", help=f"default: all of {', '.join([*JOBS, *OTHERS])}"
+        "jobs", nargs="*", metavar="JOB", default=names, help=f"default: all of {', '.join(names)}"
     )
     parser.add_argument(
         "--python", default=sys.executable, help="a Python with the `benchmarks` extra"
@@ -37,20 +43,28 @@ def main() -> None:
     )
     parser.add_argument("--alone", action="store_true", help="time regbook only")
     options = parser.parse_args()
-    if unknown := set(options.jobs) - {*JOBS, *OTHERS}:
+
+    unknown = set(options.jobs) - set(names)
+    if unknown:
         parser.error(f"no such job: {', '.join(unknown)}")
-    print(
-        f"{platform.machine()}, {available_cores()} cores, Python {platform.python_version()}\n\n{HEADER}"
-    )
-    for name in options.jobs or [*JOBS, *OTHERS]:
-        if job := JOBS.get(name):
-            compare(
-                job,
-                union(options.union) if options.union and job.data is union_like else job.data(),
-                options,
-            )
-        else:
+    return options
+
+
+def main() -> None:
+    """Prints the machine, and then the table row by row."""
+    options = read_options()
+    print(f"{platform.machine()}, {available_cores()} cores, Python {platform.python_version()}")
+    print()
+    print(HEADER)
+    for name in options.jobs:
+        if name in OTHERS:
             OTHERS[name](options)
+            continue
+        job = JOBS[name]
+        if options.union and job.data is union_like:
+            compare(job, union(options.union), options)
+        else:
+            compare(job, job.data(), options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,10 @@
-"""Times one Python peer. Usage: python_peers.py PEER FOLDER SETTINGS_AS_JSON. Prints seconds, estimate and error."""
+"""Times one Python peer, and prints its seconds, estimate and error.
+
+Usage: python_peers.py PEER FOLDER SETTINGS_AS_JSON
+
+Each peer is a function of its name here. It takes the data and the job's settings, does what is
+not to be timed, and returns the work that is. That work returns x0's estimate and error.
+"""
 
 import json
 import sys
@@ -10,20 +16,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+MOST_REPEATS = 3
 
-def formula(job, regressors=None, factor="C"):
-    terms = (
-        " + ".join(regressors or job["regressors"])
-        .replace("age^2", "I(age**2)")
-        .replace("factor(", f"{factor}(")
-    )
+
+def formula(job, regressors=None):
+    """The job's model, or its outcome on these regressors, as a patsy formula."""
+    terms = " + ".join(regressors or job["regressors"])
+    terms = terms.replace("age^2", "I(age**2)")
+    terms = terms.replace("factor(", "C(")
     return f"{job['outcome']} ~ {terms}"
 
 
 def pyfixest(frame, job):
+    """A fit with clustered errors, and fixed effects if the job has any."""
     import pyfixest as pf
 
-    written = formula(job) + (" | " + " + ".join(job["absorb"]) if job.get("absorb") else "")
+    written = formula(job)
+    if job.get("absorb"):
+        written += " | " + " + ".join(job["absorb"])
     errors = {"CRV1": job["se"]["cluster"]}
 
     def timed():
@@ -39,35 +49,47 @@ def pyfixest(frame, job):
 def _statsmodels(frame, job, estimator=None, regressors=None, **errors):
     import statsmodels.formula.api as smf
 
-    name = estimator or job["estimator"]
-    model = getattr(smf, "ols" if name == "lpm" else name)(formula(job, regressors), frame)
-    return model.fit(**errors) if name == "lpm" else model.fit(disp=0, **errors)
+    estimator = estimator or job["estimator"]
+    written = formula(job, regressors)
+    if estimator == "lpm":
+        return smf.ols(written, frame).fit(**errors)
+    model = getattr(smf, estimator)(written, frame)
+    return model.fit(disp=0, **errors)
+
+
+def _effect_of_x0(margins):
+    """The estimate and error in statsmodels' marginal effects."""
+    return margins.summary_frame().loc["x0"].iloc[:2]
 
 
 def statsmodels(frame, job):
+    """A fit with errors clustered by firm."""
+
     def timed():
-        fit = _statsmodels(
-            frame, job, cov_type="cluster", cov_kwds={"groups": pd.factorize(frame.firm)[0]}
-        )
+        firms, _ = pd.factorize(frame.firm)
+        fit = _statsmodels(frame, job, cov_type="cluster", cov_kwds={"groups": firms})
         return fit.params["x0"], fit.bse["x0"]
 
     return timed
 
 
 def get_margeff(frame, job):
+    """statsmodels' average effects, without the fit."""
     fit = _statsmodels(frame, job, cov_type="cluster", cov_kwds={"groups": frame.firm})
-    return lambda: fit.get_margeff(dummy=True).summary_frame().loc["x0"].iloc[:2]
+
+    def timed():
+        return _effect_of_x0(fit.get_margeff(dummy=True))
+
+    return timed
 
 
 def marginaleffects(frame, job):
+    """Average effects by a group or at some ages, without the fit."""
     import marginaleffects as me
 
     frame = frame.assign(region=frame.region.astype(str).astype("category"))
-    fit = _statsmodels(
-        frame,
-        job,
-        regressors=[term.replace("factor(region)", "region") for term in job["regressors"]],
-    )
+    regressors = [term.replace("factor(region)", "region") for term in job["regressors"]]
+    fit = _statsmodels(frame, job, regressors=regressors)
     quantity = job["quantity"]
 
     def timed():
@@ -76,56 +98,65 @@ def marginaleffects(frame, job):
         else:
             grid = me.datagrid(model=fit, age=quantity["at"]["age"], grid_type="counterfactual")
             found = me.avg_slopes(fit, variables=quantity["of"], newdata=grid, by="age").sort("age")
-        row = next(row for row in found.iter_rows(named=True) if row["term"] == "x0")
-        return row["estimate"], row["std_error"]
+        first = next(row for row in found.iter_rows(named=True) if row["term"] == "x0")
+        return first["estimate"], first["std_error"]
 
     return timed
 
 
 def statsmodels_bootstrap(frame, job):
-    """The draws are regbook's, so that the errors can be compared. Each refit starts from the full sample's."""
+    """A loop of logits, each of which starts from the full sample's estimates.
+
+    The draws are regbook's, so that the errors can be compared.
+    """
     import statsmodels.api as sm
 
-    x, y = sm.add_constant(frame[job["regressors"]]).to_numpy(), frame.y.to_numpy()
+    x = sm.add_constant(frame[job["regressors"]]).to_numpy()
+    y = frame.y.to_numpy()
+    x0 = 1  # its column, after the constant
 
     def timed():
         whole = sm.Logit(y, x).fit(disp=0).params
         draws = []
         for number in range(job["se"]["bootstrap"]):
-            rows = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(number,))).integers(
-                len(y), size=len(y)
-            )
-            draws.append(sm.Logit(y[rows], x[rows]).fit(start_params=whole, disp=0).params[1])
-        return whole[1], np.std(draws, ddof=1)
+            random = np.random.default_rng(np.random.SeedSequence(0, spawn_key=(number,)))
+            rows = random.integers(len(y), size=len(y))
+            refit = sm.Logit(y[rows], x[rows]).fit(start_params=whole, disp=0)
+            draws.append(refit.params[x0])
+        return whole[x0], np.std(draws, ddof=1)
 
     return timed
 
 
 def statsmodels_grid(frame, job):
-    controls = job["vary"]["controls"]
-    subsets = [
-        list(subset) for size in range(len(controls) + 1) for subset in combinations(controls, size)
-    ]
+    """An LPM, and a probit's and a logit's average effects, for every subset of the controls."""
+    controls = [name.removeprefix("with_") for name in job["vary"]["controls"]]
+    subsets = []
+    for size in range(len(controls) + 1):
+        subsets.extend(combinations(controls, size))
 
     def timed():
         for subset in subsets:
-            regressors = job["regressors"] + [name.removeprefix("with_") for name in subset]
+            regressors = [*job["regressors"], *subset]
             _statsmodels(frame, job, "lpm", regressors, cov_type="HC1")
-            effects = [
-                _statsmodels(frame, job, name, regressors, cov_type="HC0").get_margeff()
-                for name in ("probit", "logit")
-            ]
-        return effects[-1].summary_frame().loc["x0"].iloc[:2]
+            for estimator in ("probit", "logit"):
+                fit = _statsmodels(frame, job, estimator, regressors, cov_type="HC0")
+                margins = fit.get_margeff()
+        return _effect_of_x0(margins)  # the last logit's
 
     return timed
 
 
 def main(peer, folder, settings):
+    """Prints the peer's best time on the data in the folder, and its numbers."""
     warnings.simplefilter("ignore")
     job = json.loads(settings)
-    timed = globals()[peer](pd.read_parquet(Path(folder) / "data.parquet"), job)
+    frame = pd.read_parquet(Path(folder) / "data.parquet")
+    prepare = globals()[peer]
+    timed = prepare(frame, job)
+
     times = []
-    while len(times) < 3 and sum(times) < job["patience"]:
+    while len(times) < MOST_REPEATS and sum(times) < job["patience"]:
         start = time.perf_counter()
         numbers = timed()
         times.append(time.perf_counter() - start)

@@ -1,19 +1,26 @@
-# Times one R peer. Usage: Rscript r_peers.R PEER FOLDER SETTINGS_AS_JSON. Prints seconds, estimate and error.
+# Times one R peer, and prints its seconds, estimate and error.
+# Usage: Rscript r_peers.R PEER FOLDER SETTINGS_AS_JSON
 arguments <- commandArgs(TRUE)
 job <- jsonlite::fromJSON(arguments[3])
 columns <- readLines(file.path(arguments[2], "names.txt"))
-values <- file.path(arguments[2], "data.bin")
-frame <- as.data.frame(matrix(readBin(values, "double", file.size(values) / 8), ncol = length(columns)))
+data_file <- file.path(arguments[2], "data.bin")
+values <- readBin(data_file, "double", file.size(data_file) / 8)
+frame <- as.data.frame(matrix(values, ncol = length(columns)))
+rm(values)
 names(frame) <- columns
-for (id in intersect(c("firm", "worker", "year", "region", "person"), columns)) frame[[id]] <- as.integer(frame[[id]])
+for (id in intersect(c("firm", "worker", "year", "region", "person"), columns)) {
+  frame[[id]] <- as.integer(frame[[id]])
+}
 if (isTRUE(job$text_ids)) frame$firm <- paste0("firm-", frame$firm)
 
 written <- function(terms = job$regressors, after = "") {
-  as.formula(paste(job$outcome, "~", paste(sub("age^2", "I(age^2)", terms, fixed = TRUE), collapse = " + "), after))
+  terms <- sub("age^2", "I(age^2)", terms, fixed = TRUE)
+  as.formula(paste(job$outcome, "~", paste(terms, collapse = " + "), after))
 }
 
 fixest_fit <- function(terms, absorbed) {
-  formula <- written(terms, if (length(absorbed)) paste("|", paste(absorbed, collapse = " + ")) else "")
+  effects <- if (length(absorbed)) paste("|", paste(absorbed, collapse = " + ")) else ""
+  formula <- written(terms, after = effects)
   fit <- if (job$estimator %in% c("lpm", "ols")) {
     fixest::feols(formula, frame, cluster = job$se$cluster)
   } else {
@@ -22,7 +29,8 @@ fixest_fit <- function(terms, absorbed) {
   c(coef(fit)["x0"], fixest::se(fit)["x0"])
 }
 
-# Absorbing the factor is fixest's fastest way to the slopes, though it gives no errors for the levels.
+# Absorbing the factor is fixest's fastest way to the slopes, though it gives no errors for the
+# levels.
 fixest_absorbing <- function(terms) fixest_fit(setdiff(terms, "factor(region)"), "region")
 
 peers <- list(

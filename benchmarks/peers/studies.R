@@ -1,4 +1,5 @@
-# What the small studies of commands.py do, the usual way in R. Usage: Rscript studies.R FOLDER COUNT
+# What the small studies of commands.py do, the usual way in R.
+# Usage: Rscript studies.R FOLDER COUNT
 suppressMessages({
   library(AER)
   library(marginaleffects)
@@ -16,7 +17,10 @@ for (study in seq_len(as.integer(arguments[2])) - 1) {
     LPM = lm(event, data),
     Logit = glm(event, binomial("logit"), data),
     Probit = glm(event, binomial("probit"), data),
-    Tobit = tobit(hours ~ nwifeinc + educ + exper + I(exper^2) + age + kidslt6 + kidsge6, data = data)
+    Tobit = tobit(
+      hours ~ nwifeinc + educ + exper + I(exper^2) + age + kidslt6 + kidsge6,
+      data = data
+    )
   )
   effects <- lapply(models, avg_slopes, newdata = data)
   for (ending in c("tex", "html")) {
