@@ -96,6 +96,7 @@ class Table:
     spec: str = ""  # its spec's name
     stub: str = "Variable"  # a heading over the labels, for the styles that print one
     legend: str = ""  # what the stars mean
+    number: int = 1  # its place among the spec's tables
 
     @property
     def width(self) -> int:
@@ -113,7 +114,7 @@ class Table:
     @property
     def note(self) -> str:
         """The general note. It ends with the legend, unless the style sets that apart."""
-        if self._legend_apart or not self.legend:
+        if self.style.probability_note or not self.legend:
             return " ".join(self.notes)
         return " ".join((*self.notes, self.legend))
 
@@ -124,10 +125,6 @@ class Table:
         for footnote in self.footnotes:
             paragraphs.append(Paragraph(footnote.mark, footnote.text, is_mark=True))
         paragraphs.append(Paragraph("Source:", self.source))
-        if self._legend_apart:
+        if self.style.probability_note:
             paragraphs.append(Paragraph("", self.legend))
         return [paragraph for paragraph in paragraphs if paragraph.text]
-
-    @property
-    def _legend_apart(self) -> bool:
-        return getattr(self.style, "probability_note", False)
