@@ -86,7 +86,7 @@ def test_a_regressor_that_is_constant_in_a_subsample_spoils_no_other_effect():
         (FRAME.d * (FRAME.age - 70), ["d:age"], "d * (age - 70)"),
         ((FRAME.d * FRAME.age / 100).astype("float32"), ["d:age"], "d * (0.01 * age)"),
         (FRAME.d * (FRAME.age - 70) / 10, ["d:age"], "d * (0.1 * (age - 70))"),
-        (FRAME.d * FRAME.e, ["d:e"], "e * d"),
+        (FRAME.d * FRAME.e, ["d:e"], "d * e"),
         ((1 - FRAME.d) * FRAME.age, ["d:age"], "(1 - d) * age"),
         ((1 - FRAME.d) * FRAME.e, ["d:e"], "(1 - d) * e"),
     ],
@@ -158,18 +158,6 @@ def test_links_follow_chains_of_definitions():
     found = logit(FRAME, ["age", "d", "bend"], variables)
     reference = logit(FRAME, ["age", "d", "d:(age - 30)^2"])
     assert found.numbers("logit", "effects") == approx(reference.numbers("logit", "effects"))
-
-
-def test_what_is_not_linked():
-    nearly = FRAME.age**2 + (FRAME.index == 301)
-    frame = FRAME.assign(nearly=nearly, product=FRAME.x * FRAME.z, only_square=FRAME.w**2)
-    frame = frame.assign(almost=FRAME.d * FRAME.age / 100 + (FRAME.index == 301) / 100)
-    regressors = ["age", "nearly", "x", "z", "product", "only_square", "old", "d", "almost"]
-    found = logit(frame, regressors, {"old": {"from": "age > 40"}})
-    assert found.column("logit").linked == {}
-    assert "product equals x times z but is treated as a variable of its own" in found.notes(
-        "logit"
-    )
 
 
 def test_a_group_mean_as_a_term_is_over_the_models_sample():

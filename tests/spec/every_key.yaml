@@ -6,7 +6,7 @@ data:
   source: Mroz (1987)
 variables:
   educ: Années d'école  # a bare label
-  mother: {from: kids > 0, label: Has a child}
+  mother: {from: kids > 0, label: Has a child, linked: false}
   city: {type: categorical, base: 0, levels: {0: Rural, 1: Urban, 010: no}}
 controls:
   household: [income, city]

@@ -1,144 +1,197 @@
-"""Columns that move with other variables of the model, such as `expersq` with `exper`."""
+"""Which of a model's variables move with others, as `expersq` does with `exper`.
 
-from collections.abc import Iterator, Mapping, Sequence
+The spec's own definitions are read first. The remaining columns are searched in the data.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from graphlib import TopologicalSorter
 
 import numpy as np
 
 from regbook.arrays import Floats
-from regbook.design.blocks import row_blocks
-from regbook.design.parts import smooth_in
-from regbook.design.probes import TOLERANCE, nonzero_rows, on_sample, probes
+from regbook.design.definitions import Definitions, is_unlinked
+from regbook.design.ready_made.curves import curves
+from regbook.design.ready_made.near_misses import NearMiss, near_misses
+from regbook.design.ready_made.probes import Probes
+from regbook.design.ready_made.products import multiplied, switched
 from regbook.design.sample import Sample
-from regbook.expressions.evaluate import evaluate
 from regbook.expressions.show import show
 from regbook.expressions.tree import Call, Name, Node, Number, Text, call, names, substitute
-from regbook.results.records import Note
-
-PRODUCT = "{0} equals {1} times {2} but is treated as a variable of its own; define it with `from` to link it."
 
 
 @dataclass(frozen=True)
 class Links:
-    formulas: Mapping[str, Node]  # in variables that are not linked themselves
-    notes: tuple[Note, ...]
+    """How a model's variables depend on each other. No formula holds a linked variable."""
+
+    formulas: Mapping[str, Node]  # of the linked variables, which have no value of their own
+    steps: Mapping[str, Node]  # such as `age >= 62`, each after the steps that it is made from
+    with_effects: frozenset[str]  # linked, but with an effect of that column alone
+    outsiders: frozenset[str]  # in formulas but not in the model, so they never move
+    near_misses: tuple[NearMiss, ...]
+    restate: Callable[[Node], Node]  # gives a term in the variables that can move
+
+
+class _Graph:
+    """The definitions that are settled so far. They never form a circle."""
+
+    def __init__(self) -> None:
+        self.linked: dict[str, Node] = {}
+        self.steps: dict[str, Node] = {}
+
+    def may_link(self, name: str, formula: Node) -> bool:
+        """Whether the variable has no definition yet, and the formula does not depend on it."""
+        is_settled = name in self.linked or name in self.steps
+        return not is_settled and not self._depends(formula, name)
+
+    def add(self, found: Iterable[tuple[str, Node]]) -> None:
+        """Link each in turn, so that the search sees it before it proposes the next."""
+        for name, formula in found:
+            self.linked[name] = formula
+
+    def expanded(self, node: Node) -> Node:
+        """The expression with linked variables replaced by their formulas."""
+        sources = [name for name in names(node) if name in self.linked]
+        if not sources:
+            return node
+        return substitute(node, {name: self.expanded(self.linked[name]) for name in sources})
+
+    def _depends(self, node: Node, name: str) -> bool:
+        for source in names(node):
+            definition = self.linked.get(source) or self.steps.get(source)
+            if source == name or (definition and self._depends(definition, name)):
+                return True
+        return False
 
 
 def find_links(
-    sample: Sample, numeric: Sequence[str], factors: Sequence[str], terms: Sequence[Node]
+    sample: Sample,
+    numeric: Sequence[str],
+    factors: Sequence[str],
+    terms: Sequence[Node],
+    made: Mapping[str, Node],
 ) -> Links:
-    """`terms` are the model's numeric terms that are more than a variable, such as `log(x)`."""
-    members = list(dict.fromkeys((*numeric, *factors)))
-    candidates = [name for name in numeric if name not in factors]
-    formulas = {
-        name: declared for name in candidates if (declared := _declared(name, sample, set(members)))
-    }
-    notes = {}
-    for rows in _searched(sample, members, factors):
-        for name, probe in probes(rows, candidates, members, factors):
-            if name in formulas:
-                continue
-            probe = probe.without(
-                {name, *(other for other in formulas if name in _sources(other, formulas))}
-            )
-            powers = (node for node in probe.powers() if _matches(node, name, rows))
-            pairs = probe.interactions(name, rows, terms)
-            products = (call("*", *pair) for pair in pairs if _interacts(*pair, name, rows))
-            if found := next(chain(powers, products), None):
-                formulas[name] = found
-            elif pair := next(
-                (node for node in probe.products() if _matches(node, name, rows)), None
-            ):
-                notes[name] = Note(PRODUCT, (name, *names(pair)))
-    return Links({name: _expand(Name(name), formulas) for name in formulas}, tuple(notes.values()))
+    """The links among a model's `numeric` variables and `factors`.
+
+    `terms` are its numeric terms that are more than a variable, such as `log(x)`, and `made` those
+    that are variables of their own, such as `age > 40`.
+    """
+    variables = list(dict.fromkeys((*numeric, *factors)))
+    definitions = Definitions(sample, variables, factors, made)
+    graph = _Graph()
+    with_effects, outsiders = _declare(graph, definitions)
+
+    declared = set(graph.linked)
+    with np.errstate(all="ignore"):
+        misses = _search(graph, sample, variables, factors, terms)
+    with_effects |= set(filter(definitions.is_indicator, graph.linked.keys() - declared))
+
+    formulas = {name: graph.expanded(formula) for name, formula in graph.linked.items()}
+    steps = {name: graph.expanded(definition) for name, definition in graph.steps.items()}
+    order = TopologicalSorter({name: names(step) for name, step in steps.items()}).static_order()
+
+    def restate(node: Node) -> Node:
+        return substitute(definitions.restated(node), formulas)
+
+    return Links(
+        formulas,
+        {name: steps[name] for name in order if name in steps},
+        frozenset(with_effects),
+        frozenset(outsiders),
+        tuple(misses),
+        restate,
+    )
 
 
 def written(formula: Node, sample: Sample) -> str:
-    """As a spec would have it: levels of text, and dates, in place of their codes."""
+    """A formula as a spec would have it: with texts and dates in place of their codes."""
 
     def spelled(node: Node) -> Node:
         if not isinstance(node, Call):
             return node
-        first, *others = arguments = list(map(spelled, node.arguments))
-        variable = sample.variable(first.name) if isinstance(first, Name) else None
-        if variable and (variable.period or variable.texts) and node.function in ("==", "!=", "in"):
-            arguments[1:] = (
-                Text(variable.spell(one.value)) if isinstance(one, Number) else one
-                for one in others
-            )
-        return call(node.function, *arguments)
+        first, *others = map(spelled, node.arguments)
+        if isinstance(first, Name) and node.function in ("==", "!=", "in"):
+            variable = sample.variable(first.name)
+            for place, other in enumerate(others):
+                if isinstance(other, Number) and (variable.period or variable.texts):
+                    others[place] = Text(variable.spell(other.value))
+        return call(node.function, first, *others)
 
     return show(spelled(formula))
 
 
-def _searched(sample: Sample, members: Sequence[str], factors: Sequence[str]) -> Iterator[Sample]:
-    """Among women alone `female * educ` is `educ`, and among men it is zero. Only the whole file shows the link."""
-    steps = (
-        name for name in members if name in factors or sample.variable(name).kind == "indicator"
-    )
-    if sample.size < sample.dataset.rows and any(
-        _is_constant(sample.values(name)) for name in steps
-    ):
-        known = np.flatnonzero(
-            np.logical_and.reduce([np.isfinite(sample.variable(name).values) for name in members])
-        )
-        if len(known) > sample.size:
-            rows = slice(None) if len(known) == sample.dataset.rows else known
-            yield Sample(sample.dataset, rows, len(known), made=sample.made)
-    yield sample
+def _declare(graph: _Graph, definitions: Definitions) -> tuple[set[str], set[str]]:
+    """Add the derived variables. Gives the linked ones that keep an effect, and the outsiders."""
+    with_effects: set[str] = set()
+    outsiders: set[str] = set()
+    # A variable may be set if it is a regressor, or if a term such as `age > 40` names it.
+    settable = set(definitions.variables)
+    for node in definitions.made.values():
+        settable.update(names(definitions.sample.dataset.bind(node)))
+
+    for name in definitions.derived:
+        definition, role = definitions.of(name), definitions.role(name)
+        if role == "own" or not graph.may_link(name, definition):
+            continue
+        if not definitions.is_reproduced(name):
+            continue
+        if role == "step" and settable.intersection(names(definition)):
+            graph.steps[name] = definition
+        elif role == "linked":
+            graph.linked[name] = definition
+            outsiders.update(definitions.outsiders(name))
+            if definitions.is_product(name) or definitions.outsiders(name):
+                with_effects.add(name)
+    return with_effects, outsiders
+
+
+def _search(
+    graph: _Graph,
+    sample: Sample,
+    variables: Sequence[str],
+    factors: Sequence[str],
+    terms: Sequence[Node],
+) -> list[NearMiss]:
+    """Add the ready-made columns, and give those that only nearly match."""
+    variables = [name for name in variables if not is_unlinked(name, sample)]
+    terms = [term for term in terms if set(variables).issuperset(names(term))]
+    if len(variables) < 2:
+        return []
+
+    probes = Probes(sample, variables, factors, terms)
+    if wider := _wider_sample(probes):
+        graph.add(switched(Probes(wider, variables, factors, terms), graph.may_link))
+    graph.add(curves(probes, graph.may_link))
+    graph.add(switched(probes, graph.may_link))
+    graph.add(multiplied(probes, graph.may_link))
+
+    free = {name for name in variables if name not in graph.linked and name not in graph.steps}
+    curved = {source for formula in graph.linked.values() for source in names(formula)}
+    return near_misses(probes, free, curved)
+
+
+def _wider_sample(probes: Probes) -> Sample | None:
+    """The whole file, where the sample holds an indicator or a factor constant.
+
+    Among women alone `female * educ` is `educ`, and among men it is zero.
+    """
+    sample, dataset = probes.sample, probes.sample.dataset
+    if sample.size == dataset.rows:
+        return None
+    discrete = [probes.variables[column] for column in np.flatnonzero(~probes.is_amount)]
+    if not any(_is_constant(sample.values(name)) for name in discrete):
+        return None
+
+    is_known = np.ones(dataset.rows, bool)
+    for name in probes.variables:
+        is_known &= np.isfinite(sample.variable(name).values)
+    known = np.flatnonzero(is_known)
+    if len(known) <= sample.size:
+        return None
+    rows = slice(None) if len(known) == dataset.rows else known
+    return Sample(dataset, rows, len(known), made=sample.made)
 
 
 def _is_constant(values: Floats) -> bool:
+    """The first rows mostly settle it."""
     return bool((values[:1_000] == values[:1]).all() and (values == values[:1]).all())
-
-
-def _expand(node: Node, formulas: Mapping[str, Node]) -> Node:
-    return substitute(
-        node, {name: _expand(formulas[name], formulas) for name in names(node) if name in formulas}
-    )
-
-
-def _sources(name: str, formulas: Mapping[str, Node]) -> set[str]:
-    direct = names(formulas[name]) if name in formulas else ()
-    return set(direct).union(*(_sources(source, formulas) for source in direct))
-
-
-def _declared(name: str, sample: Sample, members: set[str]) -> Node | None:
-    """The variable's `from`, followed through derived variables until it reaches the model's own."""
-
-    def followed(variable: str) -> Node | None:
-        definition = sample.variable(variable).definition
-        if definition is None or variable in names(definition):
-            return None
-        steps = {source: followed(source) for source in names(definition) if source not in members}
-        known = {source: step for source, step in steps.items() if step}
-        return substitute(definition, known) if len(known) == len(steps) else None
-
-    formula = followed(name)
-    smooth = smooth_in(formula) if formula else ()
-    usable = smooth and all(sample.variable(source).kind != "categorical" for source in smooth)
-    return formula if usable else None
-
-
-def _matches(formula: Node, name: str, sample: Sample) -> bool:
-    """Block by block, since a false candidate mostly fails in the first."""
-
-    def holds(rows: slice) -> bool:
-        column = sample.values(name)[rows]
-        rebuilt = evaluate(
-            formula, {source: sample.values(source)[rows] for source in names(formula)}
-        )
-        return bool((np.abs(rebuilt - column) <= TOLERANCE * (np.abs(column) + typical)).all())
-
-    typical = np.median(np.abs(sample.values(name)[nonzero_rows(sample.values(name))]))
-    return all(map(holds, row_blocks(sample.size, 16_384)))
-
-
-def _interacts(switch: Node, source: Node, name: str, sample: Sample) -> bool:
-    """Unless the source varies both where the switch is on and where it is off, their product is merely collinear
-    with them, and nothing tells which of the three columns was made from the others."""
-    if not _matches(call("*", switch, source), name, sample):
-        return False
-    on, values = on_sample(switch, sample) == 1, on_sample(source, sample)
-    return not (_is_constant(values[on]) or _is_constant(values[~on]))

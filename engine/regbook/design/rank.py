@@ -26,45 +26,54 @@ class Basis:
 
 
 def full_rank(
-    matrix: Matrix, gram: Floats, transform: Floats, position: Ints, totals: Floats
+    matrix: Matrix, gram: Floats, transform: Floats, position: Ints, totals: Floats, turns: Ints
 ) -> Basis:
-    """Judge X's columns in order, so that of collinear ones the last is dropped. Column j of X is at position[j] of Z.
+    """Drop each column of X that those judged before it explain.
 
-    `totals` are the sums of squares of Z before any fixed effects were swept out.
-    Overwrites its arguments, so that a large matrix is never held twice.
+    Column j of X is at `position[j]` of Z. Columns are judged in order, except that those with a
+    higher number in `turns` wait for the rest. `totals` are the sums of squares of Z before any
+    fixed effects were swept out. The arguments are overwritten, so that a large matrix is never
+    held twice.
     """
-    if _well_conditioned(gram):
-        return Basis(matrix, gram, transform, transform[:, :0], np.ones(len(position), bool))
     kept = np.ones(len(position), bool)
+    if _well_conditioned(gram):
+        return Basis(matrix, gram, transform, transform[:, :0], kept)
+
     orthonormal = np.zeros_like(gram)  # row r combines Z's columns into the r-th orthonormal one
     rank = 0
-    null = []
-    for column, at in enumerate(position):
+    relations = {}
+    for column in np.argsort(turns, kind="stable"):
+        at = position[column]
+        is_dense = at < len(matrix.dense)
         variation = gram[at, at]
         residual, left = _residual(at, gram, orthonormal[:rank])
-        is_dense = at < len(matrix.dense)
         if is_dense and variation > 0 and left < ILL_CONDITIONED * variation:
             _replace_column(matrix, gram, at, residual)
             transform[:, at] = transform @ residual
             residual, left = _residual(at, gram, orthonormal[:rank])
+
         if left <= (COLLINEAR if is_dense else COLLINEAR_SPARSE) * totals[at]:
             kept[column] = False
-            null.append(transform @ residual)
+            relations[column] = transform @ residual
         else:
             orthonormal[rank] = residual / np.sqrt(left)
             rank += 1
+
+    null = np.zeros((len(position), len(relations)))
+    for place, column in enumerate(sorted(relations)):
+        null[:, place] = relations[column]
     keep = np.sort(position[kept])
-    directions = np.array(null).reshape(len(null), len(position)).T
-    return Basis(
-        _keep_columns(matrix, keep), gram[np.ix_(keep, keep)], transform[:, keep], directions, kept
-    )
+    kept_gram = gram[np.ix_(keep, keep)]
+    return Basis(_keep_columns(matrix, keep), kept_gram, transform[:, keep], null, kept)
 
 
 def free_directions(gram: Floats, of_others: Floats) -> Floats:
-    """Directions, orthonormal on all rows, that are zero on the other rows."""
-    scale = np.sqrt(
-        np.where(gram.diagonal() > 0, gram.diagonal(), 1)
-    )  # a replicate may have an empty column
+    """Directions, orthonormal on all rows, that are zero on the other rows.
+
+    `gram` is Z'Z on all rows, and `of_others` is Z'Z on the other rows.
+    """
+    squares = gram.diagonal()
+    scale = np.sqrt(np.where(squares > 0, squares, 1))  # a replicate may have an empty column
     sizes, axes = np.linalg.eigh(gram / np.outer(scale, scale))
     solid = sizes > 1e-13
     whiten = axes[:, solid] / np.sqrt(sizes[solid]) / scale[:, None]
@@ -74,15 +83,14 @@ def free_directions(gram: Floats, of_others: Floats) -> Floats:
 
 def _well_conditioned(gram: Floats) -> bool:
     try:
-        return bool(
-            (np.linalg.cholesky(gram).diagonal() ** 2 >= ILL_CONDITIONED * gram.diagonal()).all()
-        )
+        unexplained = np.linalg.cholesky(gram).diagonal() ** 2
     except np.linalg.LinAlgError:
         return False
+    return bool((unexplained >= ILL_CONDITIONED * gram.diagonal()).all())
 
 
 def _residual(at: int, gram: Floats, orthonormal: Floats) -> tuple[Floats, float]:
-    """The combination of Z's columns that is column `at` less its projection, and its sum of squares."""
+    """Column `at` less its projection, as a combination of Z's columns; and its sum of squares."""
     projection = orthonormal @ gram[at]
     residual = -projection @ orthonormal
     residual[at] += 1
@@ -107,7 +115,6 @@ def _keep_columns(matrix: Matrix, keep: Ints) -> Matrix:
         if new != old:
             matrix.dense[new] = matrix.dense[old]
     sparse = keep[keep >= split] - split
-    return Matrix(
-        matrix.dense[: len(dense)],
-        matrix.sparse[:, sparse] if matrix.sparse is not None and len(sparse) else None,
-    )
+    if matrix.sparse is None or not len(sparse):
+        return Matrix(matrix.dense[: len(dense)])
+    return Matrix(matrix.dense[: len(dense)], matrix.sparse[:, sparse])

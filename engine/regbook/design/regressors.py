@@ -1,6 +1,6 @@
 """An equation's columns on a sample, centred and of full rank."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -60,7 +60,11 @@ class Regressors:
     def records(self) -> tuple[TermRecord, ...]:
         if self.kept.all():
             return self.specification.records
-        statuses = iter(self.status)
+        # A stated base that gave way to the other levels of its product is a base like any other.
+        pairs = zip(self.status, self.specification.bases, strict=True)
+        statuses: Iterator[Status] = (
+            "base" if status == "collinear" and bases else status for status, bases in pairs
+        )
         return tuple(
             record if record.status == "base" else replace(record, status=next(statuses))
             for record in self.specification.records
@@ -141,7 +145,9 @@ def build_regressors(
     if effects:
         gram = net_of_effects(matrix, effects, totals)
     absorbed = (gram.diagonal() == 0) & bool(effects)
-    basis = full_rank(matrix, gram, transform[:, order], np.argsort(order), totals)
+    # If one of a product's levels must go, it is the base that the spec states.
+    turns = specification.bases
+    basis = full_rank(matrix, gram, transform[:, order], np.argsort(order), totals, turns)
     status = _statuses(basis.kept, (spread == 0) & (centres == 0), absorbed, before)
     relations = basis.null / np.where(spread > 0, spread, 1)[~basis.kept]
     null = relations[:, _binding(specification, status)]

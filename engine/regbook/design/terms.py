@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -11,18 +11,22 @@ from regbook.errors import Place
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.tree import Node, names
 
+_ONE = np.ones(1)
+
 
 @dataclass(frozen=True)
 class Values:
-    """Variables on some rows. Each is an array, one value for all rows, or spread over its levels."""
+    """Variables on some rows. Each is an array, one value for all rows, or spread over its levels.
+
+    A variable is spread at means, where each of its levels counts by its share of the sample.
+    """
 
     numbers: Mapping[str, Numbers]
     places: Mapping[str, Ints | int]  # of factors, among their levels
-    shares: Mapping[str, tuple[Floats, Floats]] = field(
-        default_factory=dict
-    )  # codes, and the share of each
+    shares: Mapping[str, tuple[Floats, Floats]] = field(default_factory=dict)  # codes, shares
 
     def evaluate(self, node: Node) -> Numbers:
+        """The expression's value, averaged over the levels of the variables that are spread."""
         spread = [name for name in names(node) if name in self.shares] if self.shares else []
         return self._expected(node, self.numbers, spread)
 
@@ -30,15 +34,18 @@ class Values:
         if not spread:
             return evaluate(node, numbers)
         name, *rest = spread
-        levels = zip(*self.shares[name], strict=True)
-        return sum(
-            share * self._expected(node, {**numbers, name: code}, rest) for code, share in levels
-        )
+        expected: Numbers = 0.0
+        for code, share in zip(*self.shares[name], strict=True):
+            expected = expected + share * self._expected(node, {**numbers, name: code}, rest)
+        return expected
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Row i is multiplier_i times a pattern: a one in column `slots[i]`, or the `shares` that all rows have."""
+    """A term's part of X. Row i is `multiplier[i]` times a pattern.
+
+    The pattern is a one in column `slots[i]`, or else the `shares` that all rows have.
+    """
 
     width: int
     multiplier: Numbers
@@ -47,25 +54,25 @@ class Columns:
 
     def dot(self, coefficients: Floats) -> Numbers:
         """X b: one number when all rows agree."""
-        if self.slots is None:
-            return self.multiplier * float(self.shares @ coefficients)  # type: ignore[operator]
-        return self._times(np.append(coefficients, 0.0).take(self.slots))
+        if self.slots is not None:
+            return self._times(np.append(coefficients, 0.0).take(self.slots))
+        assert self.shares is not None
+        return self.multiplier * float(self.shares @ coefficients)
 
     def cross(self, vector: Floats) -> Floats:
-        """X' v."""
+        """X'v."""
         if self.slots is not None:
-            return np.bincount(self.slots, self._times(vector), self.width + 1)[:-1]  # type: ignore[return-value]
-        weight = (
-            vector @ self.multiplier if np.ndim(self.multiplier) else self.multiplier * vector.sum()
-        )
-        return weight * self.shares  # type: ignore[operator]
+            sums = np.bincount(self.slots, self._times(vector), self.width + 1)
+            return np.asarray(sums[:-1], float)
+        assert self.shares is not None
+        if np.ndim(self.multiplier):
+            return (vector @ self.multiplier) * self.shares
+        return self.multiplier * vector.sum() * self.shares
 
     def _times(self, vector: Floats) -> Floats:
-        return (
-            vector
-            if np.ndim(self.multiplier) == 0 and self.multiplier == 1
-            else vector * self.multiplier
-        )
+        if np.ndim(self.multiplier) == 0 and self.multiplier == 1:
+            return vector
+        return vector * self.multiplier
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,41 +88,45 @@ class CodedTerm:
 
     @property
     def width(self) -> int:
+        """How many columns it has."""
         return self.span.stop - self.span.start
 
     @cached_property
     def variables(self) -> frozenset[str]:
+        """Those that its formula and its factors read."""
         return frozenset((*names(self.formula), *self.factors))
 
     def columns(self, values: Values, node: Node | None = None) -> Columns:
-        """`node` replaces the formula: with its derivative, these are the columns' derivatives."""
+        """The term's columns at these values.
+
+        `node` replaces the formula: with its derivative, these are the columns' derivatives.
+        """
         multiplier = values.evaluate(node or self.formula)
         if not self.factors:
             return Columns(1, multiplier, shares=_ONE)
         if any(name in values.shares for name in self.factors):
-            cells = reduce(
-                lambda a, b: np.outer(a, b).ravel(),
-                (self._shares(name, values) for name in self.factors),
-            )
-            return Columns(
-                self.width, multiplier, shares=np.bincount(self.slots, cells, self.width + 1)[:-1]
-            )  # type: ignore[arg-type]
+            return Columns(self.width, multiplier, shares=self._column_shares(values))
+
         first, *rest = self.factors
-        cell = reduce(
-            lambda cell, name: cell * self.factors[name] + values.places[name],
-            rest,
-            values.places[first],
-        )
+        cell = values.places[first]
+        for name in rest:
+            cell = cell * self.factors[name] + values.places[name]
         if np.ndim(cell):
             return Columns(self.width, multiplier, slots=self.slots.take(cell))
-        return Columns(
-            self.width, multiplier, shares=np.eye(1, self.width, int(self.slots[cell]))[0]
-        )
+        return Columns(self.width, multiplier, shares=unit_vector(self.width, self.slots[cell]))
 
-    def _shares(self, name: str, values: Values) -> Floats:
-        if name in values.shares:
-            return values.shares[name][1]
-        return np.eye(1, self.factors[name], int(values.places[name]))[0]
+    def _column_shares(self, values: Values) -> Floats:
+        """A cell's share is the product of its levels' shares."""
+        cells = _ONE
+        for name, count in self.factors.items():
+            if name in values.shares:
+                _, levels = values.shares[name]
+            else:
+                levels = unit_vector(count, values.places[name])
+            cells = np.outer(cells, levels).ravel()
+        return np.asarray(np.bincount(self.slots, cells, self.width + 1)[:-1], float)
 
 
-_ONE = np.ones(1)
+def unit_vector(length: int, place: Ints | int) -> Floats:
+    """Zeros with a one at `place`; all zeros if that is past the end."""
+    return np.eye(1, length, int(place))[0]

@@ -77,31 +77,13 @@ def at_means(fit: Fit, rows: Ints | None, *, per_term: bool) -> Observations:
         Response(np.full(1, np.nan), mean(design.response.lower), mean(design.response.upper)),
         None,
         [Matrix(each.matrix.full_cross(shares)[:, None]) for each in regressors],
-        [_mean_values(fit, each.specification, shares) for each in regressors],
+        [each.specification.mean_values(design.sample, shares) for each in regressors],
         columns,
         rebuilt=not per_term,
     )
 
 
-def _mean_values(fit: Fit, specification: Specification, weights: Floats) -> Values:
-    sample = fit.design.sample
-    means = {name: float(sample.values(name) @ weights) for name in specification.numeric}
-    shares: dict[str, tuple[Floats, Floats]] = {}
-    for name in (*specification.numeric, *specification.factors):
-        if name in specification.factors or sample.variable(name).kind != "continuous":
-            codes, places = sample.levels(name)
-            shares[name] = codes, np.bincount(places, weights, len(codes)).astype(float)
-    return Values(means, {}, shares)
-
-
 def with_settings(
     values: Values, settings: Mapping[str, float], specification: Specification
 ) -> Values:
-    if not settings:
-        return values
-    factors = specification.factors
-    places = {
-        name: factors[name].place(value) for name, value in settings.items() if name in factors
-    }
-    shares = {name: share for name, share in values.shares.items() if name not in settings}
-    return Values({**values.numbers, **settings}, {**values.places, **places}, shares)
+    return specification.with_settings(values, settings)

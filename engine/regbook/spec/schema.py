@@ -77,6 +77,7 @@ class VariableEntry(Section):
     )
     base: Level | None = key(None, "The level that the others are compared with.")
     levels: dict[Level, str] = key({}, "Each code's label, in the order to show them.")
+    linked: bool = key(True, "false: it moves with no other variable, whatever the data suggest.")
 
     def check(self) -> None:
         if self.type == "continuous" and self.base is not None:

@@ -1,0 +1,143 @@
+"""A few rows of a model's columns, on which all possible links are screened at once.
+
+A screen only proposes. Whatever it passes is then checked in every row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regbook.arrays import Bools, Floats, Ints, Rows
+from regbook.design.ready_made.precision import Precision
+from regbook.design.sample import Sample
+from regbook.expressions.evaluate import evaluate
+from regbook.expressions.tree import Name, Node, names
+
+POOL_ROWS = 1_024
+PROBE_ROWS = 48
+
+
+@dataclass(frozen=True)
+class Probe:
+    """All columns on some rows that were chosen to show one of them well."""
+
+    rows: Ints  # of the sample
+    table: Floats  # (columns, rows)
+
+
+class Probes:
+    """The columns of a search, each known by its position: the variables, then the terms."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        variables: Sequence[str],
+        factors: Sequence[str],
+        terms: Sequence[Node],
+    ) -> None:
+        self.sample = sample
+        self.variables = list(variables)
+        self.nodes: list[Node] = [*map(Name, variables), *terms]
+
+        no_terms = [False] * len(terms)
+        indicators = [sample.variable(name).kind == "indicator" for name in variables]
+        self.is_indicator: Bools = np.array(indicators + no_terms, bool)
+        self.is_factor: Bools = np.array([name in factors for name in variables] + no_terms, bool)
+        self.is_variable: Bools = np.arange(len(self.nodes)) < len(variables)
+        self.is_amount: Bools = ~self.is_indicator & ~self.is_factor
+
+        rows = _scattered_rows(sample.size)
+        self.pool = Probe(rows, self._gather(rows))
+        self._columns = {name: column for column, name in enumerate(variables)}
+        self._varied: dict[int, Probe] = {}
+        self._precisions: dict[int, Precision] = {}
+
+    def values(self, node: Node, rows: Rows) -> Floats:
+        """An expression in the sample's variables, on some rows."""
+        sources = {name: self.sample.values(name)[rows] for name in names(node)}
+        return np.asarray(evaluate(node, sources))
+
+    def varied(self, column: int) -> Probe:
+        """Rows in which the column takes as many values as it can, however rare they are."""
+        if column not in self._varied:
+            self._varied[column] = self._find_varied(column)
+        return self._varied[column]
+
+    def nonzero(self, column: int) -> Probe:
+        """Rows in which the column is not zero."""
+        among = self.pool
+        if self.is_amount[column]:
+            among = self.varied(column)
+        places = np.flatnonzero(among.table[column])
+        if len(places) >= PROBE_ROWS // 2 or (len(places) and among.table[column].all()):
+            places = thinned(places)
+            return Probe(among.rows[places], among.table[:, places])
+        rows = thinned(np.flatnonzero(self.values(self.nodes[column], slice(None)) != 0))
+        return Probe(rows, self._gather(rows))
+
+    def precision(self, name: str) -> Precision:
+        """How a variable is stored. Indicators and levels are exact."""
+        column = self._columns[name]
+        if column not in self._precisions:
+            if not self.is_amount[column]:
+                return Precision(0.0, 0.0)
+            values = self.varied(column).table[column]
+            # A column that is nearly constant may show no spread in the pool.
+            spread = self.pool.table[column].std() or self.sample.values(name).std()
+            self._precisions[column] = Precision.of(values, float(spread))
+        return self._precisions[column]
+
+    @cached_property
+    def roundings(self) -> Floats:
+        """For each column, about the largest error that storing it has made."""
+        roundings = np.zeros(len(self.nodes))
+        for column in np.flatnonzero(self.is_amount & self.is_variable):
+            values = self.varied(column).table[column]
+            roundings[column] = self.precision(self.variables[column]).of_values(values).mean()
+        return roundings
+
+    def _find_varied(self, column: int) -> Probe:
+        values = self.pool.table[column]
+        distinct, firsts, counts = np.unique(values, return_index=True, return_counts=True)
+        is_sparse = len(values) - counts.max() < PROBE_ROWS // 2
+        if is_sparse and len(values) < self.sample.size:
+            everywhere = self.values(self.nodes[column], slice(None))
+            unusual = thinned(np.flatnonzero(everywhere != distinct[counts.argmax()]))
+            rows = np.concatenate([unusual, self.pool.rows[: PROBE_ROWS // 4]])
+            return Probe(rows, self._gather(rows))
+
+        places = thinned(firsts)
+        if len(places) < PROBE_ROWS:
+            others = np.delete(np.arange(len(values)), places)
+            places = np.concatenate([places, thinned(others, PROBE_ROWS - len(places))])
+        return Probe(self.pool.rows[places], self.pool.table[:, places])
+
+    def _gather(self, rows: Ints) -> Floats:
+        variables = {name: self.sample.values(name)[rows] for name in self.variables}
+        return np.array([evaluate(node, variables) for node in self.nodes])
+
+
+def thinned(rows: Ints, most: int = PROBE_ROWS) -> Ints:
+    """At most so many of these, evenly spread from the first to the last."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.arange(most) * (len(rows) - 1) // max(most - 1, 1)]
+
+
+def residuals(columns: Floats, regressors: Floats) -> Floats:
+    """What a constant and the regressors leave of each column. Both have one row for each."""
+    centred = regressors - regressors.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    _, sizes, axes = np.linalg.svd(centred / np.where(lengths > 0, lengths, 1), full_matrices=False)
+    axes = axes[sizes > 1e-10]
+    columns = columns - columns.mean(axis=1, keepdims=True)
+    return columns - (columns @ axes.T) @ axes
+
+
+def _scattered_rows(size: int) -> Ints:
+    """Drawn with a fixed seed, since a stride through a panel may always meet the same year."""
+    if size <= POOL_ROWS:
+        return np.arange(size)
+    return np.sort(np.random.default_rng(0).choice(size, POOL_ROWS, replace=False))
