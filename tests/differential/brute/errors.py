@@ -1,0 +1,166 @@
+"""Variances under each rule, and the estimates that get none."""
+
+import numpy as np
+from scipy.linalg import sqrtm
+
+from differential.brute.algebra import dummies, null_space, span
+from differential.brute.sample import cluster_names, group_codes
+
+FEWEST_CLUSTERS = 4
+MOST_FROM_ONE_CLUSTER = 0.25
+NEGLIGIBLE = 1e-7
+
+
+class Errors:
+    """The covariance of a fit's parameters, absorbed effects included, and what follows from it."""
+
+    def __init__(self, fit):
+        self.fit = fit
+        design = fit.design
+        self.rule = design.model["se"]
+        self.clusters = [group_codes(design.data, name) for name in cluster_names(design.model)]
+        self.cluster_count = self.count_clusters(fit.is_fitted)
+        self.bread = np.linalg.inv(fit.information)
+        # What each row of the design adds to the parameters; nothing, if it is separated.
+        self.influence = np.zeros((len(fit.y), len(fit.parameters)))
+        self.influence[fit.is_fitted] = fit.scores @ self.bread
+        self.leverage = np.zeros(len(fit.y))
+        if fit.family.is_linear:
+            self.leverage = fit.weights * np.sum(fit.matrix @ self.bread * fit.matrix, axis=1)
+
+        plain = self._classical() if self.rule == "classical" else self._spread(self.influence)
+        self.clipping = self._clipping(plain)
+        self.covariance = plain + self.clipping
+        self.nested = self._nested_directions()
+        self.lone = self._lone_directions()
+
+    @property
+    def df(self):
+        """Of t; NaN for z."""
+        rows, columns = self.fit.matrix.shape
+        if self.fit.family.has_sigma:
+            return rows - (columns - 1)
+        if not self.fit.family.is_linear:
+            return np.nan
+        return self.cluster_count - 1 if self.clusters else rows - columns
+
+    def count_clusters(self, rows):
+        return min((len(set(codes[rows])) for codes in self.clusters), default=np.inf)
+
+    def can_test(self, place):
+        """Whether a parameter has an error: it must survive the loss of any one cluster."""
+        needs_one_cluster = np.abs(self.lone[place]).max(initial=0) > NEGLIGIBLE
+        return self.cluster_count >= FEWEST_CLUSTERS and not needs_one_cluster
+
+    def of_average(self, average, population):
+        """The standard error of an average, where `population` is the key's value or None."""
+        gradient = average.gradient
+        classical = gradient @ self.bread @ gradient
+        from_nested = self._classical_variance_along(gradient, self.nested)
+        from_lone = self._classical_variance_along(gradient, self.lone)
+        if self.cluster_count < FEWEST_CLUSTERS:
+            return np.nan
+        if from_lone - from_nested > MOST_FROM_ONE_CLUSTER * classical:
+            return np.nan
+
+        depends_on_nested = from_nested > NEGLIGIBLE**2 * classical
+        if population is None:
+            population = depends_on_nested
+        if not population:
+            return np.sqrt(gradient @ self.covariance @ gradient)
+        if depends_on_nested and min(map(self.count_clusters, average.groups)) < FEWEST_CLUSTERS:
+            return np.nan
+        influence = average.sampling + self.influence @ gradient
+        return np.sqrt(
+            self._spread(influence[:, None]).item() + gradient @ self.clipping @ gradient
+        )
+
+    def _classical(self):
+        fit = self.fit
+        if not fit.family.is_linear:
+            return self.bread
+        rows, columns = fit.matrix.shape
+        residuals = fit.y - fit.matrix @ fit.parameters
+        return self.bread * (fit.weights @ residuals**2) / (rows - columns)
+
+    def _spread(self, influence):
+        """The model's rule, applied to what each row adds to some estimates."""
+        rows = len(self.fit.matrix)
+        is_linear = self.fit.family.is_linear
+        if self.rule in ("hc2", "hc3"):
+            # A row with a leverage of 1 has no residual, and what it identifies has no error.
+            room = np.where(self.leverage > 1 - NEGLIGIBLE, 1, 1 - self.leverage)
+            influence = influence / room[:, None] ** (0.5 if self.rule == "hc2" else 1)
+            return influence.T @ influence
+        if not self.clusters:
+            lost = self._count_parameters() if is_linear else 1
+            return influence.T @ influence * rows / (rows - lost)
+
+        def by_cluster(codes):
+            sums = dummies(codes).T @ influence
+            return sums.T @ sums
+
+        spread = sum(map(by_cluster, self.clusters))
+        if len(self.clusters) == 2:
+            first, second = self.clusters
+            spread = spread - by_cluster(first * (second.max() + 1) + second)
+        if is_linear:
+            spread = spread * (rows - 1) / (rows - self._count_parameters())
+        return spread * self.cluster_count / max(self.cluster_count - 1, 1)
+
+    def _count_parameters(self):
+        """K, as reghdfe has it: an absorbed effect that is nested in a cluster does not count."""
+        absorbed = self.fit.design.absorbed
+        if not absorbed:
+            return len(self.fit.kept)
+        counted = [dummies(codes) for codes in absorbed if not self._is_nested(codes)]
+        levels = span(np.hstack([np.ones((len(self.fit.y), 1)), *counted])).shape[1]
+        return levels + sum(name != "" for name in self.fit.names)
+
+    def _clipping(self, covariance):
+        """What setting negative eigenvalues to zero adds, in the metric of the information."""
+        if len(self.clusters) < 2:
+            return np.zeros_like(covariance)
+        shown = np.flatnonzero(self.fit.names)
+        block = np.ix_(shown, shown)
+        root = sqrtm(self.bread[block]).real
+        whitening = np.linalg.inv(root)
+        values, axes = np.linalg.eigh(whitening @ covariance[block] @ whitening)
+        # Absorbed effects follow the slopes as they do in the fit.
+        axes = self.bread[:, shown] @ whitening @ axes
+        return axes * np.maximum(-values, 0) @ axes.T
+
+    def _is_nested(self, codes):
+        return any(
+            len({*zip(codes, cluster, strict=True)}) == len({*codes}) for cluster in self.clusters
+        )
+
+    def _nested_directions(self):
+        """The changes of parameters that shift the levels of effects nested in a cluster."""
+        fit, design = self.fit, self.fit.design
+        effects = design.absorbed + [group_codes(design.data, name) for name in design.levels]
+        nested = [dummies(codes)[fit.is_fitted] for codes in effects if self._is_nested(codes)]
+        shifts = np.hstack([fit.matrix[:, :0], *nested])
+        return self._with_sigma(span(np.linalg.lstsq(fit.matrix, shifts)[0]))
+
+    def _lone_directions(self):
+        """The changes of parameters that one cluster alone, or one row alone, would notice."""
+        fit = self.fit
+        if self.clusters:
+            codes = [cluster[fit.is_fitted] for cluster in self.clusters]
+            left_out = [cluster == code for cluster in codes for code in set(cluster)]
+        elif self.rule == "classical":
+            left_out = []
+        else:
+            # Only a row with a leverage near 1 can matter, which saves time.
+            leverage = np.sum(span(fit.matrix) ** 2, axis=1)
+            left_out = [np.arange(len(leverage)) == row for row in np.flatnonzero(leverage > 0.9)]
+        lost = [null_space(fit.matrix[~rows]) for rows in left_out]
+        return self._with_sigma(span(np.hstack([fit.matrix.T[:, :0], *lost])))
+
+    def _with_sigma(self, directions):
+        return np.pad(directions, [(0, int(self.fit.family.has_sigma)), (0, 0)])
+
+    def _classical_variance_along(self, gradient, directions):
+        along = gradient @ directions
+        return along @ np.linalg.solve(directions.T @ self.fit.information @ directions, along)

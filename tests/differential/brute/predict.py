@@ -1,0 +1,62 @@
+"""Each row's prediction, change or slope, as its limit under separation.
+
+Each function returns the rows' values and their gradients in the parameters. A value is NaN where
+it has no limit, or depends on a column that was dropped.
+"""
+
+import numpy as np
+
+from differential.brute.fit import COMPLEX_STEP
+
+STEP = 1e-4
+
+
+def prediction(fit, scale, matrix):
+    sides = fit.directions.sides(matrix)
+    values, gradients = _follow_fit(fit, scale, matrix)
+    for side in 1, -1:
+        values[sides == side] = fit.family.limit(scale, side)
+    values[np.isnan(sides)] = np.nan
+    gradients[sides != 0] = 0
+    return values, gradients
+
+
+def change(fit, scale, before, after):
+    if _is_linear(fit, scale):
+        return prediction(fit, scale, after - before)
+    start, start_gradients = prediction(fit, scale, before)
+    end, end_gradients = prediction(fit, scale, after)
+    return end - start, end_gradients - start_gradients
+
+
+def slope(fit, scale, matrix, derivative):
+    """`derivative` is that of the matrix in the variable."""
+    if _is_linear(fit, scale):
+        return prediction(fit, scale, derivative)
+    below, below_gradients = _follow_fit(fit, scale, matrix - STEP * derivative)
+    above, above_gradients = _follow_fit(fit, scale, matrix + STEP * derivative)
+    values = (above - below) / (2 * STEP)
+    gradients = (above_gradients - below_gradients) / (2 * STEP)
+
+    # A row at a finite limit is flat. A row that follows the fit needs a finite slope of its index.
+    is_moved = fit.directions.sides(matrix) != 0
+    values[fit.directions.sides(derivative) != 0] = np.nan
+    values[is_moved] = 0 * prediction(fit, scale, matrix[is_moved])[0]
+    gradients[is_moved] = 0
+    return values, gradients
+
+
+def _is_linear(fit, scale):
+    return fit.family.is_linear or scale == "index"
+
+
+def _follow_fit(fit, scale, matrix):
+    matrix = matrix[:, fit.kept]
+    index = matrix @ fit.parameters[: len(fit.kept)]
+    log_sigma = fit.parameters[-1]  # only Tobit reads it
+    in_index = fit.family.scale(scale, index + 1j * COMPLEX_STEP, log_sigma)
+    gradients = in_index.imag[:, None] * matrix
+    if fit.family.has_sigma:
+        in_sigma = fit.family.scale(scale, index, log_sigma + 1j * COMPLEX_STEP)
+        gradients = np.column_stack([gradients, in_sigma.imag])
+    return in_index.real.copy(), gradients / COMPLEX_STEP
