@@ -62,4 +62,3 @@ def either_reader(request, monkeypatch):
     """Text files go to another parser once they are large."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
-        monkeypatch.setattr("regbook.data.readers.pieces.PIECE_BYTES", 1001)

@@ -1,4 +1,4 @@
-"""Formats that Python cannot write. files/ has three made-up rows, saved by LibreOffice and by R's haven."""
+"""Formats that Python cannot write: files/ has made-up rows, saved by LibreOffice and by R."""
 
 import shutil
 from pathlib import Path

@@ -29,7 +29,7 @@ def survey(study):
 
 
 def test_labels_decide_kinds(survey):
-    dataset = survey.load(["job", "age", "female", "city"], "data.dta")
+    dataset = survey.load(["job", "age", "female", "city"], "data.dta", where="age < 99")
     kinds = [dataset[name].kind for name in ("job", "age", "female", "city")]
     assert kinds == ["categorical", "continuous", "indicator", "categorical"]
     record = dataset.record(dataset["job"])
@@ -59,7 +59,7 @@ def test_missing_by_label(survey):
 
 
 def test_bytes_do_not_overflow(survey):
-    assert survey.derive("age * age", "data.dta").values[0] == 10_000
+    assert survey.derive("age * age", "data.dta", missing={"age": [99]}).values[0] == 10_000
 
 
 def test_single_precision_is_compared_as_stored(survey):

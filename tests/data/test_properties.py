@@ -67,7 +67,6 @@ def test_the_parsers_agree(study, header, rows, delimiter, line_end):
     row_by_row = outcome(study)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("regbook.data.readers.delimited.LARGE_BYTES", 0)
-        patch.setattr("regbook.data.readers.pieces.PIECE_BYTES", 97)
         assert outcome(study) == row_by_row
 
 

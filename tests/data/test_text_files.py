@@ -163,8 +163,8 @@ def test_files_with_nothing_to_read(study):
     assert "Did you mean 'data.csv'" in study.refusal(["x"], "date.csv")
     study.write("x,y\n")
     assert "no rows" in study.refusal(["x"])
-    study.write("x", "data.rds")
-    assert "not known" in study.refusal(["x"], "data.rds")
+    study.write("x", "data.json")
+    assert "not known" in study.refusal(["x"], "data.json")
 
 
 def test_levels_that_may_be_one(study):

@@ -1,124 +1,199 @@
-"""Expressions over data: levels, labels and dates become numbers, and `lag` and `mean` become variables."""
+"""Binds an expression to data, so that it is in numbers alone.
 
-import re
-from collections.abc import Callable
+Levels, labels and dates become their codes. Whatever needs other rows or text, such as `lag(x, 1)`
+or `home == work`, is computed here and becomes a variable of its own, named by its expression. A
+statistic without a group becomes a constant. Each node is bound once, from the leaves up.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats
-from regbook.data.grouping import count_missing, recode
+from regbook.arrays import Floats
+from regbook.data import levels
+from regbook.data.amounts import as_numbers, fault_of, non_amounts_in
+from regbook.data.grouping import count_missing
 from regbook.data.kinds import typed
-from regbook.data.numerals import spell_number
-from regbook.data.panel import Timeline, group_means
-from regbook.data.variable import TRUTHS, StrayCell, Variable
+from regbook.data.levels import EQUALITIES, ORDERINGS, Code
+from regbook.data.numerals import number
+from regbook.data.panel import Timeline, calendar_part
+from regbook.data.statistics import Grouped
+from regbook.data.variable import EVERY_ROW, NonAmounts, StrayCell, Variable
 from regbook.errors import RegbookError, refusal
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.show import show
-from regbook.expressions.tree import Call, Name, Node, Number, Text, names
+from regbook.expressions.tree import STATISTICS, Call, Name, Node, Text, call, has_group, names
 
-EQUALITIES = ("==", "!=", "in")
-ORDERINGS = ("<", "<=", ">", ">=")
-
-
-class Code(Number):
-    """A level that is already a number, so that binding twice changes nothing."""
+AS_NUMBERS = "number"  # a function that only binding writes: the numbers among a variable's texts
 
 
 @dataclass(frozen=True)
 class Binder:
+    """Binds expressions to one set of variables, and keeps what it makes on the way."""
+
     lookup: Callable[[str], Variable]
     timeline: Callable[[], Timeline]
     rows: int
-    mean_rows: Bools | None = None
+    copies: Floats | None = None  # how often statistics count each row; None for once
     strict: bool = True  # refuse a numeric level that the data lack
     made: dict[str, Variable] = field(default_factory=dict)
     origins: dict[str, Node] = field(default_factory=dict)  # of what is made
+    constants: dict[str, float] = field(default_factory=dict)  # statistics without a group
 
     def variable(self, name: str) -> Variable:
+        """A variable of the data, or one that binding makes."""
         if name not in self.made and name in self.origins:
-            self.bind(self.origins[name])
+            self._operand(self.origins[name])
         return self.made[name] if name in self.made else self.lookup(name)
 
+    def bind(self, node: Node) -> Node:
+        """The expression in numbers alone. Binding that again changes nothing."""
+        return self._checked(self._value(self._operand(node)))
+
+    def bind_number(self, node: Node) -> Node:
+        """As `bind`, and refuses an expression whose value is text."""
+        return self._checked(self._numeric(self._operand(node)))
+
     def evaluate(self, node: Node) -> Variable:
-        bound = self.bind(node)
+        """The expression as a typed variable."""
+        return self.result(self.bind(node), show(node))
+
+    def result(self, bound: Node, name: str) -> Variable:
+        """The variable that a bound expression gives. A bare name gives that variable itself."""
         if isinstance(bound, Name):
             return self.variable(bound.name)
-        values, like = self.numbers(bound), self._coding(bound)
+        like = self._coding(bound)
+        values = self.numbers(bound)
+        result = Variable(name, "continuous", values, count_missing(values))
         period = like.period if like else ""
-        return typed(
-            Variable(show(node), "continuous", values, count_missing(values), period=period)
-        )
+        return typed(replace(result, period=period, non_amounts=self._non_amounts(bound)))
 
     def numbers(self, bound: Node) -> Floats:
+        """A bound expression's value in every row."""
         values = evaluate(bound, {name: self.variable(name).values for name in names(bound)})
-        return (
-            values
-            if isinstance(values, np.ndarray) and values.ndim
-            else np.full(self.rows, values, np.float64)
-        )
+        if isinstance(values, np.ndarray) and values.ndim:
+            return values
+        return np.full(self.rows, values, np.float64)
 
-    def bind(self, node: Node) -> Node:
-        bound = self._operand(node)
-        if isinstance(bound, Text):
-            remedy = "Compare it with a variable. A variable's own name takes no quotes, or backticks if it is odd."
-            raise refusal(f"The text {show(bound)} is not a number.", remedy)
+    def _non_amounts(self, bound: Node) -> tuple[NonAmounts, ...]:
+        return non_amounts_in(bound, self.variable, self.numbers)
+
+    def _checked(self, bound: Node) -> Node:
+        """Refuses words among numbers that no `ifelse` has recoded."""
+        for found in self._non_amounts(bound):
+            if found.source.texts and (fault := fault_of(found)):
+                raise RegbookError(fault)
         return bound
 
-    def numeric(self, node: Node) -> Node:
-        bound = self.bind(node)
-        if text := self._text(bound):
-            remedy = (
-                f'Compare it with one of its levels, as in `{show(node)} == "{text.texts[0]}"`.'
-            )
-            raise (
-                RegbookError(text.doubt)
-                if text.doubt
-                else refusal(f"'{text.name}' is text, not a number.", remedy)
-            )
-        return bound
+    # One node
 
     def _operand(self, node: Node) -> Node:
+        """The node bound, except that quoted text waits for its parent to give it a meaning."""
         if not isinstance(node, Call):
             return node
-        if node.function in ("lag", "mean"):
-            return self._made(node, self._lag if node.function == "lag" else self._mean)
-        arguments = tuple(map(self._operand, node.arguments))
+        if node.function in STATISTICS:
+            return self._statistic(node)
+        if node.function in ("lag", "year", "month", AS_NUMBERS):
+            return self._made(node, lambda: self._of_one_variable(node))
+        operands = [self._operand(argument) for argument in node.arguments]
         if node.function in EQUALITIES + ORDERINGS:
-            return self._comparison(node, arguments)
+            return self._comparison(node, self._with_dates(operands))
         if node.function == "ifelse":
-            return self._choice(node, self.numeric(arguments[0]), arguments[1:])
+            return self._choice(node, self._numeric(operands[0]), self._with_dates(operands[1:]))
         if node.function == "missing":
-            return Call("missing", tuple(map(self._surely_missing, arguments)))
+            return call("missing", *map(self._surely_missing, operands))
         if node.function in ("-", "min", "max"):
-            arguments = self._with_dates(arguments)
-        return Call(node.function, tuple(map(self.numeric, arguments)))
+            operands = self._with_dates(operands)
+        return call(node.function, *map(self._numeric, operands))
 
-    def _made(self, node: Call, make: Callable[[Call], Variable]) -> Name:
+    def _value(self, operand: Node) -> Node:
+        if isinstance(operand, Text):
+            remedy = (
+                "Compare it with a variable. "
+                "A variable's own name takes no quotes, or backticks if it is odd."
+            )
+            raise refusal(f"The text {show(operand)} is not a number.", remedy)
+        return operand
+
+    def _numeric(self, operand: Node) -> Node:
+        """An operand that arithmetic can use."""
+        if self._text(operand):
+            return self._operand(call(AS_NUMBERS, operand))
+        return self._value(operand)
+
+    def _text(self, operand: Node) -> Variable | None:
+        """The text variable that an operand names, if it does."""
+        if isinstance(operand, Name) and self.variable(operand.name).texts:
+            return self.variable(operand.name)
+        return None
+
+    def _is_text(self, operand: Node) -> bool:
+        return isinstance(operand, Text) or self._text(operand) is not None
+
+    def _surely_missing(self, operand: Node) -> Node:
+        """A stray word among numbers may well mean missing, so `missing()` cannot answer for it."""
+        text = self._text(operand)
+        if text and isinstance(text.doubt, StrayCell):
+            raise RegbookError(text.doubt)
+        return self._value(operand)
+
+    # Variables and constants that binding makes
+
+    def _made(self, node: Call, make: Callable[[], Variable]) -> Name:
         name = show(node)
         if name not in self.made:
-            variable = make(node)
-            self.made[name] = replace(
-                variable, name=name, missing=count_missing(variable.values), definition=None
-            )
+            variable = make()
+            variable = variable.with_values(variable.values)
+            self.made[name] = replace(variable, name=name, definition=None)
             self.origins[name] = node
         return Name(name)
 
-    def _lag(self, node: Call) -> Variable:
-        variable, steps = self.evaluate(node.arguments[0]), float(evaluate(node.arguments[1], {}))
-        return replace(variable, values=self.timeline().lag(variable.values, steps), label="")
+    def _of_one_variable(self, node: Call) -> Variable:
+        variable = self.evaluate(node.arguments[0])
+        if node.function == "lag":
+            return self._lag(variable, float(evaluate(node.arguments[1], {})))
+        if node.function == AS_NUMBERS:
+            return as_numbers(variable) or levels.refuse_as_number(variable)
+        values = calendar_part(node.function, variable)
+        return Variable("", "continuous", values)
 
-    def _mean(self, node: Call) -> Variable:
-        values = self.numbers(self.numeric(node.arguments[0]))
-        means = group_means(values, self.evaluate(node.arguments[1]), self.mean_rows)
-        return Variable("", "continuous", means)
+    def _lag(self, variable: Variable, steps: float) -> Variable:
+        def lagged(values: Floats) -> Floats:
+            return self.timeline().lag(values, steps)
 
-    def _text(self, bound: Node) -> Variable | None:
-        return (
-            variable
-            if isinstance(bound, Name) and (variable := self.variable(bound.name)).texts
-            else None
-        )
+        marked = tuple(replace(each, codes=lagged(each.codes)) for each in variable.non_amounts)
+        values = lagged(variable.values)
+        return replace(variable, values=values, label="", non_amounts=marked, missing_words={})
+
+    def _statistic(self, node: Call) -> Node:
+        if has_group(node):
+            return self._made(node, lambda: self._by_group(node))
+        name = show(node)
+        if name not in self.constants:
+            self.constants[name] = float(self._summarize(node, np.zeros(self.rows, np.intp), 1)[0])
+        return Code(self.constants[name])
+
+    def _by_group(self, node: Call) -> Variable:
+        groups, size = self.evaluate(node.arguments[-1]).groups(EVERY_ROW)
+        of_groups = self._summarize(node, groups, size)
+        return Variable("", "continuous", np.append(of_groups, np.nan).take(groups))
+
+    def _summarize(self, node: Call, groups: np.ndarray, size: int) -> Floats:
+        """The statistic of each group. Rows of the group `size` have none."""
+        bound = Code(0.0) if node.function == "count" else self.bind_number(node.arguments[0])
+        values = self.numbers(bound)
+        copies = np.ones(self.rows) if self.copies is None else self.copies
+        counted = (copies > 0) & (groups < size) & ~np.isnan(values)
+        for found in self._non_amounts(bound):
+            if fault := fault_of(found, counted):
+                raise RegbookError(fault)
+        grouped = Grouped(values[counted], copies[counted], groups[counted], size)
+        if node.function == "quantile":
+            return grouped.quantile(float(evaluate(node.arguments[1], {})))
+        return getattr(grouped, node.function)()
+
+    # Levels and dates
 
     def _coding(self, bound: Node) -> Variable | None:
         """The variable whose levels or calendar give this value its meaning."""
@@ -127,163 +202,91 @@ class Binder:
         if bound.function not in ("+", "-", "min", "max", "ifelse"):
             return None
         operands = bound.arguments[1:] if bound.function == "ifelse" else bound.arguments
-        dated = [
-            like if (like := self._coding(operand)) and like.period else None
-            for operand in operands
-        ]
-        if bound.function == "-" and (dated[1] or isinstance(operands[1], Code)):
-            return None  # a duration
-        return next(filter(None, dated), None)
+        dates = [self._date(operand) for operand in operands]
+        is_duration = bound.function == "-" and (dates[1] or isinstance(operands[1], Code))
+        return None if is_duration else next(filter(None, dates), None)
 
-    def _with_dates(self, operands: tuple[Node, ...]) -> tuple[Node, ...]:
-        dated = [like for like in map(self._coding, operands) if like and like.period]
-        if len({like.period for like in dated}) > 1:
-            cause = f"'{dated[0].name}' and '{dated[-1].name}' count time in different units."
-            raise refusal(cause, "Compare each with a date in quotes.")
-        return tuple(
-            Code(dated[0].code(one.value)) if dated and isinstance(one, Text) else one
-            for one in operands
-        )
+    def _date(self, bound: Node) -> Variable | None:
+        like = self._coding(bound)
+        return like if like and like.period else None
 
-    def _surely_missing(self, operand: Node) -> Node:
-        """A stray word among numbers may well mean missing, so `missing()` cannot answer for it."""
-        text = self._text(operand)
-        if text and isinstance(text.doubt, StrayCell):
-            raise RegbookError(text.doubt)
-        return self.bind(operand)
+    def _with_dates(self, operands: list[Node]) -> list[Node]:
+        """Beside a date, quoted text is a date."""
+        dates = list(filter(None, map(self._date, operands)))
+        if not dates:
+            return operands
+        first = dates[0]
+        for other in dates:
+            if other.period != first.period:
+                cause = f"'{first.name}' and '{other.name}' count time in different units."
+                raise refusal(cause, "Compare each with a date in quotes.")
+        return [Code(first.code(one.value)) if isinstance(one, Text) else one for one in operands]
 
-    def _comparison(self, node: Call, operands: tuple[Node, ...]) -> Node:
-        function, operands = node.function, self._with_dates(operands)
+    def _comparison(self, node: Call, operands: list[Node]) -> Node:
+        function = node.function
         varying = [operand for operand in operands if names(operand)]
-        if len(varying) > 1 and any(map(self._text, varying)):
-            return self._made(node, lambda _: self._compare_texts(function, operands))
-        like = self._coding(operands[0] if names(operands[0]) or not varying else varying[0])
-        if like is None:
-            return Call(function, tuple(map(self.numeric, operands)))
-        if like.texts and function in ORDERINGS:
-            return Call(
-                function,
-                tuple(one if names(one) else _place_in_order(like, one) for one in operands),
-            )
-        if function == "in" and names(operands[0]):
-            members = [code for member in operands[1:] for code in self._members(like, member)]
-            return Call("in", (operands[0], *members))
-        fixed = [operand for operand in operands if not names(operand)]
-        if function in ("==", "!=") and fixed and len(members := self._members(like, fixed[0])) > 1:
-            among = Call("in", (varying[0], *members))
-            return among if function == "==" else Call("not", (among,))
-        return Call(
-            function, tuple(self._level(like, one, function in EQUALITIES) for one in operands)
-        )
+        like = self._coding(varying[0]) if varying else None
+        quoted = [operand.value for operand in operands if isinstance(operand, Text)]
 
-    def _members(self, like: Variable, operand: Node) -> list[Node]:
-        """A label that several codes share stands for all of them."""
-        codes = like.meanings(operand.value) if isinstance(operand, Text) else ()
-        return (
-            [Code(code) for code in codes] if len(codes) > 1 else [self._level(like, operand, True)]
-        )
+        if function in EQUALITIES and all(map(self._is_text, operands)):
+            names_missing_word = like and not like.missing_words.keys().isdisjoint(quoted)
+            if len(varying) > 1 or names_missing_word:
+                return self._made(node, lambda: self._compare_texts(function, operands))
+        if like is None or self._compares_amounts(function, operands, like):
+            return call(function, *map(self._numeric, operands))
+        return levels.compared(function, operands, like, strict=self.strict)
 
-    def _level(self, like: Variable, operand: Node, must_exist: bool) -> Node:
-        if isinstance(operand, Code) or names(operand):
-            return operand
-        if like.doubt and not (isinstance(operand, Text) and like.meanings(operand.value)):
-            unknown = like.no_such_level(operand.value).faults if isinstance(operand, Text) else ()
-            raise RegbookError(like.doubt, *unknown)
-        if isinstance(operand, Text):
-            if not operand.value.strip():
-                raise refusal(
-                    f"Empty text counts as missing in '{like.name}'.",
-                    f"Write missing({like.name}).",
-                )
-            return Code(like.code(operand.value))
-        value = float(evaluate(operand, {}))
-        if like.period:
-            cause = (
-                f"'{like.name}' holds dates, and is compared with the number {spell_number(value)}."
-            )
-            raise refusal(cause, 'Put the date in quotes: "2020-03-31".')
-        if like.texts:
-            return Code(like.code(spell_number(value)))
-        if must_exist and self.strict and not like.admits(like.as_stored(value)):
-            raise like.no_such_level(spell_number(value))
-        return Number(like.as_stored(value)) if like.single_precision else operand
+    def _compares_amounts(self, function: str, operands: list[Node], like: Variable) -> bool:
+        """Whether text in this comparison can only be meant as the numbers that it spells."""
+        varying = [operand for operand in operands if names(operand)]
+        if len(varying) > 1:
+            return any(map(self._text, varying))
+        names_a_level = any(isinstance(operand, Text | Code) for operand in operands)
+        return bool(like.texts and not names_a_level and (like.doubt or function in ORDERINGS))
 
-    def _compare_texts(self, function: str, operands: tuple[Node, ...]) -> Variable:
+    def _compare_texts(self, function: str, operands: list[Node]) -> Variable:
+        _, coded = levels.on_shared_texts(self._as_texts(operands), with_missing_words=True)
+        return Variable("", "indicator", _applied(function, coded))
+
+    def _as_texts(self, operands: list[Node]) -> list[Variable]:
+        """Text variables as they are, and quoted text as a variable with that one value."""
+        variables = []
         for operand in operands:
-            if (text := self._text(operand)) and (
-                function in ORDERINGS or not all(map(self._is_text, operands))
-            ):
-                self.numeric(Name(text.name))
-        return Variable(
-            "", "indicator", self._applied(function, self._on_shared_texts(operands)[1])
-        )
+            if isinstance(operand, Text):
+                texts = (operand.value.strip(),)
+                variables.append(Variable("", "categorical", np.zeros(self.rows), texts=texts))
+            else:
+                variables.append(self.result(operand, ""))
+        return variables
 
-    def _applied(self, function: str, operands: list[Floats]) -> Floats:
-        values = {str(place): operand for place, operand in enumerate(operands)}
-        return np.asarray(evaluate(Call(function, tuple(map(Name, values))), values))
-
-    def _is_text(self, bound: Node) -> bool:
-        return isinstance(bound, Text) or self._text(bound) is not None
-
-    def _on_shared_texts(self, operands: tuple[Node, ...]) -> tuple[tuple[str, ...], list[Floats]]:
-        """Text variables and quoted text, all coded by one sorted list."""
-        variables = [self._text(operand) or self._repeated(operand) for operand in operands]
-        texts = tuple(sorted({text for variable in variables for text in variable.texts} - {""}))
-        codes = {text: float(code) for code, text in enumerate(texts)}
-        return texts, [
-            recode(one.values, np.array([codes.get(text, np.nan) for text in one.texts]))
-            for one in variables
-        ]
-
-    def _repeated(self, operand: Node) -> Variable:
-        assert isinstance(operand, Text)
-        return Variable("", "categorical", np.zeros(self.rows), texts=(operand.value.strip(),))
-
-    def _choice(self, node: Call, condition: Node, branches: tuple[Node, ...]) -> Node:
-        branches = self._with_dates(branches)
-        if all(map(self._is_text, branches)):
-            return self._made(node, lambda _: self._choose_text(condition, branches))
+    def _choice(self, node: Call, condition: Node, branches: list[Node]) -> Node:
+        doubts = [text.doubt for text in map(self._text, branches) if text and text.doubt]
+        if all(map(self._is_text, branches)) and not doubts:
+            return self._made(node, lambda: self._choose_text(condition, branches))
         like = next(filter(None, map(self._coding, branches)), None)
-        coded = (self._branch(like, branch) for branch in branches)
-        return Call("ifelse", (condition, *coded))
+        coded: list[Node] = []
+        for branch in branches:
+            if not isinstance(branch, Text):
+                coded.append(self._numeric(branch))
+            elif not (doubts and branch.value.strip()):
+                coded.append(levels.as_branch(branch, like))
+            elif (value := number(branch.value)) is not None:
+                coded.append(Code(value))
+            else:
+                raise RegbookError(*doubts)
+        return call("ifelse", condition, *coded)
 
-    def _branch(self, like: Variable | None, branch: Node) -> Node:
-        if not isinstance(branch, Text):
-            return self.numeric(branch)
-        if not branch.value.strip():
-            return Number(np.nan)
-        if like is None and branch.value.lower() not in TRUTHS:
-            raise refusal(
-                f"ifelse() gives the text {show(branch)} or a number.",
-                "Make both text, or both numbers.",
-            )
-        return Code(like.code(branch.value) if like else TRUTHS[branch.value.lower()])
+    def _choose_text(self, condition: Node, branches: list[Node]) -> Variable:
+        variables = self._as_texts(branches)
+        texts, coded = levels.on_shared_texts(variables)
+        values = _applied("ifelse", [self.numbers(self._checked(condition)), *coded])
 
-    def _choose_text(self, condition: Node, branches: tuple[Node, ...]) -> Variable:
-        for text in map(self._text, branches):
-            if text and text.doubt:
-                raise RegbookError(text.doubt)
-        texts, coded = self._on_shared_texts(branches)
-        return Variable(
-            "",
-            "categorical",
-            self._applied("ifelse", [self.numbers(condition), *coded]),
-            texts=texts,
-        )
+        # Texts have no codes to mark, so the choice is traced on a stand-in for each branch.
+        stand_ins = [Code(0.0) if isinstance(branch, Text) else branch for branch in branches]
+        marked = self._non_amounts(call("ifelse", condition, *stand_ins))
+        return Variable("", "categorical", values, texts=texts, non_amounts=marked)
 
 
-def _place_in_order(like: Variable, operand: Node) -> Node:
-    """Text has an order only where sorting it means something: periods written alike, such as `2020Q1`."""
-    if isinstance(operand, Code):
-        return operand
-    if like.doubt:
-        raise RegbookError(like.doubt)
-    text = operand.value if isinstance(operand, Text) else ""
-    shapes = {re.sub(r"\d", "0", one) for one in (*like.texts, text)}
-    if (
-        len(shapes) > 1
-        or not shapes.pop().startswith("0000")
-        or list(like.texts) != sorted(like.texts)
-    ):
-        raise refusal(f"'{like.name}' is text, which has no order.", "List the levels with `in`.")
-    return Code(sum(one < text for one in like.texts) - 0.5 * (text not in like.texts))
+def _applied(function: str, operands: Sequence[Floats]) -> Floats:
+    values = {str(place): operand for place, operand in enumerate(operands)}
+    return np.asarray(evaluate(call(function, *map(Name, values)), values))

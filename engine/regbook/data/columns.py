@@ -7,41 +7,127 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from regbook.data.cells import Doubt, Hints, read_cells
+from regbook.data.cells import Doubt, Hints, Reading, read_cells
 from regbook.data.grouping import count_missing, recode
-from regbook.data.numerals import EXACT_LIMIT, number, spell_number
+from regbook.data.numerals import MISSING_WORDS, number, spell_number
 from regbook.data.spellings import commonest, is_word
-from regbook.data.table import Cell, Column, Table
+from regbook.data.table import Cell, Column, Table, has_long_integers
 from regbook.data.variable import MOST_SUGGESTED, StrayCell, Variable
-from regbook.errors import Fault, Place, refusal
+from regbook.errors import Fault, Place, counted, listing, refusal
 
 RANGE = r"[<>]=? ?-?[\d.]+|-?[\d.]+ ?(-|/|:|\.\.|to|thru) ?-?[\d.]+"
+SLIP = 0.85  # how like a cell a missing code must be to count as a slip for it
 
 
-def file_variable(table: Table, hints: Hints, file: str) -> Variable:
-    """Its kind is yet to be decided, unless a data frame declares it categorical."""
+def file_variable(table: Table, hints: Hints) -> Variable:
+    """The column that the hints name. Its kind is still to be decided, unless it is declared."""
     column = table.columns[hints.name]
-    if column.categorical and not hints.declared:
-        hints = replace(hints, declared="categorical" if _has_numerals(column) else None)
-    if column.cells is None and (hints.declared == "text" or _too_long(column)):
+    if column.categorical and not hints.declared and _has_numerals(column):
+        hints = replace(hints, declared="categorical")
+    if column.cells is None and (hints.declared == "text" or has_long_integers(column)):
         column = _as_cells(column)
-    variable = (
-        _from_numbers(column, hints.name)
-        if column.cells is None
-        else _from_cells(column, table, hints, file)
-    )
+    if column.cells is None:
+        variable = _from_numbers(column, hints.name)
+    else:
+        variable = _from_cells(column, table, hints)
     if not hints.declared:
         variable = _in_one_case(variable)
     if column.categorical and not variable.texts and not variable.period:
         variable = replace(variable, kind="categorical")
-    return without(
-        variable,
-        [
-            code
-            for code in hints.missing
-            if variable.meanings(code) or code not in (column.cells or ())
-        ],
+
+    # Words are gone already. What is left are numbers, which have many spellings, and labels.
+    cells = column.cells or ()
+    codes = [code for code in hints.missing if variable.meanings(code) or code not in cells]
+    return without(variable, codes)
+
+
+def without(variable: Variable, codes: Sequence[str]) -> Variable:
+    """The variable with these codes or labels as missing."""
+    labels = {label.casefold() for label in variable.value_labels.values()}
+    absent: list[float] = []
+    for code in codes:
+        if meanings := variable.meanings(code):
+            absent += meanings
+        elif not variable.texts and get_close_matches(code.casefold(), labels, cutoff=SLIP):
+            raise variable.no_such_level(code)
+        elif re.fullmatch(RANGE, code):
+            cause = f"`missing` takes single codes, and '{code}' is a range."
+            raise refusal(cause, "List each code, or use `where`.")
+    if not absent:
+        return variable
+    return variable.with_values(np.where(np.isin(variable.values, absent), np.nan, variable.values))
+
+
+def _has_numerals(column: Column) -> bool:
+    return any(str(cell)[:1].isdigit() and cell not in ("0", "1") for cell in column.cells or ())
+
+
+def _as_cells(column: Column) -> Column:
+    distinct, places = np.unique(column.values, return_inverse=True)
+    spell = spell_number if distinct.dtype.kind == "f" else str
+    cells = ["" if np.isnan(float(value)) else spell(value) for value in distinct.tolist()]
+    return replace(column, values=places, cells=cells)
+
+
+def _from_numbers(column: Column, name: str) -> Variable:
+    values = column.values.astype(np.float64, copy=False).view()
+    values.flags.writeable = False  # it may be the caller's data frame
+    labels = column.value_labels.items()
+    return Variable(
+        name,
+        "continuous",
+        values,
+        missing=count_missing(values) if column.values.dtype.kind == "f" else 0,
+        label=column.label,
+        value_labels={float(code): label for code, label in labels if not isinstance(code, str)},
+        single_precision=column.single_precision or column.values.dtype == np.float32,
+        period=column.period,
     )
+
+
+def _from_cells(column: Column, table: Table, hints: Hints) -> Variable:
+    missing = _in_every_case(hints.missing, column)
+    labels = {str(cell).strip(): label for cell, label in column.value_labels.items()}
+    by_label = [cell for cell, label in labels.items() if label in missing]
+    reading = read_cells(column, replace(hints, missing=(*missing, *by_label)))
+    _refuse_slips(hints.name, missing, reading.cells)
+
+    value_labels = {}
+    for cell, value in zip(reading.cells, reading.values.tolist(), strict=True) if labels else ():
+        if str(cell) in labels and not np.isnan(value):
+            value_labels[value] = labels[str(cell)]
+    values = np.append(reading.values, np.nan).take(column.values)
+    variable = Variable(
+        hints.name,
+        "continuous",
+        values,
+        missing=count_missing(values),
+        label=column.label,
+        texts=reading.texts,
+        value_labels=value_labels,
+        period=reading.period,
+        doubt=_located(reading.doubt, reading.cells, column, table) if reading.doubt else None,
+        mark=hints.mark,
+        remarks=reading.remarks,
+    )
+    if reading.texts and not reading.doubt:
+        return _with_missing_words(variable, reading, column, missing)
+    return variable
+
+
+def _with_missing_words(
+    variable: Variable, reading: Reading, column: Column, listed: Sequence[str]
+) -> Variable:
+    """Notes the rows of text where a word such as NA was taken for missing."""
+    rows = {}
+    for word in sorted(MISSING_WORDS.intersection(reading.cells).difference(reading.texts, listed)):
+        places = [place for place, cell in enumerate(reading.cells) if cell == word]
+        rows[word] = np.flatnonzero(np.isin(column.values, places))
+    if not rows:
+        return variable
+    count = counted(sum(map(len, rows.values())), "row")
+    remark = f"is missing in {count} with {listing(rows)}. If that is a level, name it in levels."
+    return replace(variable, missing_words=rows, remarks=(*variable.remarks, remark))
 
 
 def _in_one_case(variable: Variable) -> Variable:
@@ -49,142 +135,52 @@ def _in_one_case(variable: Variable) -> Variable:
     texts = variable.texts
     if variable.doubt or variable.value_labels or len(set(map(str.casefold, texts))) == len(texts):
         return variable
-    counts = np.bincount(
-        variable.values[~np.isnan(variable.values)].astype(np.intp), minlength=len(texts)
-    )
-    chosen = commonest(texts, counts.tolist())
-    kept, codes = np.unique(chosen, return_inverse=True)
+    codes = variable.values[~np.isnan(variable.values)].astype(np.intp)
+    chosen = commonest(texts, np.bincount(codes, minlength=len(texts)).tolist())
+    joined = sorted({texts[best] for place, best in enumerate(chosen) if best != place})
+    if not joined:
+        return variable
+    kept, new_codes = np.unique(chosen, return_inverse=True)
+    remark = f"has {listing(joined, 5)} in several letter cases, which count as one."
     return replace(
         variable,
-        values=recode(variable.values, codes.astype(np.float64)),
+        values=recode(variable.values, new_codes.astype(np.float64)),
         texts=tuple(texts[place] for place in kept),
-        respelled=tuple(
-            sorted({texts[best] for place, best in enumerate(chosen) if best != place})
-        ),
-    )
-
-
-def _has_numerals(column: Column) -> bool:
-    return any(str(cell)[:1].isdigit() and cell not in ("0", "1") for cell in column.cells or ())
-
-
-def _too_long(column: Column) -> bool:
-    values = column.values
-    if values.dtype.kind not in "iu" or values.itemsize < 8 or not values.size:
-        return False
-    return bool(values.max() >= EXACT_LIMIT or values.min() <= -EXACT_LIMIT)
-
-
-def _as_cells(column: Column) -> Column:
-    distinct, places = np.unique(column.values, return_inverse=True)
-    spell = spell_number if distinct.dtype.kind == "f" else str
-    return replace(
-        column,
-        values=places,
-        cells=["" if value != value else spell(value) for value in distinct.tolist()],
-    )
-
-
-def _from_numbers(column: Column, name: str) -> Variable:
-    values = column.values.astype(np.float64, copy=False).view()
-    values.flags.writeable = False  # it may be the caller's data frame
-    return Variable(
-        name,
-        "continuous",
-        values,
-        count_missing(values) if column.values.dtype.kind == "f" else 0,
-        column.label,
-        value_labels={
-            float(code): label
-            for code, label in column.value_labels.items()
-            if not isinstance(code, str)
-        },
-        single_precision=column.single_precision or column.values.dtype == np.float32,
-        period=column.period,
-    )
-
-
-def _from_cells(column: Column, table: Table, hints: Hints, file: str) -> Variable:
-    hints = replace(hints, missing=_in_every_case(hints.missing, column))
-    labelled = [
-        str(cell).strip() for cell, label in column.value_labels.items() if label in hints.missing
-    ]
-    values, reading, cells = read_cells(column, replace(hints, missing=(*hints.missing, *labelled)))
-    _refuse_near_misses(hints, cells)
-    labels = {str(cell).strip(): label for cell, label in column.value_labels.items()}
-    return Variable(
-        hints.name,
-        "continuous",
-        values,
-        count_missing(values),
-        column.label,
-        reading.texts,
-        {reading.values[cell]: label for cell, label in labels.items() if cell in reading.values},
-        period=reading.period,
-        doubt=_located(reading.doubt, column, cells, table, file) if reading.doubt else None,
+        remarks=(*variable.remarks, remark),
     )
 
 
 def _in_every_case(codes: Sequence[str], column: Column) -> list[str]:
     """The missing codes, with each word as the column spells it."""
     words = {code.casefold() for code in codes if is_word(code)}
-    texts = (
-        (str(text).strip() for text in (*(column.cells or ()), *column.value_labels.values()))
-        if words
-        else ()
-    )
+    if not words:
+        return list(codes)
+    texts = [str(text).strip() for text in (*(column.cells or ()), *column.value_labels.values())]
     found = [text for text in texts if text.casefold() in words]
     matched = set(map(str.casefold, found))
-    return [*(code for code in codes if code.casefold() not in matched), *found]
+    return [code for code in codes if code.casefold() not in matched] + found
 
 
-def _refuse_near_misses(hints: Hints, cells: list[Cell]) -> None:
-    """A list of missing codes may name some that never occur, but not one that is a slip for a cell that does."""
-    for code in hints.missing:
-        if number(code) is None and code not in cells:
-            others = {
-                str(cell).casefold(): cell
-                for cell in cells[:MOST_SUGGESTED]
-                if cell not in hints.missing
-            }
-            if close := get_close_matches(code.casefold(), others, n=1, cutoff=0.85):
-                raise refusal(
-                    f"'{hints.name}' has no value '{code}'.", f"Did you mean '{others[close[0]]}'?"
-                )
+def _refuse_slips(name: str, missing: Sequence[str], cells: Sequence[Cell]) -> None:
+    """Missing codes need not occur, but one that nearly spells a cell is a slip."""
+    for code in missing:
+        if number(code) is not None or code in cells:
+            continue
+        others = {str(one).casefold(): one for one in cells[:MOST_SUGGESTED] if one not in missing}
+        if close := get_close_matches(code.casefold(), others, n=1, cutoff=SLIP):
+            raise refusal(f"'{name}' has no value '{code}'.", f"Did you mean '{others[close[0]]}'?")
 
 
-def _located(doubt: Doubt, column: Column, cells: list[Cell], table: Table, file: str) -> Fault:
+def _located(doubt: Doubt, cells: Sequence[Cell], column: Column, table: Table) -> Fault:
+    """The doubt as a fault at the first row that holds one of its cells."""
     if not doubt.cells:
-        return Fault(doubt.cause, doubt.remedy, Place(file))
+        return Fault(doubt.cause, doubt.remedy, Place(table.file))
     odd = set(doubt.cells)
-    row = int(np.array([*(cell in odd for cell in cells), False]).take(column.values).argmax())
+    is_odd = np.array([*(cell in odd for cell in cells), False])
+    row = int(is_odd.take(column.values).argmax())
     cell = str(cells[column.values[row]])
     cause = doubt.cause.replace("{cell}", cell if len(cell) <= 60 else f"{cell[:60]}…")
-    fault = StrayCell if doubt.stray else Fault
-    if table.line:
-        return fault(cause, doubt.remedy, Place(file, table.line(row)))
-    return fault(f"Row {row + 1:,}: {cause}", doubt.remedy, Place(file))
-
-
-def without(variable: Variable, codes: Sequence[str]) -> Variable:
-    """The variable with these codes or labels as missing."""
-    if not codes:
-        return variable
-    labels = {label.casefold() for label in variable.value_labels.values()}
-    for code in codes:
-        if not (variable.texts or variable.meanings(code)) and get_close_matches(
-            code.casefold(), labels, cutoff=0.85
-        ):
-            raise variable.no_such_level(code)
-        if not variable.meanings(code) and re.fullmatch(RANGE, code):
-            raise refusal(
-                f"`missing` takes single codes, and '{code}' is a range.",
-                "List each code, or use `where`.",
-            )
-    dropped = np.isin(
-        variable.values, [value for code in codes for value in variable.meanings(code)]
-    )
-    if not dropped.any():
-        return variable
-    values = np.where(dropped, np.nan, variable.values)
-    return replace(variable, values=values, missing=count_missing(values))
+    remedy = doubt.remedy
+    if doubt.is_stray and table.line and not 2 <= row < table.rows - 3:
+        remedy += " If the row is no observation, list it in `data.skip_rows`."
+    return table.fault_at(row, cause, remedy, StrayCell if doubt.is_stray else Fault)

@@ -1,14 +1,15 @@
-"""The variables that a spec uses, from its data file or a data frame."""
+"""The variables that a spec uses, from its data files or a data frame."""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regbook.arrays import Bools
+from regbook.arrays import Bools, Floats
 from regbook.data import roles
 from regbook.data.binding import Binder
 from regbook.data.cells import Hints
@@ -16,253 +17,314 @@ from regbook.data.coding import Aligned, Coding, Described
 from regbook.data.columns import file_variable, without
 from regbook.data.kinds import with_truths
 from regbook.data.panel import Timeline, timeline
-from regbook.data.readers.formats import read_file, read_frame
+from regbook.data.readers.formats import read_files, read_frame
 from regbook.data.screening import data_notes, screen
 from regbook.data.table import Request, Table
 from regbook.data.variable import Variable
-from regbook.errors import Faults, did_you_mean, located, refusal
+from regbook.errors import Faults, Place, did_you_mean, located, refusal
 from regbook.expressions.parse import parse
-from regbook.expressions.tree import Name, Node, names
+from regbook.expressions.tree import STATISTICS, Name, Node, functions, names
 from regbook.results.records import DataFile, Note, VariableRecord
-from regbook.spec.schema import DataSource
+from regbook.spec.patterns import expand_patterns, is_pattern
+from regbook.spec.schema import DataSource, Scores, Weights
 from regbook.spec.study import Spec
-from regbook.spec.uses import variable_uses
+from regbook.spec.uses import Use, uses_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 MOST_RECORDED_LEVELS = 2_000  # more are identifiers, which results do not list
 
+# The values of statistics without a group: over the file (""), in terms (None), and in the `from`
+# that replaces a column (its name).
+Constants = dict[str | None, dict[str, float]]
+
 
 class Dataset:
-    """Every variable has all the file's rows. `kept` marks those that `data.where` keeps."""
+    """Every variable has all the file's rows. `kept` marks those that `where` keeps."""
 
-    def __init__(self, spec: Spec, file: DataFile, *, strict: bool = True) -> None:
-        self.spec = spec
+    def __init__(self, spec: Spec, source: DataSource, file: DataFile, coding: Coding) -> None:
+        self.spec = spec  # with its patterns expanded
         self.file = file
         self.rows = file.rows
         self.kept: Bools | None = None
         self.notes: tuple[Note, ...] = ()
         self.variables: dict[str, Variable] = {}
         self.columns: dict[str, Variable] = {}  # the file's own, before any `from` replaces one
-        self._binder = Binder(self._named, lambda: self._timeline, self.rows, strict=strict)
+        self._source = source
+        self._coding = coding
+        self._definitions: roles.Definitions = {}
+        self._timeline = cache(self._sort_rows)
+        self._weighted: dict[str | None, Dataset] = {None: self}  # shared with each of them
+        self._start_binding(None, {})
+
+    def _start_binding(self, copies: Floats | None, constants: Constants) -> None:
+        self._constants = constants
+        self._of_file = Binder(
+            self._named,
+            self._timeline,
+            self.rows,
+            copies,
+            strict=isinstance(self._coding, Described),
+            constants=constants.setdefault("", {}),
+        )
+        self._of_terms = replace(self._of_file, constants=constants.setdefault(None, {}))
 
     def __contains__(self, name: object) -> bool:
-        return name in self.variables or name in self._binder.made
+        return name in self.variables or name in self._of_terms.made
 
     def __getitem__(self, name: str) -> Variable:
-        return self._binder.variable(name)
+        return self._of_terms.variable(name)
 
     def _named(self, name: str) -> Variable:
         if name not in self.variables:
             raise refusal(f"There is no variable '{name}'.", did_you_mean(name, self.variables))
         return self.variables[name]
 
-    @cached_property
-    def _timeline(self) -> Timeline:
+    def _sort_rows(self) -> Timeline:
         unit, time = self.spec.data.panel, self.spec.data.time
         if time is None:
-            raise refusal(
-                "lag() needs to know the order of rows.",
-                "Name the period's variable in `data.time`.",
-            )
+            cause = "lag() needs to know the order of rows."
+            raise refusal(cause, "Name the period's variable in `data.time`.")
         with located(self.spec.place("data", "time")):
             return timeline(self[time], self[unit] if unit else None)
 
+    # Expressions
+
     def bind(self, node: Node) -> Node:
-        """The expression in numbers alone. `lag` and `mean` become names that this dataset knows."""
-        return self._binder.bind(node)
+        """A term in numbers alone. Lags and group statistics become names that are known here."""
+        return self._of_terms.bind(node)
 
     def evaluate(self, node: Node, rows: Bools | None = None) -> Variable:
-        """With `rows`, `mean()` averages over those rows only."""
-        if rows is None:
-            return self._binder.evaluate(node)
-        return replace(
-            self._binder, mean_rows=rows, made={}, origins=dict(self._binder.origins)
-        ).evaluate(node)
+        """A term as a variable. With `rows`, its statistics are over those rows only."""
+        binder = self._of_terms if rows is None else self._binder_over(rows)
+        return binder.evaluate(node)
 
-    def holds(self, text: str) -> Bools:
-        """Where a condition is true: neither zero nor missing."""
-        return np.abs(self._binder.numbers(self._binder.numeric(parse(text)))) > 0
+    def holds(self, condition: str) -> Bools:
+        """Where a condition is true: neither zero nor missing. Statistics are over the file."""
+        return np.abs(self._of_file.numbers(self._of_file.bind_number(parse(condition)))) > 0
+
+    def origin(self, name: str) -> Node:
+        """The lag or statistic that a name from `bind` stands for, or else the name."""
+        return self._of_terms.origins.get(name, Name(name))
+
+    def _binder_over(self, rows: Bools) -> Binder:
+        """Constants stay as they are, since bound terms hold their values."""
+        copies = self._of_file.copies
+        return replace(
+            self._of_terms,
+            copies=rows.astype(np.float64) if copies is None else rows * copies,
+            made={},
+            origins=dict(self._of_terms.origins),
+            constants=dict(self._of_terms.constants),
+        )
+
+    # The data as one model sees them
+
+    def for_sample(self, rows: Bools) -> "Dataset":
+        """The same data, in which a term such as `x - mean(x)` takes its mean over these rows."""
+        view = copy(self)
+        view._constants = {**self._constants, None: {}}
+        view._of_terms = replace(self._binder_over(rows), constants=view._constants[None])
+        return view
+
+    def weighted(self, weights: Weights | None) -> "Dataset":
+        """The data as if each row were repeated by its frequency weight, which statistics show.
+
+        Other kinds of weight, and none, give the data as they are in the file.
+        """
+        name = weights.variable if weights and weights.kind == "frequency" else None
+        if name not in self._weighted:
+            self._weighted[name] = self._weighted[None]._repeated_by(str(name))
+        return self._weighted[name]
+
+    def _repeated_by(self, weight: str) -> "Dataset":
+        view = copy(self)
+        view.variables = dict(self.variables)
+        values = self[weight].values
+        view._start_binding(np.where(np.isfinite(values) & (values > 0), values, 0.0), {})
+        view._of_file.origins.update(self._of_file.origins)
+
+        # What the weights and the order of rows are made of cannot depend on the weights.
+        order = filter(None, (self.spec.data.panel, self.spec.data.time))
+        fixed = roles.sources_of(self.spec, [weight, *order], self._definitions)
+        changed: set[str] = set()
+        for name, node in self._definitions.items():
+            moves = functions(node) & STATISTICS.keys() or changed.intersection(names(node))
+            if moves and name not in fixed:
+                changed.add(name)
+                with located(self.spec.place("variables", name, "from")):
+                    view._derive(name, node)
+        view._apply_where()
+        return view
+
+    # Records for results
 
     def records(self) -> dict[str, VariableRecord]:
+        """What results keep of each variable."""
         return {name: self.record(variable) for name, variable in self.variables.items()}
 
     def record(self, variable: Variable) -> VariableRecord:
+        """What results keep of one variable."""
         codes: Iterable[float] = sorted(variable.value_labels)
         if variable.kind == "indicator":
             codes = (0.0, 1.0)
         elif variable.kind == "categorical" and variable.observed.size <= MOST_RECORDED_LEVELS:
             codes = variable.in_display_order(variable.observed).tolist()
-        spelled = {code: variable.spell(code) for code in codes}
-        levels = {text: variable.value_labels.get(code, text) for code, text in spelled.items()}
+        levels = {}
+        for code in codes:
+            spelled = variable.spell(code)
+            levels[spelled] = variable.value_labels.get(code, spelled)
         entry = self.spec.variables.get(variable.name)
+        definition = (entry and entry.definition) or ""
         return VariableRecord(
-            variable.kind,
-            variable.label,
-            levels,
-            (entry and entry.definition) or "",
-            variable.missing,
-            variable.period,
+            variable.kind, variable.label, levels, definition, variable.missing, variable.period
         )
 
-    def origin(self, name: str) -> Node:
-        """The `lag` or `mean` that a name from `bind` stands for, or else the name."""
-        return self._binder.origins.get(name, Name(name))
+    # Filling
 
-    def derive(self, name: str, node: Node) -> Variable:
-        """A `from`, which reads the file's column where it uses its own name."""
+    def _fill(self, table: Table, wanted: Collection[str], derived: roles.Definitions) -> None:
+        """Adds the file's variables, then the derived ones, and reports all their faults."""
+        faults, spec, source = Faults(), self.spec, self._source
+        for name, column in table.columns.items():
+            if name not in wanted:  # a pattern matched it, and then had no use for it
+                continue
+            place = spec.place("data", "missing", name) if name in spec.data.missing else None
+            with faults.gathering(place):
+                hints = Hints(name, source.missing.get(name, ()), table.mark, source.date_order)
+                variable = file_variable(table, self._coding.hints(hints, column, name in derived))
+                self.columns[name] = self._coding.column(variable, name in derived)
+                self.variables[name] = self.columns[name]
+
+        self._definitions = derived
+        for name, node in derived.items():
+            # A variable that failed is not blamed again for those that use it.
+            if all(used in self.variables for used in roles.needs(spec, node)):
+                with faults.gathering(spec.place("variables", name, "from")):
+                    self._derive(name, node)
+        faults.raise_any()
+
+    def _derive(self, name: str, node: Node) -> None:
+        binder = self._of_file
         redefines = name in names(node)
-        binder = replace(self._binder, made={}, origins={}) if redefines else self._binder
-        variable = with_truths(binder.evaluate(node))
-        definition = None if redefines else binder.bind(node)
-        return replace(variable, name=name, label="", definition=definition)
+        if redefines:  # inside its own `from`, a name means the file's column
+            self.variables[name] = self.columns[name]
+            own = self._constants.setdefault(name, {})
+            binder = replace(binder, made={}, origins={}, constants=own)
+        bound = binder.bind(node)
+        variable = with_truths(binder.result(bound, name))
+        variable = replace(variable, name=name, label="", definition=None if redefines else bound)
+        codes = () if redefines else self._source.missing.get(name, ())
+        self.variables[name] = self._coding.derived(without(variable, codes))
+
+    def _apply_where(self) -> None:
+        if self._source.where:
+            self.kept = self.holds(self._source.where)
 
 
 def load_dataset(spec: Spec, frame: "DataFrame | None" = None) -> Dataset:
-    """Reads only the columns that the spec uses. A frame takes the place of the spec's file, and is never changed."""
+    """Reads the columns that a spec uses. A frame replaces its file, and is never changed."""
     dataset = _load(spec, frame)
     if arrow := sys.modules.get("pyarrow"):
-        arrow.default_memory_pool().release_unused()  # it would hold on to the columns that were widened
+        arrow.default_memory_pool().release_unused()  # it would hold on to what was widened
     return dataset
 
 
 def _load(spec: Spec, frame: "DataFrame | None") -> Dataset:
     derived = roles.definitions(spec)
-    uses = roles.with_sources(spec, variable_uses(spec), derived)
-    request = Request(spec.data, _file_names(uses, derived))
+    uses = uses_of(spec)
+    request = _request(spec, uses, derived)
     with located(spec.place("data", "file")):
-        table, file = (
-            read_file(spec.folder, request) if frame is None else read_frame(frame, request)
-        )
-    _refuse_unknown(spec, uses, derived, table)
-    dataset = Dataset(spec, file)
-    _fill(dataset, table, spec.data, derived, Described(spec))
-    screen(dataset.variables, spec)
-    dataset.notes = data_notes(table, dataset.variables, spec)
-    if spec.data.where:
-        with located(spec.place("data", "where")):
-            dataset.kept = dataset.holds(spec.data.where)
+        if frame is None:
+            table, file = read_files(spec.folder, request)
+        else:
+            table, file = read_frame(frame, request)
+    if _has_patterns(spec, uses):
+        spec = expand_patterns(spec, request.respelled(table.names))
+        uses = uses_of(spec)
+    roles.refuse_unknown(spec, uses, derived, table)
+
+    roles_of = roles.roles_of(spec, uses, derived)
+    dataset = Dataset(spec, spec.data, file, Described(spec, roles_of))
+    dataset._fill(table, roles_of, derived)
+    with located(spec.place("data", "where")):
+        dataset._apply_where()
+    screen(dataset, uses, roles_of)
+    dataset.notes = data_notes(table, dataset, uses)
     return dataset
+
+
+def _request(spec: Spec, uses: Sequence[Use], derived: roles.Definitions) -> Request:
+    roles_of = roles.roles_of(spec, uses, derived)
+    return Request(
+        spec.data,
+        wanted=roles.file_names(roles_of, derived),
+        verbatim={name for name, own in roles_of.items() if own & {"level", "group"}},
+        typed={name for name, entry in spec.variables.items() if entry.type},
+    )
+
+
+def _has_patterns(spec: Spec, uses: Sequence[Use]) -> bool:
+    written = [use.name for use in uses]
+    for quantity in spec.quantities.values():
+        written += [*getattr(quantity, "terms", ()), *(getattr(quantity, "of", None) or ())]
+    return any(map(is_pattern, written))
 
 
 def load_like(
     spec: Spec,
     source: DataSource,
-    names: Iterable[str],
+    variables: Iterable[str],
     like: Dataset,
     optional: Collection[str] = (),
 ) -> Dataset:
-    """These variables from another file, typed and coded as in `like`. Text that `like` lacks gets new codes.
+    """These variables from another file, typed and coded as in `like`.
 
-    The file may lack those among them that are `optional`.
+    The file may lack those that are `optional`. Text that `like` lacks gets new codes. Statistics
+    without a group keep the values that they have in `like`, so that a standardized variable
+    keeps its scale.
     """
-    place = roles.place_of(spec, source)
+    place = _place_of(spec, source)
     with located(place):
-        condition = [parse(source.where)] if source.where else []
-        needed = [like.origin(name) for name in names] + condition
-        derived = roles.definitions(spec)
-        direct = [*(name for node in needed for name in roles.needs(spec, node)), *source.missing]
-        uses = roles.with_sources(spec, [(name, place) for name in direct], derived)
-        derived = {name: node for name, node in derived.items() if name in dict(uses)}
-        wanted = _file_names(uses, derived)
-        copied = wanted.difference(like.columns, *(roles.needs(spec, node) for node in condition))
-        coding = Aligned(like.columns, like.variables, copied)
-        table, file = read_file(
-            spec.folder, Request(source, wanted, set(filter(coding.is_text, wanted)))
+        terms = [like.origin(name) for name in variables]
+        in_terms = [name for node in terms for name in roles.needs(spec, node)]
+        in_condition = roles.needs(spec, parse(source.where)) if source.where else []
+        every = roles.definitions(spec)
+        needed = roles.sources_of(spec, [*in_terms, *in_condition, *source.missing], every)
+        derived = {name: node for name, node in every.items() if name in needed}
+
+        wanted = roles.file_names(needed, derived)
+        coding = Aligned(
+            like.columns, like.variables, wanted.difference(like.columns, in_condition)
         )
-        required = {
-            *(name for node in (*condition, *derived.values()) for name in roles.needs(spec, node)),
-            *derived,
-        }
-        uses = [
-            use
-            for use in uses
-            if use[0] in table.columns or use[0] in required or use[0] not in optional
-        ]
-        _refuse_unknown(spec, uses, derived, table, f"'{file.path}'")
-        missing = {
-            name: (*spec.data.missing.get(name, ()), *source.missing.get(name, ()))
-            for name, _ in uses
-        }
-        dataset = Dataset(spec, file, strict=False)
-        _fill(dataset, table, source.model_copy(update={"missing": missing}), derived, coding)
-        for node in needed:
-            dataset.bind(node)
-        dataset.kept = dataset.holds(source.where) if source.where else None
+        request = Request(source, wanted, verbatim=set(filter(coding.is_text, wanted)))
+        table, file = read_files(spec.folder, request)
+
+        required = roles.sources_of(spec, [*in_condition, *derived], derived)
+        needed -= set(optional).difference(table.columns, required)
+        uses = [Use(name, "named", place) for name in sorted(needed)]
+        roles.refuse_unknown(spec, uses, derived, table, f"'{file.path}'")
+
+        dataset = Dataset(spec, _with_missing(source, spec.data.missing), file, coding)
+        constants = {scope: dict(own) for scope, own in like._constants.items()}
+        dataset._start_binding(None, constants)
+        dataset._fill(table, needed, derived)
+        for node in terms:
+            if not isinstance(node, Name):  # a lag or a statistic, which binding makes
+                dataset.bind(node)
+        dataset._apply_where()
     return dataset
 
 
-def _file_names(uses: Iterable[roles.Use], derived: Mapping[str, Node]) -> set[str]:
-    return {name for name, _ in uses if name not in derived or name in names(derived[name])}
+def _place_of(spec: Spec, source: DataSource) -> Place:
+    for name, quantity in spec.quantities.items():
+        if isinstance(quantity, Scores) and quantity.data == source:
+            return spec.place("quantities", name, "data")
+    return spec.place("quantities")
 
 
-def _refuse_unknown(
-    spec: Spec,
-    uses: list[roles.Use],
-    derived: Mapping[str, Node],
-    table: Table,
-    where: str = "the data",
-) -> None:
-    faults = Faults()
-    # Another case of a name that the spec defines may mean that one, so it does not match a column loosely.
-    defined = {name.casefold() for name in (*derived, *spec.controls)}
-    unclear = {name for name in table.columns if name.casefold() in defined}.difference(
-        table.names, derived, spec.controls
-    )
-    unknown = _file_names(uses, derived).difference(table.columns) | unclear
-    for name, place in sorted(uses, key=lambda use: (use[1] and use[1].line) or 0):
-        if name in unknown and name in derived:
-            faults.add(
-                f"'{name}' is defined from itself, but is not in {where}.",
-                "Use another name.",
-                place,
-            )
-        elif name in unknown:
-            remedy = _meant(name, [*derived, *filter(None, table.names)], spec.controls)
-            if twins := sorted(
-                {
-                    other
-                    for other, _ in uses
-                    if other != name and other.casefold() == name.casefold()
-                }
-            ):
-                remedy = f"The spec also has '{twins[0]}': spell it one way."
-            faults.add(f"There is no variable '{name}' in {where}.", remedy, place)
-        unknown.discard(name)
-    faults.raise_any()
-
-
-def _meant(name: str, variables: list[str], control_sets: Collection[str]) -> str:
-    """An item of `controls` that names no control set is read as a variable."""
-    if name in control_sets:
-        return "It is a control set: list it under the model's `controls`."
-    remedy = did_you_mean(name, [*control_sets, *variables])
-    meant = next(
-        (each for each in control_sets if remedy.endswith(f"'{each}'?") and each not in variables),
-        None,
-    )
-    return f"Did you mean the control set '{meant}'?" if meant else did_you_mean(name, variables)
-
-
-def _fill(
-    dataset: Dataset, table: Table, source: DataSource, derived: Mapping[str, Node], coding: Coding
-) -> None:
-    """Add the file's variables, then the derived ones. One that fails is not blamed again for those that use it."""
-    faults, spec = Faults(), dataset.spec
-    for name, column in table.columns.items():
-        with faults.gathering(
-            spec.place("data", "missing", name) if name in spec.data.missing else None
-        ):
-            hints = Hints(name, source.missing.get(name, ()), None, table.mark, source.date_order)
-            hints = coding.hints(hints, column, name in derived)
-            variable = file_variable(table, hints, dataset.file.path or "the data frame")
-            dataset.columns[name] = dataset.variables[name] = coding.column(
-                variable, name in derived
-            )
-    for name, node in derived.items():
-        if all(used in dataset.variables for used in roles.needs(spec, node)):
-            with faults.gathering(spec.place("variables", name, "from")):
-                codes = () if name in table.columns else source.missing.get(name, ())
-                dataset.variables[name] = coding.derived(without(dataset.derive(name, node), codes))
-    faults.raise_any()
+def _with_missing(source: DataSource, more: Mapping[str, Sequence[str]]) -> DataSource:
+    missing = dict(source.missing)
+    for name, codes in more.items():
+        missing[name] = (*codes, *missing.get(name, ()))
+    return source.model_copy(update={"missing": missing})

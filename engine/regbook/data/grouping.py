@@ -27,7 +27,9 @@ def renumber(places: Ints, size: int) -> tuple[Ints, Ints]:
     occurs = np.zeros(size, bool)
     occurs[places] = True
     present = np.flatnonzero(occurs)
-    return present, places if present.size == size else (np.cumsum(occurs) - 1).take(places)
+    if present.size == size:
+        return present, places
+    return present, (np.cumsum(occurs) - 1).take(places)
 
 
 def recode(values: Floats, new_codes: Floats) -> Floats:
@@ -36,4 +38,5 @@ def recode(values: Floats, new_codes: Floats) -> Floats:
 
 
 def count_missing(values: Floats) -> int:
+    """How many values are NaN."""
     return int(np.count_nonzero(np.isnan(values)))

@@ -1,14 +1,19 @@
-"""Numbers as people write them: `1,234.5`, `1.234,5`, `1 234`, `$12`."""
+"""Numbers as people write them: `1,234.5`, `1.234,5`, `1 234`, `$12`, `12%`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
-Mark = Literal[".", ","]
+import numpy as np
+
+from regbook.arrays import Floats
+
+Mark = Literal[".", ","]  # the decimal mark
+MARKS: tuple[Mark, ...] = (".", ",")
 
 EXACT_LIMIT = 2.0**53  # from here on, float64 skips whole numbers
 
-# These are missing in any column. The next are missing among numbers, dates and yes/no, but levels among other text.
+# Blanks are missing in any column. The words may also be levels; see `cells.py`.
 BLANKS = frozenset(
     {"", ".", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"}
 )
@@ -16,63 +21,131 @@ MISSING_WORDS = frozenset(
     {"NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "<NA>", "NULL", "null", "NaT", "\\N", ".."}
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
+ABSENT = BLANKS | MISSING_WORDS  # what is missing among numbers
 
-_SPACES = " '’\u00a0\u202f\u2009"
+_SPACES = " '’\u00a0\u202f\u2009"  # between thousands
 _CURRENCY = "$€£¥₹"
 
 
-def _pattern(mark: str, other: str) -> re.Pattern[str]:
-    grouped = (
-        rf"[1-9]\d{{0,2}}(?:[{other}{_SPACES}]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
-    )
-    digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?"
-    signed = (
-        rf"(?:[-+−]?(?:[{_CURRENCY}] ?)?|[{_CURRENCY}] ?[-−]){digits}(?:[{_SPACES}]?[{_CURRENCY}])?"
-    )
-    return re.compile(rf"{signed}|[-+]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
+def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
+    in_thousands = rf"[1-9]\d{{0,2}}(?:[{separator}{_SPACES}]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{separator}]\d\d)+[{separator}]\d{{3}}"
+    whole = rf"(?:\d+|{in_thousands}|{in_lakhs})"
+    digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?"
+    sign = rf"(?:[-+−]?(?:[{_CURRENCY}] ?)?|[{_CURRENCY}] ?[-−])"
+    unit = rf"(?:[{_SPACES}]?[{_CURRENCY}%])?"
+    return re.compile(rf"{sign}{digits}{unit}|[-+]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_PLAIN = {
-    mark: str.maketrans({**dict.fromkeys(other + _SPACES + _CURRENCY), "−": "-", mark: "."})
-    for mark, other in (".,", ",.")
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_ORNAMENTS = {**dict.fromkeys(_SPACES + _CURRENCY + "%"), "−": "-"}
+_TO_PLAIN = {
+    ".": str.maketrans({**_ORNAMENTS, ",": None}),
+    ",": str.maketrans({**_ORNAMENTS, ".": None, ",": "."}),
 }
 _NUMBER_LIKE = re.compile(
-    rf"[-+−(<>=~'{_CURRENCY} ]*+(?:[.,]?\d[\d.,{_SPACES}]*+(?:[eE][-+]?\d+)?[-%){_CURRENCY} ]*+|(?i:inf(?:inity)?))"
+    rf"[-+−(<>=~'{_CURRENCY} ]*+"
+    rf"(?:[.,]?\d[\d.,{_SPACES}]*+(?:[eE][-+]?\d+)?[-%){_CURRENCY} ]*+|(?i:inf(?:inity)?))"
 )
-
-
-def plain(text: str, mark: Mark) -> str | None:
-    """The number as Python writes it, or None if the text is not a number with this decimal mark."""
-    if text.isdecimal() and text.isascii():
-        return text
-    return text.translate(_PLAIN[mark]) if _PATTERNS[mark].fullmatch(text) else None
-
-
-def looks_like_number(text: str) -> bool:
-    """Also true of `12%`, `(12)` and `<0.5`, which have no one value."""
-    return _NUMBER_LIKE.fullmatch(text) is not None
-
-
-def evident_marks(texts: Iterable[str]) -> set[Mark]:
-    """The decimal marks that these cells prove: `1,5` proves a comma, and `1,500` proves nothing."""
-    marks: set[Mark] = set()
-    for text in texts:
-        if ("," in text or ("." in text and "." not in marks)) and text[-1] not in ".,":
-            point, comma = (_PATTERNS[mark].fullmatch(text) is not None for mark in ".,")
-            if point != comma:
-                marks.add("." if point else ",")
-    return marks
+_IN_A_SPEC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_ANSWERS = re.compile(r"(?:0|[1-9]\d?)(?:, ?[1-9]\d?)*", re.ASCII)
 
 
 def number(text: str) -> float | None:
-    """A number in a spec."""
-    return (
-        float(text)
-        if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text, re.ASCII)
-        else None
-    )
+    """A number as a spec writes it, or None."""
+    return float(text) if _IN_A_SPEC.fullmatch(text) else None
 
 
 def spell_number(value: float) -> str:
+    """The shortest text that is read back as this number."""
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+
+
+def plain(text: str, mark: Mark) -> str | None:
+    """A cell's number as Python writes it, or None if it is no number with this decimal mark."""
+    if text.isdecimal() and text.isascii():
+        return text
+    return text.translate(_TO_PLAIN[mark]) if _NUMBER[mark].fullmatch(text) else None
+
+
+def numeral_readings(texts: Sequence[str], mark: Mark | None) -> list[list[str | None]]:
+    """The ways to read a column that leave the fewest cells unread. Two mean it is ambiguous."""
+    readings: list[list[str | None]] = []
+    for each in (mark,) if mark else MARKS:
+        reading = [plain(text, each) for text in texts]
+        if reading not in readings:
+            readings.append(reading)
+    fewest = min(reading.count(None) for reading in readings)
+    return [reading for reading in readings if reading.count(None) == fewest]
+
+
+def plain_numbers(texts: Sequence[str], mark: Mark | None) -> Floats | None:
+    """The usual column of bare numbers and blanks, without a look at each cell; else None."""
+    present = ["" if text in ABSENT else text for text in texts]
+    joined = "".join(present)
+    if re.search(r"[^-+\d.eE]", joined, re.ASCII) or ("." in joined and mark != "."):
+        return None
+    try:
+        values = np.array([float(text or "nan") for text in present])
+    except ValueError:
+        return None
+    return None if (np.abs(values) >= EXACT_LIMIT).any() else values
+
+
+def looks_like_number(text: str) -> bool:
+    """Also true of `(12)` and `<0.5`, which have no one value."""
+    return _NUMBER_LIKE.fullmatch(text) is not None
+
+
+def may_list_answers(texts: Iterable[str]) -> bool:
+    """Whether cells such as `1,2` could be the ticked answers of a question, and not decimals."""
+    has_comma = False
+    for text in texts:
+        if "," in text or looks_like_number(text):
+            answers = text.replace(" ", "").split(",")
+            if not _ANSWERS.fullmatch(text) or len(set(answers)) < len(answers):
+                return False
+            has_comma |= len(answers) > 1
+    return has_comma
+
+
+def proven_marks(columns: Iterable[Collection[str]]) -> set[Mark]:
+    """The decimal marks that these columns prove: `1,05` a comma, and `1,500` or `1,2` nothing."""
+    marks: set[Mark] = set()
+    for texts in columns:
+        if may_list_answers(texts):
+            continue
+        for text in texts:
+            could_tell = "," in text or ("." in text and "." not in marks)
+            if could_tell and text[-1] not in ".,":
+                fitting = [mark for mark in MARKS if _NUMBER[mark].fullmatch(text)]
+                marks.update(fitting if len(fitting) == 1 else ())
+    return marks
+
+
+def decimal_mark(
+    columns: Sequence[Collection[str]], used: Sequence[Collection[str]], delimiter: str = ""
+) -> Mark | None:
+    """A file's decimal mark, from some cells of its columns; None if they do not settle it.
+
+    Where columns disagree, those that the spec uses decide.
+    """
+    marks = proven_marks(columns)
+    if len(marks) > 1:
+        marks = proven_marks(used)
+    elif not marks and any(_suggests_commas(texts, delimiter) for texts in columns):
+        return ","
+    if not marks and delimiter == ",":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _suggests_commas(texts: Collection[str], delimiter: str) -> bool:
+    """In `1,5` and `2,5` the 5 is no answer, unless some row starts with it too."""
+    if not may_list_answers(texts):
+        return False
+    lists = [text.replace(" ", "").split(",") for text in texts]
+    if max(map(len, lists)) > 2:
+        return False
+    firsts = {answers[0] for answers in lists}
+    return delimiter == ";" or any(answers[-1] not in firsts for answers in lists)

@@ -1,114 +1,193 @@
-"""Values that come from other rows: lags within a unit, and means within a group."""
+"""The order of a panel's rows in time, which lags follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats, Ints
-from regbook.data.grouping import factorize
-from regbook.data.variable import Variable
+from regbook.arrays import Floats, Ints
+from regbook.data.dates import EPOCH, PER_YEAR, Period, first_days, months_of, period_code
+from regbook.data.grouping import factorize, recode
+from regbook.data.variable import EVERY_ROW, Variable
 from regbook.errors import RegbookError, refusal
 
-EVERY_ROW = slice(None)
+YEARS = (1800, 2200)  # what the first four digits of a period such as 202012 can be
+MAKE_PERIODS = "Make one with `from`, such as `year * 12 + month` or `year(date)`."
 
 
 @dataclass(frozen=True)
 class Timeline:
     """The rows that have a unit and a time, sorted by both."""
 
-    time: str
+    name: str  # of the time variable
     rows: Ints
-    keys: Ints  # unit * len(times) + place of the time
-    times: Floats  # distinct and sorted
+    units: Ints
+    periods: Floats  # whole numbers, one apart where a lag of 1 reaches
 
     def lag(self, values: Floats, steps: float) -> Floats:
-        """Each row's value `steps` periods earlier in its unit; missing where there is no such row."""
-        wanted = self.times - steps
-        earlier = np.searchsorted(self.times, wanted).clip(max=self.times.size - 1)
-        places = self.keys % self.times.size
-        keys = self.keys - places + earlier[places]
-        sources = np.searchsorted(self.keys, keys).clip(max=self.keys.size - 1)
-        found = (self.times[earlier] == wanted)[places] & (self.keys[sources] == keys)
+        """Each row's value `steps` periods earlier in its unit; missing if there is no such row."""
+        times, places = factorize(self.periods)
+        earlier = np.searchsorted(times, times - steps).clip(max=times.size - 1)
+        exists = times[earlier] == times - steps
+
+        keys = self.units * times.size + places
+        wanted = self.units * times.size + earlier[places]
+        sources = np.searchsorted(keys, wanted).clip(max=keys.size - 1)
+        found = exists[places] & (keys[sources] == wanted)
         if not found.any():
-            raise refusal(
-                f"No two rows of a unit are {abs(steps):g} apart in '{self.time}', so this lag is always missing.",
-                "Give lag() the distance between periods, such as lag(x, 2) for every other year.",
-            )
+            raise self._always_missing(steps)
         lagged = np.full(values.size, np.nan)
         lagged[self.rows[found]] = values[self.rows[sources[found]]]
         return lagged
 
+    @property
+    def gaps(self) -> Floats:
+        """The periods between each row and the next of its unit."""
+        return np.diff(self.periods)[np.diff(self.units) == 0]
+
+    def _always_missing(self, steps: float) -> RegbookError:
+        cause = (
+            f"No two rows of a unit are {abs(steps):g} apart in '{self.name}', "
+            "so this lag is always missing."
+        )
+        gaps = self.gaps
+        if gaps.size and not (gaps % gaps.min()).any():
+            return refusal(cause, f"Give lag() the distance between rows: lag(x, {gaps.min():g}).")
+        return refusal(cause, f"`data.time` needs evenly spaced periods. {MAKE_PERIODS}")
+
 
 def timeline(time: Variable, unit: Variable | None) -> Timeline:
-    moments = _periods(time)
-    rows = np.flatnonzero(~np.isnan(moments if unit is None else moments + unit.values))
+    """Sorts the rows. Refuses a time that counts no periods, and two rows in one period."""
+    dated = _as_periods(time)
+    rows = np.flatnonzero(~np.isnan(dated.values if unit is None else dated.values + unit.values))
     if not rows.size:
-        raise refusal(
-            f"No row has a unit and a value of '{time.name}'.",
-            "Check `data.panel` and `data.time`.",
-        )
-    times, places = factorize(moments[rows])
-    keys = places if unit is None else unit.groups(rows)[0] * times.size + places
+        cause = f"No row has a unit and a value of '{time.name}'."
+        raise refusal(cause, "Check `data.panel` and `data.time`.")
+    units = np.zeros(rows.size, np.intp) if unit is None else unit.groups(rows)[0]
+    places, count = dated.groups(rows)
+    keys = units * count + places
     order = np.argsort(keys, kind="stable")
-    rows, keys = rows[order], keys[order]
-    if (repeats := np.flatnonzero(keys[1:] == keys[:-1])).size:
+    rows = rows[order]
+    repeats = np.flatnonzero(np.diff(keys[order]) == 0)
+    if repeats.size:
         raise _repeated(time, unit, rows[repeats[0]], rows[repeats[0] + 1])
-    return Timeline(time.name, rows, keys, times)
+    sorted_rows = Timeline(time.name, rows, units[order], dated.values[rows])
+    return _by_calendar(sorted_rows, dated.observed) if dated.period == "d" else sorted_rows
 
 
 def _repeated(time: Variable, unit: Variable | None, first: int, second: int) -> RegbookError:
-    both = " and ".join(
-        f"{known.name} = {known.spell(known.values[first])}" for known in (unit, time) if known
-    )
-    remedy = (
-        "Remove the repeated rows from the file."
-        if unit
-        else "Name the unit's identifier in `data.panel`."
-    )
-    return refusal(
-        f"Rows {first + 1:,} and {second + 1:,} both have {both}, so a lag is not defined.", remedy
-    )
+    keys = [f"{key.name} = {key.spell(key.values[first])}" for key in (unit, time) if key]
+    both = " and ".join(keys)
+    cause = f"Rows {first + 1:,} and {second + 1:,} both have {both}, so a lag is not defined."
+    if unit:
+        return refusal(cause, "Remove the repeated rows from the file.")
+    return refusal(cause, "Name the unit's identifier in `data.panel`.")
 
 
-def _periods(time: Variable) -> Floats:
+def _as_periods(time: Variable) -> Variable:
     if time.doubt:
         raise RegbookError(time.doubt)
-    whole = time.observed == np.floor(time.observed)
-    if time.texts or not (whole & np.isfinite(time.observed)).all():
-        remedy = "Make one with `from`, such as `year * 12 + month`."
-        raise refusal(
-            f"`data.time` must hold whole numbers or dates, and '{time.name}' does not.", remedy
+    if dated := as_dates(time):
+        time = dated
+    observed = time.observed
+    if time.texts or not (np.isfinite(observed) & (observed == np.floor(observed))).all():
+        cause = f"`data.time` must hold whole numbers or dates, and '{time.name}' does not."
+        raise refusal(cause, MAKE_PERIODS)
+    if not time.period and _joins_year_and_part(observed):
+        cause = (
+            f"'{time.name}' joins a year and a part of it, as in {observed[0]:.0f}, "
+            "so a lag would not reach across the end of a year."
         )
-    return _calendar_periods(time) if time.period == "d" and time.observed.size > 1 else time.values
+        raise refusal(cause, f"`data.time` needs a running count of periods. {MAKE_PERIODS}")
+    return time
 
 
-def _calendar_periods(time: Variable) -> Floats:
-    """Dates that all fall on one day of the month, or all on the last, count years, quarters or months."""
-    dates = np.datetime64("1960-01-01") + time.observed.astype("timedelta64[D]")
-    months = dates.astype("datetime64[M]")
-    if (
-        np.ptp((dates - months).astype(int))
-        and ((dates + 1).astype("datetime64[M]") == months).any()
-    ):
-        return time.values
-    counts = months.astype(int)
-    step = next(step for step in (12, 6, 3, 1) if not (np.diff(counts) % step).any())
-    return np.append(counts // step, np.nan).take(time.groups(EVERY_ROW)[0])
+def _joins_year_and_part(observed: Floats) -> bool:
+    """Weeks such as 202053 or terms such as 20202: the file does not say how many a year has."""
+    for scale, most in (10, 4), (100, 53):
+        years, parts = np.divmod(observed, scale)
+        if _are_years(years) and parts.max() <= most and np.ptp(years) and np.ptp(parts):
+            return True
+    return False
 
 
-def group_means(values: Floats, group: Variable, rows: Bools | None) -> Floats:
-    """The mean of each row's group over its values that are not missing, within `rows` if given."""
-    places, size = group.groups(EVERY_ROW)
-    counted = ~np.isnan(values) if rows is None else rows & ~np.isnan(values)
-    sums = np.bincount(places[counted], values[counted], size + 1)
-    with np.errstate(invalid="ignore"):
-        means = sums / np.bincount(places[counted], minlength=size + 1)
-    means[size] = np.nan
-    # A sum of equal values rounds, and `x - mean(x, g)` must be exactly zero where x does not vary.
-    one_value = np.full(size + 1, np.nan)
-    one_value[places[counted]] = values[counted]
-    varies = (
-        np.bincount(places[counted], values[counted] != one_value[places[counted]], size + 1) > 0
-    )
-    one_value[size] = np.nan
-    return np.where(varies, means, one_value).take(places)
+def _are_years(values: Floats) -> bool:
+    return bool(values.size and YEARS[0] <= values.min() and values.max() <= YEARS[1])
+
+
+def _by_calendar(days: Timeline, observed: Floats) -> Timeline:
+    """Dates that stand for their months step by months, or by quarters, half-years or years."""
+    months = months_of(observed, "d")
+    step = next(step for step in (12, 6, 3, 1) if not (np.diff(months) % step).any())
+    by_month = replace(days, periods=months_of(days.periods, "d") // step)
+    on_one_day = not np.ptp(observed - first_days(months))
+    at_month_ends = (first_days(months + 1) == observed + 1).all()
+    if observed.size > 1 and (on_one_day or at_month_ends):
+        return by_month
+
+    # As last trading days are: one row in a month, in most months, at uneven distances.
+    in_days, in_steps = days.gaps, by_month.gaps
+    is_monthly = in_steps.size and in_steps.min() > 0 and np.mean(in_steps == 1) >= 0.5
+    return by_month if is_monthly and (in_days % in_days.min()).any() else days
+
+
+def as_dates(variable: Variable) -> Variable | None:
+    """A date as it is; 20201231, 202012, 20204, "2020-12" or "2020Q4" as a date; else None."""
+    if variable.period:
+        return variable
+    found = _from_texts(variable.texts) if variable.texts else _from_digits(variable.observed)
+    if found is None:
+        return None
+    period, codes = found
+    if variable.texts:
+        values = recode(variable.values, codes)
+    else:
+        values = np.append(codes, np.nan).take(variable.groups(EVERY_ROW)[0])
+    return Variable(variable.name, "continuous", values, variable.missing, period=period)
+
+
+def _from_texts(texts: tuple[str, ...]) -> tuple[Period, Floats] | None:
+    periods: tuple[Period, ...] = ("m", "q", "h")
+    for period in periods:
+        codes = [period_code(text, period) for text in texts]
+        if None not in codes:
+            return period, np.array(codes, np.float64)
+    return None
+
+
+def _from_digits(observed: Floats) -> tuple[Period, Floats] | None:
+    if not (np.isfinite(observed) & (observed == np.floor(observed))).all():
+        return None
+    if (months := _counted(observed, 100, "m")) is not None:
+        return "m", months
+    quarters = _counted(observed, 10, "q")
+    if quarters is not None and (observed % 10 == 4).any():  # else they may be half-years
+        return "q", quarters
+    year_and_month, day = np.divmod(observed, 100)
+    if (months := _counted(year_and_month, 100, "m")) is not None:
+        days = first_days(months) + day - 1
+        if np.array_equal(months_of(days, "d"), months):
+            return "d", days
+    return None
+
+
+def _counted(numbers: Floats, scale: int, period: Period) -> Floats | None:
+    """Numbers that are `year * scale + part` as periods from 1960, or None if some are not."""
+    years, parts = np.divmod(numbers, scale)
+    if not _are_years(years) or parts.min() < 1 or parts.max() > PER_YEAR[period]:
+        return None
+    return (years - EPOCH.year) * PER_YEAR[period] + parts - 1
+
+
+def calendar_part(function: str, variable: Variable) -> Floats:
+    """`year(date)` or `month(date)`, from 1 for January."""
+    if variable.doubt:
+        raise RegbookError(variable.doubt)
+    dated = as_dates(variable)
+    if dated is None:
+        cause = f"{function}() takes a date, and '{variable.name}' does not hold dates."
+        raise refusal(cause, "Save them like 2020-03-31.")
+    if function == "month" and dated.period not in ("d", "m"):
+        cause = f"'{variable.name}' counts periods that are not within one month."
+        raise refusal(cause, "Use year(), or a date.")
+    years, months = np.divmod(months_of(dated.values, dated.period), 12)
+    return years + EPOCH.year if function == "year" else months + 1

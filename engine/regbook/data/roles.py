@@ -1,48 +1,35 @@
-"""What a spec does with each variable, which decides what must be read and what must be a number."""
+"""Which columns a spec needs, through its derived variables, and what it does with each."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from regbook.errors import Place, located, refusal
+from regbook.data.table import Table
+from regbook.errors import Faults, did_you_mean, located, refusal
 from regbook.expressions.parse import parse
-from regbook.expressions.tree import Name, Node, functions, names
-from regbook.spec.schema import Classification, DataSource, Effects, Predictions, Scores, Summary
-from regbook.spec.study import Model, Spec
+from regbook.expressions.tree import Call, Name, Node, functions, names
+from regbook.spec.study import Spec
+from regbook.spec.uses import Role, Use
 
-Use = tuple[str, Place | None]
+Definitions = Mapping[str, Node]
 
 
 def definitions(spec: Spec) -> dict[str, Node]:
-    """Each `from`, after those that it uses. Inside its own `from`, a name means the file's column."""
+    """Each `from`, after those that it uses. In its own `from`, a name means the file's column."""
     parsed = {}
     for name, entry in spec.variables.items():
         if entry.definition is not None:
             with located(spec.place("variables", name, "from")):
                 parsed[name] = parse(entry.definition)
-    sources = {
-        name: [used for used in names(node) if used in parsed and used != name]
-        for name, node in parsed.items()
-    }
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for name, node in parsed.items():
+        order.add(name, *(used for used in needs(spec, node) if used in parsed and used != name))
     try:
-        return {name: parsed[name] for name in TopologicalSorter(sources).static_order()}
+        return {name: parsed[name] for name in order.static_order()}
     except CycleError as error:
         cycle = error.args[1][::-1]
         cause = f"These variables are defined from each other: {' -> '.join(cycle)}."
-        raise refusal(
-            cause, "Define one from the file's columns.", spec.place("variables", cycle[0], "from")
-        ) from None
-
-
-def with_sources(spec: Spec, uses: Iterable[Use], derived: Mapping[str, Node]) -> list[Use]:
-    """These uses, and those of the `from` expressions behind them."""
-    found = list(uses)
-    needed = {name for name, _ in found}
-    for name, node in reversed(list(derived.items())):
-        if name in needed:
-            sources = needs(spec, node)
-            found += [(source, spec.place("variables", name, "from")) for source in sources]
-            needed.update(sources)
-    return found
+        place = spec.place("variables", cycle[0], "from")
+        raise refusal(cause, "Define one from the file's columns.", place) from None
 
 
 def needs(spec: Spec, node: Node) -> list[str]:
@@ -51,71 +38,79 @@ def needs(spec: Spec, node: Node) -> list[str]:
     return [*names(node), *filter(None, order)]
 
 
-def place_of(spec: Spec, source: DataSource) -> Place:
-    scores = (
-        name
-        for name, entry in spec.quantities.items()
-        if isinstance(entry, Scores) and entry.data == source
-    )
-    return spec.place("quantities", next(scores, ""), "data")
+def sources_of(spec: Spec, variables: Iterable[str], derived: Definitions) -> set[str]:
+    """These variables, and all that their `from` expressions are made of."""
+    needed = set(variables)
+    for name in reversed(list(derived)):
+        if name in needed:
+            needed.update(needs(spec, derived[name]))
+    return needed
 
 
-def measured(spec: Spec) -> set[str]:
-    """The variables whose values enter a model or a table. Expressions look after their own."""
-    found: set[object] = {name for model in spec.models for name in _measured_by(model)}
-    for quantity in spec.quantities.values():
-        if isinstance(quantity, Summary):
-            found.update(
-                quantity.of or (), (*quantity.by, quantity.weights and quantity.weights.variable)
-            )
-        elif isinstance(quantity, Effects | Predictions):
-            found.update(quantity.by)
-    return {name for name in found if isinstance(name, str)}
+def file_names(variables: Iterable[str], derived: Definitions) -> set[str]:
+    """Those of these variables that must be columns of the file."""
+    return {name for name in variables if name not in derived or name in names(derived[name])}
 
 
-def factors(spec: Spec) -> set[str]:
-    """The variables that some model or summary splits into levels, whatever their type."""
-    terms = {term for model in spec.models for term in model.all_terms}
-    found = {
-        name for term in terms for part in term.parts if part.factor for name in names(part.node)
-    }
-    return found | {
-        name for each in spec.quantities.values() if isinstance(each, Summary) for name in each.by
-    }
+def roles_of(spec: Spec, uses: Iterable[Use], derived: Definitions) -> dict[str, set[Role]]:
+    """Each variable's roles. One that a `from` copies is a level or a group if the copy is."""
+    roles: dict[str, set[Role]] = {}
+    for use in uses:
+        roles.setdefault(use.name, set()).add(use.role)
+    for name, entry in spec.variables.items():
+        if entry.type == "categorical" or entry.levels or entry.base is not None:
+            roles[name].add("level")
+            roles[name].discard("term")
+    for name in reversed(list(derived)):
+        for source in _copied(derived[name]):
+            roles[source] |= roles[name] & {"level", "group"}
+    return roles
 
 
-def _measured_by(model: Model) -> Iterator[object]:
-    yield from (
-        part.node.name
-        for term in model.all_terms
-        for part in term.parts
-        if isinstance(part.node, Name)
-    )
-    yield from (
-        model.outcome,
-        model.selection and model.selection.outcome,
-        model.weights and model.weights.variable,
-    )
-    yield from (model.limits.lower, model.limits.upper) if model.limits else ()
+def _copied(node: Node) -> Iterator[str]:
+    """The variables whose values an expression hands on unchanged."""
+    if isinstance(node, Name):
+        yield node.name
+    elif isinstance(node, Call) and node.function == "lag":
+        yield from _copied(node.arguments[0])
+    elif isinstance(node, Call) and node.function == "ifelse":
+        for branch in node.arguments[1:]:
+            yield from _copied(branch)
 
 
-def in_expressions(spec: Spec) -> set[str]:
-    texts = [spec.data.where, *(entry.definition for entry in spec.variables.values())]
-    texts += [condition for model in spec.models for condition in model.filters]
-    nodes = [part.node for model in spec.models for term in model.terms for part in term.parts]
-    return {
-        name for node in {*nodes, *(parse(text) for text in texts if text)} for name in names(node)
-    }
+def refuse_unknown(
+    spec: Spec, uses: list[Use], derived: Definitions, table: Table, where: str = "the data"
+) -> None:
+    """Refuses, at its first mention, each name that is neither a column nor defined."""
+    used = {use.name for use in uses}
+    unknown = file_names(used, derived).difference(table.columns)
+
+    # Another case of a name that the spec defines may mean that one, and so finds no column.
+    defined = {name.casefold() for name in (*derived, *spec.controls)}
+    respelled = set(table.columns).difference(table.names, derived, spec.controls)
+    unknown.update(name for name in respelled if name.casefold() in defined)
+
+    faults = Faults()
+    for name, _, place in sorted(uses, key=lambda use: (use.place and use.place.line) or 0):
+        if name in unknown and name in derived:
+            cause = f"'{name}' is defined from itself, but is not in {where}."
+            faults.add(cause, "Use another name.", place)
+        elif name in unknown:
+            remedy = _meant(name, [*derived, *filter(None, table.names)], spec.controls)
+            for other in sorted(used - {name}, reverse=True):
+                if other.casefold() == name.casefold():
+                    remedy = f"The spec also has '{other}': spell it one way."
+            faults.add(f"There is no variable '{name}' in {where}.", remedy, place)
+        unknown.discard(name)
+    faults.raise_any()
 
 
-def identifiers(spec: Spec) -> set[str]:
-    """The variables that say which rows belong together."""
-    found = {spec.data.panel}
-    for model in spec.models:
-        found.update(model.se.cluster, *model.absorb)
-    for quantity in spec.quantities.values():
-        if isinstance(quantity, Summary):
-            found.update(quantity.se.cluster)
-        elif isinstance(quantity, Classification) and quantity.validation:
-            found.add(quantity.validation.group)
-    return {name for name in found if name}
+def _meant(name: str, variables: list[str], control_sets: Collection[str]) -> str:
+    """An item of `controls` that names no control set is read as a variable."""
+    if name in control_sets:
+        return "It is a control set: list it under the model's `controls`."
+    nearest = did_you_mean(name, [*control_sets, *variables])
+    for control_set in control_sets:
+        if nearest.endswith(f"'{control_set}'?") and control_set not in variables:
+            return f"Did you mean the control set '{control_set}'?"
+    return did_you_mean(name, variables)

@@ -31,7 +31,7 @@ class Designer:
             sample = select_sample(model, self.dataset, self.panel)
             rows = None if isinstance(sample.rows, slice) else sample.rows.tobytes()
             return with_made_variables(
-                self._reuse("sample", (rows, sample.losses), lambda: sample), model
+                self._reuse("sample", (rows, sample.losses, sample.dataset), lambda: sample), model
             )
 
     def design(self, model: Model) -> Design:

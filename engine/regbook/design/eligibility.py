@@ -7,18 +7,26 @@ import numpy as np
 
 from regbook.arrays import Bools
 from regbook.data.dataset import Dataset
-from regbook.design.parts import bind_term, mean_calls
+from regbook.design.parts import bind_term
 from regbook.design.recorded import gap_to, is_missing
 from regbook.design.sample import Sample
 from regbook.errors import listing, located, refusal
 from regbook.expressions.show import show
-from regbook.expressions.tree import Node, names
+from regbook.expressions.tree import (
+    Node,
+    functions,
+    grouped_statistics,
+    has_group,
+    names,
+    statistics,
+)
 from regbook.results.records import Loss
 from regbook.spec.study import Model, Term
 
 
 def select_sample(model: Model, dataset: Dataset, panel: str | None) -> Sample:
     """Each row that leaves is counted once, under the first reason that applies."""
+    dataset = dataset.weighted(model.weights)
     kept = None
     losses = []
     size = dataset.rows
@@ -27,6 +35,12 @@ def select_sample(model: Model, dataset: Dataset, panel: str | None) -> Sample:
         if lost := size - int(np.count_nonzero(kept)):
             losses.append(Loss(reason, lost))
             size -= lost
+    for name, node in made_nodes(model, dataset).items():
+        if kept is not None and "sd" in functions(node):  # a group may have one row left
+            kept = kept & ~np.isnan(dataset.evaluate(node, kept).values)
+            if lost := size - int(np.count_nonzero(kept)):
+                losses.append(Loss(f"{name} is missing", lost))
+                size -= lost
     if size == 0:
         causes = listing(f"{loss.reason} ({loss.rows:,})" for loss in losses) or "the file has none"
         raise refusal(
@@ -42,7 +56,7 @@ def made_nodes(model: Model, dataset: Dataset) -> dict[str, Node]:
     """The terms that are variables of their own, by name."""
     terms = model.all_terms
     nodes: list[Node] = [
-        node for term in terms for part in term.parts for node in mean_calls(part.node)
+        node for term in terms for part in term.parts for node in grouped_statistics(part.node)
     ]
     nodes += [
         part.made_from for term in terms for part in bind_term(term, dataset) if part.made_from
@@ -51,17 +65,22 @@ def made_nodes(model: Model, dataset: Dataset) -> dict[str, Node]:
 
 
 def with_made_variables(sample: Sample, model: Model) -> Sample:
-    """Group means are over the sample, as Mundlak's device needs."""
-    if not (nodes := made_nodes(model, sample.dataset)):
+    """A term's statistics are over the sample, as Mundlak's device needs of group means."""
+    dataset, nodes = sample.dataset, made_nodes(model, sample.dataset)
+    parts = [part for term in model.all_terms for part in term.parts]
+    has_constants = not all(has_group(each) for part in parts for each in statistics(part.node))
+    if not (nodes or has_constants):
         return sample
-    inside = np.zeros(sample.dataset.rows, bool)
+    inside = np.zeros(dataset.rows, bool)
     inside[sample.rows] = True
-    return replace(
-        sample, made={name: sample.dataset.evaluate(node, inside) for name, node in nodes.items()}
-    )
+    if has_constants:
+        dataset = dataset.for_sample(inside)
+    made = {name: dataset.evaluate(node, inside) for name, node in nodes.items()}
+    return replace(sample, dataset=dataset, made=made)
 
 
 def _conditions(model: Model, dataset: Dataset, panel: str | None) -> Iterator[tuple[str, Bools]]:
+    dataset = dataset.weighted(model.weights)  # those of `same_sample_as` may have others
     if dataset.kept is not None:
         yield "the data's `where` excludes them", dataset.kept
     for condition in model.filters:

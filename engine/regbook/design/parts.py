@@ -1,6 +1,5 @@
 """What the parts of a model's terms mean in a data set."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -8,7 +7,7 @@ from regbook.data.dataset import Dataset
 from regbook.errors import located, refusal
 from regbook.expressions.derivative import derivative
 from regbook.expressions.show import show
-from regbook.expressions.tree import Call, Name, Node, Number, names
+from regbook.expressions.tree import Name, Node, Number, names
 from regbook.spec.study import Part, Term
 
 
@@ -59,11 +58,3 @@ def bind_term(term: Term, dataset: Dataset) -> tuple[BoundPart, ...]:
         with located(term.place):
             known[term.parts] = tuple(bind_part(part, dataset) for part in term.parts)
     return known[term.parts]
-
-
-def mean_calls(node: Node) -> Iterator[Call]:
-    if isinstance(node, Call):
-        if node.function == "mean":
-            yield node
-        for argument in node.arguments:
-            yield from mean_calls(argument)

@@ -28,6 +28,7 @@ class Checked:
 
 def check(spec: Spec, frame: "DataFrame | None" = None) -> Checked:
     estimators, dataset = load_checked(spec, frame)
+    spec = dataset.spec  # with its patterns expanded
     designer, faults = Designer(dataset, spec.data.panel), Faults()
     samples = []
     with threads():
@@ -50,6 +51,7 @@ def load_checked(spec: Spec, frame: "DataFrame | None") -> tuple[Mapping[str, Es
     dataset = None
     with faults.gathering():
         dataset = load_dataset(spec, frame)
+        spec = dataset.spec  # with its patterns expanded
     figures = {name: figure for name, figure in spec.figures.items() if needs_fits(figure)}
     for section, entries in (
         (("quantities", spec.quantities), ("figures", figures)) if dataset else ()

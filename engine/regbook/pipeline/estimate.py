@@ -44,6 +44,7 @@ def estimate(
     `vet` sees the variables before the first fit, and may refuse the spec.
     """
     fitter = _fitter(spec, frame, Cache(cache if frame is None else None, parts), progress)
+    spec = fitter.dataset.spec  # with its patterns expanded
     if vet:
         vet(fitter.dataset.records())
     faults = Faults()
@@ -69,6 +70,7 @@ def estimate_part(
 ) -> bytes:
     """Share `part` (from 0) of the models and bootstrap replicates, as cache records that `estimate` merges."""
     fitter = _fitter(spec, None, Cache(None), progress)
+    spec = fitter.dataset.spec
     plain = [model for model in spec.models if model.se.kind != "bootstrap"][part::parts]
     with blocks.threads(threads):
         for model in fitter.in_turn(plain):
@@ -82,7 +84,7 @@ def _fitter(
     spec: Spec, frame: "DataFrame | None", cache: Cache, progress: Progress | None
 ) -> Fitter:
     estimators, dataset = load_checked(spec, frame)
-    return Fitter(spec, dataset, estimators, cache, progress or (lambda *_: None))
+    return Fitter(dataset.spec, dataset, estimators, cache, progress or (lambda *_: None))
 
 
 def _require_answers(spec: Spec, finished: Sequence[Finished]) -> None:

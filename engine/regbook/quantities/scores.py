@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from regbook.arrays import Floats
 from regbook.data.dataset import Dataset, load_like
-from regbook.data.readers.formats import find_file
+from regbook.data.readers.formats import find_files
 from regbook.data.variable import Variable
 from regbook.design.eligibility import made_nodes
 from regbook.design.sample import Sample
@@ -43,7 +43,7 @@ OWN = "."  # starts the names of a column's own fields, until `joined` puts the 
 
 def check(spec: Spec, name: str, quantity: Scores, dataset: Dataset) -> None:
     with located(spec.place("quantities", name, "data")):
-        find_file(spec.folder, quantity.data)
+        find_files(spec.folder, quantity.data)
     for model in models_of(spec, quantity):
         require_predictable(model)
     if "threshold" in quantity.model_fields_set and quantity.scale not in (None, "probability"):

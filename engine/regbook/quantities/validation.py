@@ -12,11 +12,10 @@ from regbook.data.variable import Variable
 from regbook.design.blocks import in_order
 from regbook.design.design import Design
 from regbook.design.eligibility import made_nodes, with_made_variables
-from regbook.design.parts import mean_calls
 from regbook.design.selection import outcome_regressors
 from regbook.errors import NoEstimateError, refusal
 from regbook.expressions.show import show
-from regbook.expressions.tree import Name, Node, names
+from regbook.expressions.tree import Name, Node, grouped_statistics, names
 from regbook.model.jet import per_row
 from regbook.model.outcomes import on_selected_rank
 from regbook.quantities.new_rows import omissions, predict, require_predictable
@@ -209,7 +208,7 @@ def _made(spec: Spec, design: Design, training: Ints, held: Ints) -> Mapping[str
     nodes = {
         name: node
         for name, node in made_nodes(model, sample.dataset).items()
-        if any(mean_calls(node))
+        if any(grouped_statistics(node))
     }
     if not nodes:
         return sample.made
@@ -225,12 +224,7 @@ def _made(spec: Spec, design: Design, training: Ints, held: Ints) -> Mapping[str
 
 
 def _sources(variables: tuple[str, ...], spec: Spec) -> set[str]:
-    return {
-        name
-        for name, _ in roles.with_sources(
-            spec, [(name, None) for name in variables], roles.definitions(spec)
-        )
-    }
+    return roles.sources_of(spec, variables, roles.definitions(spec))
 
 
 def _uses_outcome(node: Node, model: Model, spec: Spec) -> bool:
@@ -238,7 +232,7 @@ def _uses_outcome(node: Node, model: Model, spec: Spec) -> bool:
         model.outcome,
         *filter(None, [model.selection.outcome if model.selection else None]),
     )
-    averaged = tuple(name for mean in mean_calls(node) for name in names(mean.arguments[0]))
+    averaged = tuple(name for mean in grouped_statistics(node) for name in names(mean.arguments[0]))
     return not _sources(averaged, spec).isdisjoint(_sources(outcomes, spec))
 
 
@@ -257,8 +251,8 @@ def check_validation(validation: Validation, model: Model, spec: Spec, dataset: 
         spec,
     )
     for name in sorted(used & definitions.keys()):
-        for mean in mean_calls(definitions[name]):
-            if mean.arguments[1] != group or _uses_outcome(mean, model, spec):
+        for mean in grouped_statistics(definitions[name]):
+            if mean.arguments[-1] != group or _uses_outcome(mean, model, spec):
                 cause = f"'{name}' is made from {show(mean)} over the whole file, which includes the held-out rows."
                 raise refusal(
                     cause,

@@ -1,4 +1,4 @@
-"""A spec as plain mappings, lists and text, from a YAML file or from Python. Nothing here knows the spec's keys."""
+"""A spec as plain mappings, lists and text, from YAML or Python. Nothing here knows its keys."""
 
 import os
 import re
@@ -22,15 +22,16 @@ Tree = Any  # a dict, a list, text, or None for a key without a value
 
 @dataclass
 class Document:
+    """A tree with the line of each key. `faults` are those that left the rest readable."""
+
     file: str
     tree: Tree = None
     lines: dict[Keys, int] = field(default_factory=dict)
-    faults: list[tuple[Keys, Fault]] = field(
-        default_factory=list
-    )  # that leave the rest of the tree readable
+    faults: list[tuple[Keys, Fault]] = field(default_factory=list)
     size: int = 0
 
     def place(self, *keys: str | int) -> Place:
+        """Where these keys were written, or else their nearest parent."""
         return nearest_place(self.file, self.lines, keys)
 
     def count(self, keys: Keys, value: object) -> None:
@@ -45,11 +46,15 @@ class Document:
 
 
 def nearest_place(file: str, lines: Mapping[Keys, int], keys: Keys) -> Place:
-    known = (lines[keys[:depth]] for depth in range(len(keys), -1, -1) if keys[:depth] in lines)
-    return Place(file, next(known, None))
+    """The line of these keys, or of the nearest parent that has one."""
+    for depth in range(len(keys), -1, -1):
+        if keys[:depth] in lines:
+            return Place(file, lines[keys[:depth]])
+    return Place(file)
 
 
 def read_document(source: Path | Mapping[Any, Any]) -> Document:
+    """The document of a YAML file, or of a mapping from Python."""
     if isinstance(source, Mapping):
         document = Document("spec")
         document.tree = _from_python(source, (), document)
@@ -65,15 +70,11 @@ def _read_text(path: Path) -> str:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise refusal(
-            f"Cannot read the spec: {error.strerror}.", "Check its path.", place
-        ) from None
+        cause = f"Cannot read the spec: {error.strerror}."
+        raise refusal(cause, "Check its path.", place) from None
     if len(content) > MAX_BYTES:
-        raise refusal(
-            f"The spec is larger than {MAX_BYTES:,} bytes.",
-            "Split it, or check that it is a spec.",
-            place,
-        )
+        cause = f"The spec is larger than {MAX_BYTES:,} bytes."
+        raise refusal(cause, "Split it, or check that it is a spec.", place)
     try:
         return content.decode(encoding_of(content)).removeprefix("\ufeff")
     except UnicodeError:
@@ -81,7 +82,7 @@ def _read_text(path: Path) -> str:
 
 
 def _plain_indentation(text: str) -> str:
-    """YAML indents with spaces only. Tabs stand for them unless both occur, when their width would be a guess."""
+    """YAML indents with spaces. Tabs stand for them, unless both occur and leave a guess."""
     text = re.sub(r"\r\n?", "\n", text)
     text = re.sub(r"(?m)^[ \xa0]+|(?<=[:,-])\xa0+", lambda gap: " " * len(gap[0]), text)
     text = re.sub(r"(?m)^[ \t]+(?=#|$)", lambda gap: " " * len(gap[0]), text)
@@ -91,16 +92,13 @@ def _plain_indentation(text: str) -> str:
 
 
 def _from_python(value: object, keys: Keys, document: Document) -> Tree:
-    """Numbers and booleans become the text that a file would hold, so that both take one path from here."""
+    """Numbers and booleans become the text that a file would hold, so both take one path."""
     document.count(keys, value)
     if isinstance(value, Mapping):
         named = {_as_text(key, keys, document): item for key, item in value.items()}
         if len(named) < len(value):
-            raise refusal(
-                f"{dotted(keys)} has a key twice, as a number and as text.",
-                "Keep one.",
-                document.place(),
-            )
+            cause = f"{dotted(keys)} has a key twice, as a number and as text."
+            raise refusal(cause, "Keep one.", document.place())
         return {key: _from_python(item, (*keys, key), document) for key, item in named.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | set | frozenset):
         return [_from_python(item, (*keys, index), document) for index, item in enumerate(value)]
@@ -117,4 +115,5 @@ def _as_text(value: object, keys: Keys, document: Document) -> str:
 
 
 def dotted(keys: Keys) -> str:
+    """Keys as messages name them: `models.main.se`."""
     return ".".join(key for key in keys if isinstance(key, str)) or "The spec"

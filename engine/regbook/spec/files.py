@@ -1,6 +1,7 @@
 """The files that `data.file` stands for. The workflow asks at every start, so no data is read."""
 
 import glob
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,18 +19,24 @@ def data_paths(folder: Path, source: "DataSource") -> list[Path]:
     """
     paths = [path for written in source.files for path in matching_files(folder, written)]
     if source.catalog:
-        paths.append(folder / source.catalog)
+        paths.append(path_of(folder, source.catalog))
     return paths
+
+
+def path_of(folder: Path, written: str) -> Path:
+    """A path in a spec, which starts at the spec's folder, or with `~` at the home folder."""
+    return folder / os.path.expanduser(written)  # noqa: PTH111 (it never raises)
 
 
 def matching_files(folder: Path, written: str) -> list[Path]:
     """The files that one path, pattern or folder stands for, with `wave2` before `wave10`."""
-    path = folder / written
+    path = path_of(folder, written)
     try:
         if path.exists():  # even with a name such as `data[1].csv`
             found = _within(path)
         else:
-            matches = glob.glob(written, root_dir=folder, recursive=True)  # noqa: PTH207
+            pattern = os.path.expanduser(written)  # noqa: PTH111
+            matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
             found = [file for match in matches for file in _within(folder / match)]
             found = [file for file in found if not file.name.startswith("~$")]  # Excel's locks
     except (OSError, ValueError):

@@ -31,6 +31,11 @@ MAX_GRID = 1_000
 MAX_LIKELIHOOD_DEPTH = 30  # a second derivative can be nine times as deep
 
 
+def _row_numbers(numbers: tuple[int, ...]) -> None:
+    if 0 in numbers:
+        raise refusal("There is no row 0.", "Count from 1, or from -1 for the last.")
+
+
 class DataSource(Section):
     files: Distinct[str] = key(
         (),
@@ -50,6 +55,9 @@ class DataSource(Section):
     delimiter: str | None = key(None, "The character between the cells of a text file.")
     decimal: Literal[".", ","] | None = key(None, "The decimal mark.")
     header_row: int | None = key(None, "The row with the column names, counted from 1.", ge=1)
+    skip_rows: Annotated[Distinct[int], checked(_row_numbers)] | None = key(
+        None, "Rows that are no observations, counted as header_row is; -1 is the last."
+    )
     date_order: Literal["dmy", "mdy"] | None = key(
         None, "Whether the day or the month comes first in dates."
     )

@@ -1,6 +1,10 @@
-"""Arrow arrays as columns."""
+"""Parquet and Feather files, and Arrow's arrays as columns."""
 
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,102 +13,176 @@ from pyarrow import types
 from regbook.arrays import Floats
 from regbook.data.dates import from_datetime64
 from regbook.data.numerals import EXACT_LIMIT
-from regbook.data.table import Column
-from regbook.errors import refusal
+from regbook.data.table import Column, Request, Table
+from regbook.errors import RegbookError, refusal
 
 MANY_LEVELS = 20_000
+PER_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+Array: TypeAlias = pa.Array | pa.ChunkedArray
 
 
-def is_readable(kind: pa.DataType) -> bool:
-    return not (
-        types.is_nested(kind)
-        or types.is_time(kind)
-        or types.is_duration(kind)
-        or types.is_binary(kind)
-    )
+def read(path: Path, request: Request) -> Table:
+    """The wanted columns of a Parquet or Feather file."""
+    if path.suffix.lower() in (".feather", ".arrow"):
+        return _read_feather(path, request)
+    from pyarrow.parquet import ParquetFile
+
+    # In nanoseconds, Spark's INT96 dates such as 9999-12-31 would wrap round.
+    with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        schema = file.schema_arrow
+
+        def column(name: str, place: int) -> Column:
+            pa.default_memory_pool().release_unused()
+            field = schema.field(place)
+            array = file.read([field.name], use_threads=False).column(field.name)
+            return column_of(_with_pandas_type(array, field), name)
+
+        return table_of(schema.names, file.metadata.num_rows, column, request)
 
 
-def column_of(array: pa.Array | pa.ChunkedArray, name: str) -> Column:
+def _read_feather(path: Path, request: Request) -> Table:
+    from pyarrow import feather
+
+    try:
+        with pa.ipc.open_file(path) as file:
+            wanted = sorted(request.positions(file.schema.names).values())
+            names = file.schema.names
+        table = feather.read_table(path, columns=wanted or [0], memory_map=False)
+    except pa.ArrowInvalid:  # the first version of the format has no schema to be read alone
+        table = feather.read_table(path, memory_map=False)
+        names = table.schema.names
+
+    def column(name: str, place: int) -> Column:
+        field = table.schema.field(names[place])
+        return column_of(_with_pandas_type(table.column(field.name), field), name)
+
+    return table_of(names, table.num_rows, column, request)
+
+
+def table_of(
+    names: Sequence[str], rows: int, column: Callable[[str, int], Column], request: Request
+) -> Table:
+    """A table from `column(name, place)`. An odd type is refused only if it is wanted by name."""
+    columns = {}
+    for name, place in request.positions(names).items():
+        try:
+            columns[name] = column(name, place)
+        except RegbookError:
+            if request.wanted is not None:
+                raise
+    return Table(request.file, names, rows, columns, request.source.decimal)
+
+
+def _with_pandas_type(array: Array, field: pa.Field) -> Array:
+    """pandas stores a quarter or a month as a count, with its meaning in the field's metadata."""
+    metadata = field.metadata or {}
+    if getattr(array.type, "extension_name", "") == "pandas.period":
+        frequency, array = array.type.freq, _whole(array).storage
+    elif metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+    else:
+        return array
+    import pandas as pd
+
+    ordinals = _whole(array).fill_null(np.iinfo(np.int64).min).to_numpy()  # pandas's NaT
+    periods = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency)
+    return pa.array(periods.start_time, from_pandas=True)
+
+
+def column_of(array: Array, name: str) -> Column:
+    """An array as a column. Durations and times of day count days, as dates do."""
+    if isinstance(array.type, pa.BaseExtensionType):
+        array = _whole(array).storage
     kind = array.type
     if types.is_dictionary(kind):
         return _categories(_whole(array), name)
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-        return text_column(array, stored_as_text=True)
-    if types.is_binary(kind) or types.is_large_binary(kind):
-        return text_column(array.cast(pa.large_string()), stored_as_text=True)
-    if types.is_timestamp(kind) and kind.tz:
-        from pyarrow.compute import local_timestamp
-
-        array = local_timestamp(array)
+        return _stored_text(array)
+    if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
+        return _stored_text(_decoded(array))
     if types.is_timestamp(kind) or types.is_date(kind):
-        return Column(from_datetime64(_whole(array).to_numpy(zero_copy_only=False)), period="d")
+        return _dates(array)
+    if types.is_duration(kind) or types.is_time(kind):
+        ticks = _whole(array).view(pa.int32() if kind.bit_width == 32 else pa.int64())
+        return Column(floats(ticks.cast(pa.float64(), safe=False)) / PER_DAY[kind.unit])
     if types.is_decimal(kind):
-        return (
-            text_column(array.cast(pa.string()))
-            if kind.scale == 0
-            else _numbers(array.cast(pa.string()))
-        )
-    if (
-        types.is_integer(kind)
-        or types.is_floating(kind)
-        or types.is_boolean(kind)
-        or types.is_null(kind)
-    ):
+        digits = array.cast(pa.string())
+        return text_column(digits) if kind.scale == 0 else _numbers(digits)
+    if types.is_integer(kind) or types.is_floating(kind) or kind in (pa.bool_(), pa.null()):
         return _numbers(array)
     raise refusal(f"'{name}' holds values of type {kind}.", "Store it as numbers, text or dates.")
 
 
-def text_column(array: pa.Array | pa.ChunkedArray, *, stored_as_text: bool = False) -> Column:
+def text_column(array: Array) -> Column:
+    """An array of strings, or of a dictionary of them, as cells."""
     coded = _whole(array.dictionary_encode())
     places, distinct = _places(coded), coded.dictionary
-    if (
-        len(distinct) > MANY_LEVELS
-    ):  # Arrow sorts far faster than Python, which then only confirms the order
+    if len(distinct) > MANY_LEVELS:
+        # Arrow sorts far faster than Python, which then only confirms the order.
         from pyarrow.compute import sort_indices
 
         order = sort_indices(distinct)
         ranks = np.full(len(distinct) + 1, -1, np.int32)
-        ranks[order.to_numpy()] = np.arange(len(distinct))
+        ranks[_stored(order, np.uint64)] = np.arange(len(distinct))
         places, distinct = ranks.take(places), distinct.take(order)
-    return Column(places, distinct.to_pylist(), stored_as_text=stored_as_text)
+    return Column(places, distinct.to_pylist())
 
 
-def floats(array: pa.ChunkedArray) -> Floats:
-    """float64 with NaN for nulls, straight from the buffers: Arrow's own conversion imports pandas."""
-    whole = _whole(array)
-    valid, data = whole.buffers()
-    if not len(whole):
-        return np.empty(0)
-    rows = slice(whole.offset, whole.offset + len(whole))
-    values = np.frombuffer(data, np.float64, rows.stop)[rows]
-    if not whole.null_count:
+def floats(array: Array) -> Floats:
+    """An array of float64, with NaN for null."""
+    return _stored(_whole(array), np.float64, null=np.nan)
+
+
+def _stored(array: pa.Array, dtype: type[np.generic], null: float = 0) -> np.ndarray:
+    """Straight from the buffers, since Arrow's own conversion imports pandas."""
+    if not len(array):
+        return np.empty(0, dtype)
+    valid, data = array.buffers()
+    rows = slice(array.offset, array.offset + len(array))
+    values = np.frombuffer(data, dtype, rows.stop)[rows]
+    if not array.null_count:
         return values
-    return np.where(
-        np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[rows], values, np.nan
-    )
+    is_valid = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")[rows]
+    return np.where(is_valid, values, null)
 
 
-def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+def _whole(array: Array) -> pa.Array:
     if not isinstance(array, pa.ChunkedArray):
         return array
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
 def _places(coded: pa.DictionaryArray) -> np.ndarray:
-    return (
-        coded.indices.cast(pa.int32()).fill_null(-1) if coded.null_count else coded.indices
-    ).to_numpy()
+    return _stored(coded.indices.cast(pa.int32()), np.int32, null=-1)
 
 
-def _numbers(array: pa.Array | pa.ChunkedArray) -> Column:
+def _stored_text(array: Array) -> Column:
+    """A column that has nulls needs no word for them, so there NA is text."""
+    return replace(text_column(array), stored_as_text=True, marks_missing=array.null_count > 0)
+
+
+def _decoded(array: Array) -> Array:
+    """Bytes as text; those that are no text, such as UUIDs, in hexadecimal."""
+    try:
+        return array.cast(pa.large_binary()).cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return pa.array([value and f"x{value.hex()}" for value in array.to_pylist()], pa.string())
+
+
+def _dates(array: Array) -> Column:
+    if getattr(array.type, "tz", None):
+        from pyarrow.compute import local_timestamp
+
+        array = local_timestamp(array)
+    return Column(from_datetime64(_whole(array).to_numpy(zero_copy_only=False)), period="d")
+
+
+def _numbers(array: Array) -> Column:
     if not (types.is_integer(array.type) or types.is_floating(array.type)):
         array = array.cast(pa.float64())
     values = _whole(array).to_numpy(zero_copy_only=False)
-    if (
-        types.is_integer(array.type)
-        and array.null_count
-        and np.fmax.reduce(np.abs(values), initial=0) >= EXACT_LIMIT
-    ):
+    was_widened = types.is_integer(array.type) and array.null_count
+    if was_widened and np.fmax.reduce(np.abs(values), initial=0) >= EXACT_LIMIT:
         return text_column(array.cast(pa.string()))
     return Column(values)
 
@@ -112,23 +190,19 @@ def _numbers(array: pa.Array | pa.ChunkedArray) -> Column:
 def _categories(coded: pa.DictionaryArray, name: str) -> Column:
     """Levels that no row has are left out, and the rest keep their order only if it is declared."""
     levels = column_of(coded.dictionary, name)
-    places = _places(coded)
     if levels.cells is None:
-        values = (
-            levels.values
-            if not coded.null_count
-            else np.append(levels.values.astype(np.float64), np.nan)
-        )
-        if coded.null_count and levels.values.dtype.kind in "iu":
-            return replace(_numbers(coded.dictionary_decode()), categorical=True)
-        single = levels.values.dtype == np.float32
-        return replace(
-            levels, values=values.take(places), single_precision=single, categorical=True
-        )
+        return replace(column_of(coded.dictionary_decode(), name), categorical=True)
+    places = _places(coded)
     occurs = np.zeros(len(coded.dictionary) + 1, bool)
     occurs[places] = True
     cells = [
-        levels.cells[place] if used else ""
-        for place, used in zip(levels.values, occurs[:-1], strict=True)
+        levels.cells[at] if used else "" for at, used in zip(levels.values, occurs, strict=False)
     ]
-    return Column(places, cells, stored_as_text=True, categorical=True, ordered=coded.type.ordered)
+    return Column(
+        places,
+        cells,
+        stored_as_text=True,
+        categorical=True,
+        ordered=coded.type.ordered,
+        marks_missing=coded.null_count > 0,
+    )

@@ -23,19 +23,35 @@ def inner_name(path: Path) -> str:
     return name if Path(name).suffix else f"{name}.csv"
 
 
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """The path of the file without its compression, for as long as the block runs."""
+    if path.suffix.lower() not in SUFFIXES:
+        yield path
+        return
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="regbook-", ignore_cleanup_errors=True) as folder:
+        plain = Path(folder, "data" + Path(inner_name(path)).suffix)
+        with _opened(path) as stream, plain.open("wb") as file:
+            while block := stream.read(BLOCK):
+                file.write(block)
+                if file.tell() > MOST_BYTES:
+                    cause = f"'{path.name}' unpacks to over {MOST_BYTES >> 30} GB."
+                    raise refusal(cause, "Unpack it yourself.")
+        yield plain
+
+
 def _member(path: Path) -> str:
+    """The one file in a zip archive, beside folders and the hidden files that macOS adds."""
     from zipfile import ZipFile
 
     with ZipFile(path) as archive:
-        names = [
-            name
-            for name in archive.namelist()
-            if name[-1:] != "/" and PurePosixPath(name).name[:1] != "."
-        ]
+        files = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+    names = [name for name in files if not PurePosixPath(name).name.startswith(".")]
     if len(names) != 1:
-        raise refusal(
-            f"'{path.name}' holds {len(names)} files: {listing(names)}.", "Unpack it and name one."
-        )
+        cause = f"'{path.name}' holds {len(names)} files: {listing(names)}."
+        raise refusal(cause, "Unpack it and name one.")
     return names[0]
 
 
@@ -43,36 +59,13 @@ def _member(path: Path) -> str:
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     suffix = path.suffix.lower()
     if suffix == ".zip":
-        with (
-            import_module("zipfile").ZipFile(path) as archive,
-            archive.open(_member(path)) as stream,
-        ):
+        from zipfile import ZipFile
+
+        with ZipFile(path) as archive, archive.open(_member(path)) as stream:
+            yield stream
+    elif suffix == ".zst":
+        with import_module("pyarrow").input_stream(path) as stream:
             yield stream
     else:
-        opener = (
-            import_module("pyarrow").input_stream
-            if suffix == ".zst"
-            else import_module(MODULES[suffix]).open
-        )
-        with opener(path) as stream:
+        with import_module(MODULES[suffix]).open(path) as stream:
             yield stream
-
-
-@contextmanager
-def unpacked(path: Path) -> Iterator[Path]:
-    if path.suffix.lower() not in SUFFIXES:
-        yield path
-        return
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory(prefix="regbook-") as folder:
-        plain = Path(folder, "data" + Path(inner_name(path)).suffix)
-        with _opened(path) as stream, plain.open("wb") as file:
-            while block := stream.read(BLOCK):
-                file.write(block)
-                if file.tell() > MOST_BYTES:
-                    raise refusal(
-                        f"'{path.name}' unpacks to over {MOST_BYTES >> 30} GB.",
-                        "Unpack it yourself.",
-                    )
-        yield plain

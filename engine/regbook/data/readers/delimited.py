@@ -1,95 +1,84 @@
-"""CSV and TSV files, row by row. A large and regular one goes to Arrow, with the same result."""
+"""CSV and other delimited text.
 
-import re
-from array import array
-from collections.abc import Mapping, Sequence
+Arrow parses a large file. Python's `csv` parses a small one, which is done before Arrow could be
+imported, and an irregular one, since it can name the line at fault. Both give the same table.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from pathlib import Path
+from typing import cast
 
-import numpy as np
-
-from regbook.data.numerals import EXACT_LIMIT, Mark, evident_marks
-from regbook.data.readers.grid import Row, body, is_filled, usual_length
-from regbook.data.readers.layout import MARK_CELLS, Layout, find_layout, undecodable
-from regbook.data.readers.pieces import IrregularError
-from regbook.data.table import Cell, Column, Request, Table, column_of_cells, positions
+from regbook.data.numerals import MISSING_WORDS, plain_numbers
+from regbook.data.readers.grid import Body, Row, is_filled, usual_length
+from regbook.data.readers.layout import Layout, find_layout
+from regbook.data.readers.observations import Gathered, check_head
+from regbook.data.table import Column, Request, Table, column_of_cells
 from regbook.errors import Place, counted, refusal
 
-LARGE_BYTES = 2 << 20  # below this, importing Arrow costs more than it saves
+LARGE_BYTES = 1 << 20
 
 
 def read(path: Path, request: Request) -> Table:
+    """The wanted columns of a text file."""
     try:
         layout = find_layout(path, request)
-        table = _read_large(path, layout, request) or _read_rows(path, layout, request)
+        check_head(layout.header, layout.names, layout.sample, request)
+        if path.stat().st_size > LARGE_BYTES:
+            from regbook.data.readers.large_delimited import read_regular
+
+            if table := read_regular(path, layout):
+                return table
+        return _read_rows(path, layout)
     except UnicodeError as error:
-        raise undecodable(request.source.file or path.name, error) from None
-    return replace(table, mark=request.source.decimal or _mark(layout, table.columns))
+        encoding = getattr(error, "encoding", "that encoding")
+        cause = f"'{request.file}' is not written in {encoding} throughout."
+        remedy = "Set `encoding` under `data` (such as cp1250 or shift_jis), or save it as UTF-8."
+        raise refusal(cause, remedy) from None
 
 
-def _read_large(path: Path, layout: Layout, request: Request) -> Table | None:
-    if path.stat().st_size <= LARGE_BYTES:
-        return None
-    from regbook.data.readers.large_delimited import read_regular
-
-    try:
-        return read_regular(path, layout, request)
-    except IrregularError:
-        return None
-
-
-def _read_rows(path: Path, layout: Layout, request: Request) -> Table:
-    places = positions(layout.names, request.wanted)
-    below = (row for row in layout.rows(path) if row.line > layout.header.line)
-    notes, lines, cells = list(layout.notes), array("q"), []
+def _read_rows(path: Path, layout: Layout) -> Table:
+    request = layout.request
     widest = max(usual_length(layout.sample), len(layout.header.cells))
-    for row in body(below, layout.header, layout.file, notes):
-        if len(row.cells) != len(layout.names):
-            _refuse_ragged(row, layout, widest)
-        lines.append(row.line)
-        cells.extend([row.cells[place] for place in places.values()])
+    with path.open(encoding=layout.encoding, newline="") as lines:
+        body = Body(layout.rows_below_header(lines), layout.header, request)
+        gathered = Gathered(body, layout.names, partial(_refuse_ragged, layout, widest))
+    verbatim = request.as_written(gathered.places)
     columns = {}
-    for start, name in enumerate(places):
-        own = cells[start :: len(places)]
-        if layout.quotes_text:
-            own = ["" if cell == "NA" else cell for cell in own]
-        columns[name] = (
-            None if name in request.verbatim else _plain_numbers(own, layout)
-        ) or column_of_cells(own)
-    return Table(layout.names, len(lines), columns, line=lines.__getitem__, notes=tuple(notes))
-
-
-def _refuse_ragged(row: Row, layout: Layout, widest: int) -> None:
-    """A field too many or too few may have shifted the others, so only the file's own trailing delimiters pass."""
-    width, count = len(layout.names), len(row.cells)
-    if not width <= count <= widest or any(map(is_filled, row.cells[width:])):
-        cause = f"This row has {counted(count, 'field')}, and the header on line {layout.header.line} has {width}."
-        remedy = f"Give it an empty field for each missing value, and quote any cell with a {layout.delimiter!r}."
-        other = "If the header or the delimiter is another, set `header_row` or `delimiter` under `data`."
-        raise refusal(cause, f"{remedy} {other}", Place(layout.file, row.line))
-
-
-def _plain_numbers(cells: Sequence[Cell], layout: Layout) -> Column | None:
-    """The usual column, without a look at each cell."""
-    joined = "".join(map(str, cells))
-    if re.search(r"[^-+\d.eE]", joined, re.ASCII) or ("." in joined and layout.sure_mark != "."):
-        return None
-    try:
-        values = np.array([float(cell or "nan") for cell in cells])
-    except ValueError:
-        return None
-    return None if (np.abs(values) >= EXACT_LIMIT).any() else Column(values)
-
-
-def _mark(layout: Layout, columns: Mapping[str, Column]) -> Mark | None:
-    """The mark for cells such as `1,234`, which prove none themselves."""
-    cells = (
-        str(cell).strip()
-        for column in columns.values()
-        for cell in islice(column.cells or (), MARK_CELLS)
+    for name, cells in gathered.cells.items():
+        columns[name] = _column(cast(list[str], cells), layout, name in verbatim)
+    table = Table(
+        request.file,
+        layout.names,
+        len(gathered.lines),
+        columns,
+        layout.final_mark({place: columns[name] for name, place in gathered.places.items()}),
+        line=gathered.lines.__getitem__,
+        notes=(*layout.notes, *body.tail.notes),
     )
-    marks = evident_marks(cells) | ({layout.mark} if layout.mark else set())
-    if not marks and layout.delimiter == ",":
-        return "."
-    return marks.pop() if len(marks) == 1 else None
+    gathered.check_totals(table)
+    return table
+
+
+def _column(cells: Sequence[str], layout: Layout, verbatim: bool) -> Column:
+    if not verbatim and (values := plain_numbers(cells, layout.mark)) is not None:
+        return Column(values)
+    if layout.marks_missing:
+        cells = ["" if cell in MISSING_WORDS else cell for cell in cells]
+    return replace(column_of_cells(cells), marks_missing=layout.marks_missing)
+
+
+def _refuse_ragged(layout: Layout, widest: int, row: Row) -> None:
+    """A field too many or too few may have shifted the others. Only trailing delimiters pass."""
+    width, count = len(layout.names), len(row.cells)
+    if count == width or (width < count <= widest and not any(map(is_filled, row.cells[width:]))):
+        return
+    raise refusal(
+        f"This row has {counted(count, 'field')}, "
+        f"and the header on line {layout.header.line} has {width}.",
+        "Give it an empty field for each missing value, and quote any cell with a "
+        f"{layout.delimiter!r}. If it is no observation, add {row.number} to `data.skip_rows`. "
+        "If the header or the delimiter is another, set `header_row` or `delimiter` under `data`.",
+        Place(layout.request.file, row.line),
+    )

@@ -1,80 +1,155 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
-from regbook.data.numerals import evident_marks
+from regbook.data.dates import DAY
+from regbook.data.numerals import decimal_mark
 from regbook.data.readers import grid
 from regbook.data.readers.grid import HEAD_ROWS, Row
-from regbook.data.table import Cell, Column, Request, Table, cell_of, column_of_cells, positions
-from regbook.errors import did_you_mean, listing, refusal
+from regbook.data.readers.layout import some_texts
+from regbook.data.readers.observations import Gathered, check_head
+from regbook.data.readers.xlsx import Package, Span
+from regbook.data.table import Cell, Column, Request, Table, cell_of, column_of_cells
+from regbook.errors import RegbookError, refusal
+
+UNCOMPUTED = "=?"  # stands for a formula that has no stored value
+_TIME = re.compile(r"(\d\d):(\d\d):(\d\d(?:\.\d+)?)")  # as Python writes a time of day
 
 
 def read(path: Path, request: Request) -> Table:
-    source, file = request.source, request.source.file or path.name
-    with CalamineWorkbook.from_path(path) as workbook:
-        sheet, rows = _chosen_sheet(workbook, request, file)
-        several = len(workbook.sheet_names) > 1
-    header = grid.find_header(rows, request.wanted, source.header_row)
-    if header is None:
-        raise grid.no_header(file, source.header_row)
-    names = grid.header_names(rows[header], request.wanted)
-    notes = list(grid.header_notes(rows, header, file))
-    data = list(grid.body(rows[header + 1 :], rows[header], file, notes))
-    places = positions(names, request.wanted)
-    columns = {name: _column([row.cells[place] for row in data]) for name, place in places.items()}
-    texts = (cell for column in columns.values() for cell in islice(column.cells or (), HEAD_ROWS))
-    marks = evident_marks(text.strip() for text in texts if isinstance(text, str))
-    mark = source.decimal or (marks.pop() if len(marks) == 1 else None)
-    lines = [row.line for row in data]
-    return Table(
-        names, len(data), columns, mark, lines.__getitem__, tuple(notes), sheet if several else None
+    """The wanted columns of the sheet that has them."""
+    with CalamineWorkbook.from_path(path) as calamine:
+        workbook = _Workbook(path, calamine)
+        sheet, rows = workbook.chosen_sheet(request)
+    head = list(grid.not_skipped(rows[: HEAD_ROWS + (request.source.header_row or 0)], request))
+    place = grid.find_header(head, request)
+    if place is None:
+        raise grid.no_header(request)
+    header = head[place]
+    names = grid.header_names(header, request)
+    check_head(header, names, head[place + 1 :], request)
+
+    body = grid.Body((row for row in rows if row.number > header.number), header, request)
+    gathered = Gathered(body, names, check=lambda row: None)
+    verbatim = request.as_written(gathered.places)
+    columns = {}
+    for name, cells in gathered.cells.items():
+        columns[name] = _column(cells if name in verbatim else _as_days(name, cells, request))
+    texts = [some_texts(column) for column in columns.values()]
+    table = Table(
+        request.file,
+        names,
+        len(gathered.lines),
+        columns,
+        request.source.decimal or decimal_mark(texts, texts),
+        line=gathered.lines.__getitem__,
+        notes=(*grid.title_notes(head[:place], header, request.file), *body.tail.notes),
+        sheet=sheet if len(workbook.sheets) > 1 else None,
     )
+    gathered.check_totals(table)
+    for name, cells in gathered.cells.items():
+        if UNCOMPUTED in cells and request.wanted is not None:
+            cause = f"'{name}' has a formula whose value is not stored in the workbook."
+            remedy = "Open it in Excel or LibreOffice, recalculate it, and save it."
+            raise RegbookError(table.fault_at(cells.index(UNCOMPUTED), cause, remedy))
+    return table
 
 
-def _chosen_sheet(workbook: CalamineWorkbook, request: Request, file: str) -> tuple[str, list[Row]]:
-    """The named sheet, or else the only one that has the wanted columns."""
-    names = [
-        sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
-    ]
-    if (named := request.source.sheet) is not None:
-        if named not in names:
-            raise refusal(f"'{file}' has no sheet '{named}'.", did_you_mean(named, names))
-        return named, _rows(workbook, named)
-    sheets = {name: rows for name in names if (rows := _rows(workbook, name))}
-    found = {
-        name: max(grid.matches(row, request.wanted) for row in rows[:HEAD_ROWS])
-        for name, rows in sheets.items()
-    }
-    best = [name for name in sheets if found[name] == max(found.values())]
-    if len(best) > 1 and request.wanted is not None:
+class _Workbook:
+    """Calamine reads the cells. What it does not tell of an .xlsx file comes from `Package`."""
+
+    def __init__(self, path: Path, calamine: CalamineWorkbook) -> None:
+        self.calamine = calamine
+        self.has_merges = path.suffix.lower() != ".ods"
+        self.package = Package(path) if path.suffix.lower() in (".xlsx", ".xlsm") else None
+        self.sheets = [
+            sheet.name for sheet in calamine.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+
+    def chosen_sheet(self, request: Request) -> tuple[str, list[Row]]:
+        """The named sheet, or the only one that has the wanted columns, or else the longest."""
+        found = dict.fromkeys(self.sheets, 0)
+        if request.source.sheet is None and len(self.sheets) > 1:
+            heads = {name: self.rows(name, 2 * HEAD_ROWS) for name in self.sheets}
+            found = {
+                name: max(request.found_among(row.names) for row in head)
+                for name, head in heads.items()
+                if head
+            }
+        candidates = [(name, self.rows(name)) for name in request.choose(found, "sheet")]
+        return max(candidates, key=lambda candidate: len(candidate[1]))
+
+    def rows(self, sheet: str, count: int | None = None) -> list[Row]:
+        """The sheet's rows that are not blank, all equally wide; with `count`, of its first."""
+        lines, merged = self._cells(sheet, count)
+        if self.package and count is None:
+            for row, column in self.package.uncomputed(sheet):
+                _put(lines, row, column, UNCOMPUTED)
+        for (top, left), (bottom, right) in merged:
+            if left == right and left < len(lines.get(top, ())):  # it holds for each of its rows
+                for row in range(top + 1, min(bottom, max(lines)) + 1):
+                    _put(lines, row, left, lines[top][left])
+
+        filled = sorted(row for row, cells in lines.items() if any(map(grid.is_filled, cells)))
+        width = max((len(lines[row]) for row in filled[:HEAD_ROWS]), default=0)
+        return [
+            Row(row + 1, row + 1, lines[row] + [""] * (width - len(lines[row]))) for row in filled
+        ]
+
+    def _cells(self, sheet: str, count: int | None) -> tuple[dict[int, list[Cell]], list[Span]]:
+        """The rows by their places from 0, and the merged ranges."""
+        values: Iterable[Sequence[object]]
+        if self.package and self.package.is_sparse(sheet):
+            values, merged = self.package.sparse_rows(sheet), self.package.merged(sheet)
+        else:
+            content = self.calamine.get_sheet_by_name(sheet, load_merged_cells=self.has_merges)
+            values = content.to_python(skip_empty_area=False, nrows=count)
+            merged = content.merged_cell_ranges if self.has_merges else []
+        numbered = enumerate(islice(values, count))
+        return {row: list(map(_cell, cells)) for row, cells in numbered if cells}, merged
+
+
+def _put(lines: dict[int, list[Cell]], row: int, column: int, cell: Cell) -> None:
+    cells = lines.setdefault(row, [])
+    cells += [""] * (column + 1 - len(cells))
+    cells[column] = cell
+
+
+def _cell(value: object) -> Cell:
+    """A duration counts days, as it does in the workbook."""
+    if isinstance(value, timedelta):
+        return value / DAY
+    return "" if value is None else cell_of(value)
+
+
+def _as_days(name: str, cells: list[Cell], request: Request) -> list[Cell]:
+    """A workbook stores 7:30 worked and a start at 7:30 alike, so the spec must say which."""
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    times = {text: time for text in texts if (time := _TIME.fullmatch(text))}
+    if not times or request.wanted is None:
+        return cells
+    is_among_amounts = not all(isinstance(cell, str) for cell in cells)
+    if not is_among_amounts and name not in request.typed:
         raise refusal(
-            f"'{file}' has several sheets that may hold the data: {listing(best)}.",
-            "Name one in `data.sheet`.",
+            f"'{name}' holds times such as {min(times)}, which may be durations or times of day.",
+            "Give it `type: continuous` to count them in days, or `type: categorical`.",
         )
-    return max(
-        ((name, sheets[name]) for name in best), key=lambda pair: len(pair[1]), default=("", [])
-    )
-
-
-def _rows(workbook: CalamineWorkbook, sheet: str) -> list[Row]:
-    """A cell that is merged down a column holds for each of its rows."""
-    content = workbook.get_sheet_by_name(
-        sheet, load_merged_cells=not str(workbook.path).lower().endswith(".ods")
-    )
-    lines = content.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in content.merged_cell_ranges or ():
-        for cells in lines[top + 1 : bottom + 1] if left == right else ():
-            cells[left : left + 1] = lines[top][left : left + 1]
-    rows = (Row(line, list(map(cell_of, cells))) for line, cells in enumerate(lines, 1))
-    return [row for row in rows if any(map(grid.is_filled, row.cells))]
+    days: dict[Cell, Cell] = {}
+    for text, time in times.items():
+        days[text] = (
+            timedelta(hours=int(time[1]), minutes=int(time[2]), seconds=float(time[3])) / DAY
+        )
+    return [days.get(cell, cell) for cell in cells]
 
 
 def _column(cells: Sequence[Cell]) -> Column:
-    if all(not isinstance(cell, str) or not cell for cell in cells):
-        return Column(np.array([np.nan if cell == "" else cell for cell in cells], np.float64))
-    return column_of_cells(cells)
+    if any(isinstance(cell, str) and cell for cell in cells):
+        return column_of_cells(cells)
+    return Column(np.array([np.nan if cell == "" else cell for cell in cells], np.float64))

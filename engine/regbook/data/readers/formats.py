@@ -1,120 +1,189 @@
-"""The reader for a file's extension. Readers are imported late, as some bring heavy libraries."""
+"""From `data.file` to a table, by each file's extension.
+
+Readers are imported when they are needed, since most bring a heavy library.
+"""
 
 import hashlib
-from collections.abc import Callable
+import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regbook.data.readers.compression import inner_name, unpacked
+from regbook.data.readers.stack import stacked, with_partitions
 from regbook.data.table import Request, Table
 from regbook.errors import RegbookError, did_you_mean, listing, refusal
 from regbook.results.records import DataFile
+from regbook.spec.files import matching_files, path_of
 from regbook.spec.schema import DataSource
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".psv")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+R_FILES = (".rds", ".rdata", ".rda")
+
+# Each of these modules has `read(path, request) -> Table`.
 READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ".psv"), "delimited"),
+    **dict.fromkeys(TEXT, "delimited"),
     ".dta": "stata",
     **dict.fromkeys((".sav", ".zsav", ".por", ".sas7bdat", ".xpt"), "spss_sas"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys(WORKBOOKS, "excel"),
+    **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), "arrow"),
+    **dict.fromkeys(R_FILES, "r"),
 }
-READERS_WITH_KEY = {
-    "sheet": ("excel",),
-    "encoding": ("delimited", "stata", "spss_sas"),
-    "catalog": ("spss_sas",),
-    "delimiter": ("delimited",),
-    "header_row": ("delimited", "excel"),
+FORMATS_WITH_KEY = {
+    "sheet": (*WORKBOOKS, *R_FILES, ".xpt"),
+    "encoding": (*TEXT, *R_FILES, ".dta", ".sav", ".zsav", ".sas7bdat", ".xpt"),
+    "catalog": (".sas7bdat", ".xpt"),
+    "delimiter": TEXT,
+    "header_row": TEXT + WORKBOOKS,
+    "skip_rows": TEXT + WORKBOOKS,
 }
 
 
-def find_file(folder: Path, source: DataSource) -> Path:
+def find_files(folder: Path, source: DataSource) -> dict[str, Path]:
+    """The data files, in order, by their names in messages. Refuses one that is not there."""
     if not source.files:
         raise refusal("The spec names no data file.", "Add `data: path/to/file.csv`.")
-    return _existing(folder / source.file, source.file)
+    found: dict[Path, str] = {}
+    for written in source.files:
+        stated = path_of(folder, written)
+        if os.path.isdir(stated / "_delta_log"):  # noqa: PTH112 (it never raises)
+            cause = f"'{written}' is a Delta table, whose folder also holds rows that were deleted."
+            raise refusal(cause, "Export it as Parquet.")
+        for path in matching_files(folder, written):
+            name = written if path == stated else _name_of(path, folder, written)
+            found.setdefault(_existing(path, name), name)
+    return {name: path for path, name in found.items()}
 
 
-def read_file(folder: Path, request: Request) -> tuple[Table, DataFile]:
-    path, name = find_file(folder, request.source), request.source.file
-    if catalog := request.source.catalog:
-        request = replace(request, catalog=_existing(folder / catalog, catalog))
-    with ThreadPoolExecutor(1) as pool:
-        digest = pool.submit(_sha256, path)
-        try:
-            table = _read(path, name, request)
-        except (RegbookError, MemoryError, ImportError):
-            raise
-        except (
-            Exception
-        ) as error:  # each library has its own errors for a damaged file, and many are undocumented
-            cause = f"'{name}' cannot be read: {getattr(error, 'strerror', None) or str(error).strip().rstrip('.')}."
-            if isinstance(error, UnicodeError) or "encoding" in str(error):
-                raise refusal(
-                    cause, "Name its text's encoding in `data.encoding`, such as cp1252."
-                ) from error
-            raise refusal(
-                cause, "Check that the file is whole, and that its extension names its format."
-            ) from error
+def read_files(folder: Path, request: Request) -> tuple[Table, DataFile]:
+    """The table of one file or of a stack, and its record for results."""
+    source = request.source
+    files = find_files(folder, source)
+    if source.catalog:
+        catalog = _existing(path_of(folder, source.catalog), source.catalog)
+        request = replace(request, catalog=catalog)
+    suffixes = {name: _suffix(path, name) for name, path in files.items()}
+    _refuse_idle_keys(source, set(suffixes.values()))
+    with ThreadPoolExecutor(1) as pool:  # hashing goes on beside the reading
+        hashes = pool.map(_sha256, files.values())
+        tables = []
+        for name, path in files.items():
+            table = _read(path, suffixes[name], replace(request, file=name))
+            tables.append(table if name in source.files else with_partitions(table, request))
+        digests = dict(zip(files, hashes, strict=True))
+
+    if list(files) == [source.file]:
+        table, digest = tables[0], digests[source.file]
+    else:
+        _refuse_copies(tables, digests)
+        table, digest = stacked(tables, request), _stack_digest(digests)
+    _require_rows(table, f"'{source.file}'")
     of_catalog = _sha256(request.catalog) if request.catalog else ""
-    return _with_rows(table, f"'{name}'"), DataFile(name, digest.result(), table.rows, of_catalog)
+    return table, DataFile(source.file, digest, table.rows, of_catalog)
 
 
 def read_frame(frame: "DataFrame", request: Request) -> tuple[Table, DataFile]:
+    """The table of a pandas data frame, and its record for results."""
     from regbook.data.readers.frames import read
 
-    table = _with_rows(read(frame, request), "The data frame")
+    table = read(frame, replace(request, file="the data frame"))
+    _require_rows(table, "The data frame")
     return table, DataFile("", "", table.rows)
 
 
-def _read(path: Path, name: str, request: Request) -> Table:
-    suffix = Path(inner_name(path)).suffix.lower()
-    if suffix not in READERS:
-        raise refusal(
-            f"The format of '{name}' is not known.", f"Save it as one of: {listing(READERS, 20)}."
-        )
-    _refuse_idle_keys(request.source, READERS[suffix], suffix)
-    read: Callable[[Path, Request], Table] = import_module(
-        f"regbook.data.readers.{READERS[suffix]}"
-    ).read
-    with unpacked(path) as plain:
-        return read(plain, request)
+def _name_of(path: Path, folder: Path, written: str) -> str:
+    """A matched file as a spec would name it, so that results hold no path of this machine."""
+    if written.startswith("~") and path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home()).as_posix()}"
+    is_relative = not Path(written).is_absolute() and path.is_relative_to(folder)
+    return (path.relative_to(folder) if is_relative else path).as_posix()
 
 
 def _existing(path: Path, name: str) -> Path:
     try:
         if path.is_file():
             return path
-        others = sorted(
-            other.name
-            for other in path.parent.iterdir()
-            if other.is_file() and len(other.suffix) > 1
-        )
+        if path.is_dir():
+            raise refusal(f"The folder '{name}' holds no data file.", "Name a file.")
+        neighbours = [other.name for other in path.parent.iterdir() if len(other.suffix) > 1]
     except (OSError, ValueError):
-        others = []
-    hint = did_you_mean(path.name, others) if others else ""
-    remedy = hint if hint.startswith("Did") else "Its path is relative to the spec's folder."
+        neighbours = []
+    remedy = did_you_mean(path.name, sorted(neighbours))
+    if not remedy.startswith("Did"):
+        remedy = "Its path is relative to the spec's folder."
+    if "*" in name:
+        raise refusal(f"No file matches '{name}'.", remedy)
     raise refusal(f"The data file '{name}' does not exist.", remedy)
 
 
-def _refuse_idle_keys(source: DataSource, reader: str, suffix: str) -> None:
-    for key, readers in READERS_WITH_KEY.items():
-        if getattr(source, key) is not None and reader not in readers:
-            raise refusal(f"`{key}` does not apply to a {suffix} file.", "Remove it.")
+def _suffix(path: Path, name: str) -> str:
+    """The extension that names the file's format, inside any compression."""
+    with _reading(name):
+        suffix = Path(inner_name(path)).suffix.lower()
+    if suffix not in READERS:
+        cause = f"The format of '{name}' is not known."
+        raise refusal(cause, f"Save it as one of: {listing(READERS, 30)}.")
+    return suffix
 
 
-def _with_rows(table: Table, name: str) -> Table:
+def _read(path: Path, suffix: str, request: Request) -> Table:
+    reader = import_module(f"regbook.data.readers.{READERS[suffix]}")
+    with _reading(request.file), unpacked(path) as plain:
+        return reader.read(plain, request)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    """Each library has its own errors for a damaged file, and many are undocumented."""
+    try:
+        yield
+    except (RegbookError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error).strip().rstrip(".")
+        remedy = "Check that the file is whole, and that its extension names its format."
+        if isinstance(error, UnicodeError) or "encoding" in str(error):
+            remedy = "Name its text's encoding in `data.encoding`, such as cp1252."
+        raise refusal(f"'{name}' cannot be read: {reason}.", remedy) from error
+
+
+def _refuse_idle_keys(source: DataSource, suffixes: set[str]) -> None:
+    for key, formats in FORMATS_WITH_KEY.items():
+        if getattr(source, key) is not None and suffixes.isdisjoint(formats):
+            remedy = "Choose rows with `where`." if key == "skip_rows" else "Remove it."
+            raise refusal(f"`{key}` does not apply to a {min(suffixes)} file.", remedy)
+
+
+def _refuse_copies(tables: list[Table], digests: dict[str, str]) -> None:
+    """A pattern easily takes in `wave1 (copy).csv`. The parts of a Parquet folder may be alike."""
+    first: dict[str, str] = {}
+    for table in tables:
+        original = first.setdefault(digests[table.file], table.file)
+        if original != table.file and table.rows and "=" not in table.file:
+            cause = f"'{table.file}' is a copy of '{original}', so its rows would count twice."
+            raise refusal(cause, "Leave one of them out of `data.file`.")
+
+
+def _require_rows(table: Table, name: str) -> None:
     if not table.rows and table.columns:
-        raise refusal(
-            f"{name} has column names but no rows.", "Check that it is the whole data set."
-        )
-    return table
+        cause = f"{name} has column names but no rows."
+        raise refusal(cause, "Check that it is the whole data set.")
 
 
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _stack_digest(digests: dict[str, str]) -> str:
+    """The SHA-256 of what `sha256sum` prints for the files, in their order."""
+    lines = "".join(f"{digest}  {name}\n" for name, digest in digests.items())
+    return hashlib.sha256(lines.encode(errors="surrogateescape")).hexdigest()

@@ -11,13 +11,15 @@ from regbook.data.table import Column
 
 @dataclass(frozen=True)
 class Clock:
+    """How a file's numbers count time."""
+
     period: Period = "d"
     ticks_per_period: float = 1
     epoch: float = 0  # the stored value of 1 January 1960
 
 
 def with_metadata(column: Column, name: str, metadata: Any, clock: Clock | None) -> Column:
-    """`metadata` is pyreadstat's. Labels of missing values, whose codes are letters, are left out."""
+    """The column with its labels from pyreadstat's `metadata`, and with its dates converted."""
     labels = metadata.variable_value_labels.get(name, {})
     column = replace(column, label=(metadata.column_names_to_labels.get(name) or "").strip())
     if column.cells is not None:
@@ -25,15 +27,12 @@ def with_metadata(column: Column, name: str, metadata: Any, clock: Clock | None)
     if clock:
         values = (column.values.astype(np.float64) - clock.epoch) / clock.ticks_per_period
         return replace(column, values=values, period=clock.period, single_precision=False)
+
+    # Missing values have labels too, under a letter or within a declared range.
     absent = metadata.missing_ranges.get(name, ())
-    known = {
-        code: label
-        for code, label in labels.items()
-        if not isinstance(code, str) and code == code and label
-    }
-    kept = {
-        code: known[code]
-        for code in known
-        if not any(span["lo"] <= code <= span["hi"] for span in absent)
-    }
-    return replace(column, value_labels=kept)
+    of_values = {}
+    for code, label in labels.items():
+        is_number = not isinstance(code, str) and not np.isnan(code)
+        if is_number and label and not any(span["lo"] <= code <= span["hi"] for span in absent):
+            of_values[code] = label
+    return replace(column, value_labels=of_values)

@@ -1,98 +1,109 @@
-"""How a delimited text file is written: its encoding, delimiter, header and decimal mark."""
+"""How a delimited text file is written: its encoding, delimiter, header and quoting."""
 
 import codecs
 import csv
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from io import StringIO
 from itertools import islice
 from pathlib import Path
 
-from regbook.data.numerals import Mark, evident_marks
-from regbook.data.readers.grid import (
-    HEAD_ROWS,
-    Row,
-    find_header,
-    header_names,
-    header_notes,
-    is_filled,
-    matches,
-    no_header,
-    usual_length,
-)
-from regbook.data.table import Request
+from regbook.data.numerals import MISSING_WORDS, Mark, decimal_mark
+from regbook.data.readers import grid
+from regbook.data.readers.grid import HEAD_ROWS, Row, is_filled, is_word, usual_length
+from regbook.data.table import Cell, Column, Request, text_of
 from regbook.encoding import encoding_of
-from regbook.errors import Place, RegbookError, refusal
+from regbook.errors import Place, refusal
 
 BLOCK = 1 << 20
-DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t| "
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
-BARE_IN_R = frozenset(
-    {"NA", "TRUE", "FALSE", "Inf", "NaN"}
-)  # the words that R writes without quotes
-MARK_CELLS = 4_000  # searched for a decimal mark
+BARE_IN_R = frozenset({"NA", "TRUE", "FALSE", "Inf", "NaN"})  # R writes these without quotes
+MARK_CELLS = 4_000  # of a column, searched for a decimal mark
+_WORDS = "|".join(map(re.escape, sorted(MISSING_WORDS)))
 
 
 @dataclass(frozen=True)
 class Layout:
-    file: str  # as the spec names it
+    """What the first rows say of a file."""
+
+    request: Request
     encoding: str
     delimiter: str
     header: Row
     names: list[str]  # one for each field of a row
-    sample: list[Row]  # the first rows below the header
-    mark: Mark | None  # as those rows prove it
-    quotes_text: bool  # as R does, which leaves a missing value as a bare NA
+    sample: list[Row]  # the first rows of data
+    marks_missing: bool  # a bare NA is missing, and a quoted one is text
+    escapes_quotes: bool  # as \", which R's write.table does
     notes: tuple[str, ...]
 
-    @property
-    def sure_mark(self) -> Mark | None:
-        """Between commas, a point is the decimal mark unless cells prove otherwise."""
-        return self.mark or ("." if self.delimiter == "," else None)
+    @cached_property
+    def mark(self) -> Mark | None:
+        """The decimal mark, as far as the first rows tell."""
+        return self.final_mark({})
 
-    def rows(self, path: Path) -> Iterator[Row]:
-        """Where text is quoted, a quoted NA comes padded, which tells it from a bare one."""
-        edge = rf"[^{re.escape(self.delimiter)}\r\n]"
-        quoted = re.compile(rf'"NA"(?<!{edge}"NA")(?!{edge})')
-        with path.open(encoding=self.encoding, newline="") as file:
-            lines = (quoted.sub('"NA "', line) for line in file) if self.quotes_text else file
-            yield from split_rows(lines, self.delimiter, self.file)
+    @cached_property
+    def _sampled_columns(self) -> list[set[str]]:
+        columns = grid.columns_of(self.sample, len(self.names))
+        return [set(map(str, cells)) for cells in columns]
+
+    def final_mark(self, columns: Mapping[int, Column]) -> Mark | None:
+        """The decimal mark, once the columns at these places are read."""
+        used = {place: some_texts(column) for place, column in columns.items() if column.cells}
+        every = [used.get(place, cells) for place, cells in enumerate(self._sampled_columns)]
+        stated = self.request.source.decimal
+        return stated or decimal_mark(every, list(used.values()), self.delimiter)
+
+    def rows_below_header(self, lines: Iterable[str]) -> Iterator[Row]:
+        """Where the file marks missing cells, a quoted NA comes padded, unlike a bare one."""
+        if self.escapes_quotes:
+            lines = (line.replace('\\"', '""') for line in lines)
+        if self.marks_missing:
+            quoted_word = _field(f'"({_WORDS})"', self.delimiter)
+            lines = (quoted_word.sub(r'"\1 "', line) for line in lines)
+        for row in split_rows(lines, self.delimiter, self.request.file):
+            if row.number > self.header.number:
+                yield row
+
+
+def some_texts(column: Column) -> list[str]:
+    """Enough of a column's cells to tell its decimal mark."""
+    cells = islice(column.cells or (), MARK_CELLS)
+    return [cell.strip() for cell in cells if isinstance(cell, str)]
 
 
 def split_rows(
     lines: Iterable[str], delimiter: str, file: str, *, strict: bool = True
 ) -> Iterator[Row]:
-    """The rows that hold something, each with the line that it starts on."""
+    """The rows that hold something. With `strict`, a quote that is never closed is refused."""
     csv.field_size_limit(max(csv.field_size_limit(), 16 * BLOCK))
-    ended = False
-    spanned: list[str] = []
+    has_ended = False
+    spanned: list[str] = []  # the lines of the row that is being read
 
     def watched() -> Iterator[str]:
-        nonlocal ended
+        nonlocal has_ended
         for text in lines:
             spanned.append(text)
             yield text
-        ended = True
+        has_ended = True
 
-    reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True)
     line = 1
-    for cells in reader:
-        if strict and (ended or (len(spanned) > 1 and has_stray_quote(spanned, delimiter))):
-            raise refusal(
-                "A quote opens here and is never closed.",
-                "Close it, or remove it.",
-                Place(file, line),
-            )
+    reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True)
+    for number, cells in enumerate(reader, 1):
+        if strict and (has_ended or (len(spanned) > 1 and has_stray_quote(spanned, delimiter))):
+            cause = "A quote opens here and is never closed."
+            raise refusal(cause, "Close it, or remove it.", Place(file, line))
         if any(map(is_filled, cells)):
-            yield Row(line, cells)
+            yield Row(number, line, cells)
         line += len(spanned)
         spanned.clear()
 
 
 def has_stray_quote(lines: Iterable[str], delimiter: str) -> bool:
-    """A cell that starts with a stray quote swallows the rows up to the next, which then closes it in mid-cell."""
+    """A stray quote swallows the rows up to the next, which then closes it in mid-cell."""
     try:
         deque(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), maxlen=0)
     except csv.Error:
@@ -101,113 +112,119 @@ def has_stray_quote(lines: Iterable[str], delimiter: str) -> bool:
 
 
 def find_layout(path: Path, request: Request) -> Layout:
-    source, file = request.source, request.source.file or path.name
-    encoding = _encoding(path, source.encoding)
+    """Reads the start of a file, with each delimiter that it could have."""
+    encoding = _encoding(path, request.source.encoding)
     with path.open(encoding=encoding, newline="") as text:
         head = text.read(BLOCK) + text.readline(16 * BLOCK)
     if "\0" in head:
-        raise refusal(
-            f"'{file}' is not plain text.", "Give it its format's extension, or set `encoding`."
-        )
-    declared = re.match(r'"?sep=(.)"?\s*\n', head)
-    delimiters = (
-        _delimiter(source.delimiter)
-        or (declared and declared[1])
-        or [one for one in DELIMITERS if one in head]
-        or ", "
-    )
-    count = HEAD_ROWS + (source.header_row or 0)
-    splits = {
-        one: list(islice(split_rows(StringIO(head, ""), one, file, strict=False), count))
-        for one in delimiters
-    }
-    headers = {
-        one: find_header(rows, request.wanted, source.header_row) for one, rows in splits.items()
-    }
-    found = {one: splits[one][header:] for one, header in headers.items() if header is not None}
-    if not found:
-        raise no_header(file, source.header_row)
-    delimiter = max(found, key=lambda one: _fit(found[one], request))
-    header, *sample = found[delimiter]
-    names = header_names(header, request.wanted)
+        cause = f"'{request.file}' is not plain text."
+        raise refusal(cause, "Give it its format's extension, or set `encoding`.")
+    escapes_quotes = bool(re.match(r'"[^"\n]*"[ \t]"', head)) and '\\"' in head
+    if escapes_quotes:
+        head = head.replace('\\"', '""')
+
+    splits = {}
+    for delimiter in _delimiters(head, request.source.delimiter):
+        every = split_rows(StringIO(head, ""), delimiter, request.file, strict=False)
+        count = HEAD_ROWS + (request.source.header_row or 0)
+        rows = list(islice(grid.not_skipped(every, request), count))
+        if (place := grid.find_header(rows, request)) is not None:
+            splits[delimiter] = rows[:place], rows[place], rows[place + 1 :]
+    if not splits:
+        raise grid.no_header(request)
+    delimiter = max(splits, key=lambda each: _fit(each, *splits[each][1:], request))
+    above, header, sample = splits[delimiter]
+
+    names = grid.header_names(header, request)
+    notes = grid.title_notes(above, header, request.file)
     quotes_text = _quotes_text(head, header, sample)
-    if quotes_text and _has_row_names(header, sample):
+    if _has_row_names(header, sample) and (quotes_text or delimiter in " \t"):
         names = ["", *names]
-    notes = header_notes(splits[delimiter], headers[delimiter] or 0, file)
+        notes.append(
+            f"The first column of {request.file} has no heading, and is taken for row names."
+        )
+    marks_missing = _marks_missing(head, delimiter, sample, quotes_text)
     return Layout(
-        file,
+        request,
         encoding,
         delimiter,
         header,
         names,
         sample,
-        source.decimal or _mark(sample),
-        quotes_text,
-        notes,
+        marks_missing,
+        escapes_quotes,
+        (*notes,),
     )
 
 
-def _fit(rows: list[Row], request: Request) -> tuple[int, bool, int]:
-    width = len(rows[0].names)
-    regular = sum(len(row.names) <= width <= len(row.cells) for row in rows) >= 0.8 * len(rows)
-    return matches(rows[0], request.wanted), regular and width > 1, width
+def _delimiters(head: str, written: str | None) -> Sequence[str]:
+    """The one that the spec or Excel's `sep=;` line states, or else all that occur."""
+    if written is None:
+        declared = re.match(r'"?sep=(.)"?\s*\n', head)
+        return declared[1] if declared else [one for one in DELIMITERS if one == "," or one in head]
+    delimiter = DELIMITER_NAMES.get(written.lower(), written)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        cause = f"`delimiter` is '{written}', which is not one character."
+        raise refusal(cause, 'Write it like ";", or tab.')
+    return delimiter
 
 
-def _quotes_text(head: str, header: Row, sample: list[Row]) -> bool:
-    cells = {str(cell) for row in (header, *sample[:20]) for cell in row.cells[:50]} - BARE_IN_R
-    return (
-        all(f'"{cell}"' in head for cell in cells if cell[:1].isalpha() and '"' not in cell)
-        and '"' in head
-    )
+def _fit(delimiter: str, header: Row, sample: list[Row], request: Request) -> tuple[int, ...]:
+    """How well a delimiter splits the file; greater is better. Spaces also stand inside cells."""
+    width = len(header.names) + _has_row_names(header, sample)
+    regular = sum(len(row.names) <= width <= len(row.cells) for row in sample)
+    is_regular = width > 1 and regular + 1 >= 0.8 * (len(sample) + 1)
+    found = request.found_among(header.names) if is_regular or delimiter != " " else 0
+    return found, is_regular, delimiter != " ", width
 
 
 def _has_row_names(header: Row, sample: list[Row]) -> bool:
-    """R's write.table numbers the rows in a first column that has no header."""
-    numbered = all(str(row.cells[0]).isdigit() for row in sample) and any(
-        is_filled(row.cells[-1]) for row in sample
-    )
-    return numbered and usual_length(sample) == len(header.cells) + 1
+    """R's write.table gives its first column, which names each row, no heading."""
+    if usual_length(sample) != len(header.cells) + 1:
+        return False
+    are_distinct = len({row.cells[0] for row in sample}) == len(sample)
+    return are_distinct and any(is_filled(row.cells[-1]) for row in sample)
 
 
-def _mark(sample: list[Row]) -> Mark | None:
-    cells = islice((str(cell).strip() for row in sample for cell in row.cells), MARK_CELLS)
-    marks = evident_marks(set(cells))
-    return marks.pop() if len(marks) == 1 else None
+def _quotes_text(head: str, header: Row, sample: list[Row]) -> bool:
+    """Whether every word is quoted, as R does it."""
+    cells = {str(cell) for row in (header, *sample[:20]) for cell in row.cells[:50]} - BARE_IN_R
+    words = [cell for cell in cells if cell[:1].isalpha() and '"' not in cell]
+    return '"' in head and all(f'"{word}"' in head for word in words)
 
 
-def _delimiter(written: str | None) -> str | None:
-    delimiter = written and DELIMITER_NAMES.get(written.lower(), written)
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise refusal(
-            f"`delimiter` is '{written}', which is not one character.", 'Write it like ";", or tab.'
-        )
-    return delimiter
+def _marks_missing(head: str, delimiter: str, sample: list[Row], quotes_text: bool) -> bool:
+    """Quotes tell NA from a missing cell, unless the file quotes every cell, numbers included."""
+    if not quotes_text and not ('"' in head and _field(f'"({_WORDS})"', delimiter).search(head)):
+        return False
+    first_cells: list[Cell] = [cell for row in sample[:20] for cell in row.cells[:50]]
+    bare = [cell for cell in first_cells if is_filled(cell) and not is_word(cell)]
+    quotes_all = quotes_text and all(f'"{text_of(cell)}"' in head for cell in bare)
+    return not quotes_all or _field("N(?:A|ULL)", delimiter).search(head) is not None
+
+
+def _field(pattern: str, delimiter: str) -> re.Pattern[str]:
+    """Matches a whole field. The pattern starts with a plain character."""
+    inside = rf"[^{re.escape(delimiter)}\r\n]"
+    # Looking behind only after the first character lets the search skip ahead to it.
+    return re.compile(rf"{pattern[0]}(?<!{inside}.){pattern[1:]}(?!{inside})")
 
 
 def _encoding(path: Path, named: str | None) -> str:
     try:
-        "".encode(named or "ascii")
+        "".encode(named or "ascii")  # refuses codecs that are no text encodings
         encoding = codecs.lookup(named or encoding_of(_first_block_beyond_ascii(path))).name
     except LookupError:
-        raise refusal(
-            f"There is no encoding '{named}'.", "Common ones are utf-8, cp1252 and utf-16."
-        ) from None
+        remedy = "Common ones are utf-8, cp1252 and utf-16."
+        raise refusal(f"There is no encoding '{named}'.", remedy) from None
     return "utf-8-sig" if encoding == "utf-8" else encoding
 
 
 def _first_block_beyond_ascii(path: Path) -> bytes:
     """Only such a block says anything about the encoding, wherever in the file it is."""
     with path.open("rb") as file:
-        block = next(
-            (block for block in iter(lambda: file.read(BLOCK), b"") if not block.isascii()), b""
-        )
-        return (
-            block if block[-1:].isascii() else block + file.readline(BLOCK)
-        )  # never half a character
-
-
-def undecodable(file: str, error: UnicodeError) -> RegbookError:
-    cause = f"'{file}' is not written in {getattr(error, 'encoding', 'that encoding')} throughout."
-    return refusal(
-        cause, "Set `encoding` under `data` (such as cp1250 or shift_jis), or save it as UTF-8."
-    )
+        while block := file.read(BLOCK):
+            if not block.isascii():
+                is_whole = block[-1:].isascii()  # else it may end in half a character
+                return block if is_whole else block + file.readline(BLOCK)
+    return b""

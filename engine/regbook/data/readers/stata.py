@@ -1,18 +1,24 @@
 """Stata files. pandas reads values far faster than pyreadstat, which gives the labels."""
 
+import codecs
 import re
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 
 from regbook.data.readers.labelled import Clock, with_metadata
-from regbook.data.table import Cell, Column, Request, Table, positions
+from regbook.data.table import Cell, Column, Request, Table, column_of_cells
+from regbook.encoding import encoding_of
+from regbook.errors import refusal
 
 CHUNK_BYTES = 8 << 20  # pandas holds every column of the rows that it is reading
+FIRST_IN_UTF8, LAST_FORMAT = 118, 119
+BYTES = "iso-8859-1"  # maps each byte to one character, so text read in it can be decoded later
 CLOCKS = {
     "d": Clock(),
     "td": Clock(),
@@ -26,75 +32,100 @@ CLOCKS = {
 
 
 def read(path: Path, request: Request) -> Table:
-    encoding = request.source.encoding
-    _, metadata = pyreadstat.read_dta(str(path), metadataonly=True, encoding=encoding)
-    names, rows = metadata.column_names, metadata.number_rows or 0
-    chosen = {names[place]: wanted for wanted, place in positions(names, request.wanted).items()}
-    stored = {name: metadata.readstat_variable_types[name] for name in chosen}
-    arrays = {
-        name: np.empty(rows, np.intp if kind == "string" else np.float64)
-        for name, kind in stored.items()
-    }
-    cells: dict[str, dict[Cell, int]] = {
-        name: {} for name, kind in stored.items() if kind == "string"
-    }
-    if rows and stored:
-        _read_values(path, arrays, cells, rows)
+    """The wanted columns of a .dta file. Only their own text and labels are decoded."""
+    is_unicode = _format(path, request.file) >= FIRST_IN_UTF8
+    encoding = request.source.encoding or ("utf-8" if is_unicode else None)
+    _, metadata = pyreadstat.read_dta(str(path), metadataonly=True, encoding=BYTES)
+    stored, rows = metadata.column_names, metadata.number_rows or 0
+    names = _decoded(stored, encoding, "replace")
+    places = request.positions(names)
+    types = {place: metadata.readstat_variable_types[stored[place]] for place in places.values()}
+    by_place = _read_values(path, types, rows)
+
     columns = {}
-    for name, values in arrays.items():
-        texts = _texts(cells[name], path, encoding) if name in cells else None
-        column = Column(
-            values, texts, single_precision=stored[name] == "float", stored_as_text=name in cells
-        )
-        columns[chosen[name]] = with_metadata(
-            column, name, metadata, _clock(metadata.original_variable_types[name])
-        )
-    return Table(names, rows, columns, request.source.decimal)
+    for name, place in places.items():
+        column = by_place[place]
+        if column.cells is not None and is_unicode and request.source.encoding:
+            column = _text_as_bytes(path, stored[place])
+        if column.cells is not None and (request.source.encoding or not is_unicode):
+            cells = _decoded(list(map(str, column.cells)), encoding, "backslashreplace")
+            column = replace(column, cells=cells)
+        display = re.match(r"%-?(t.|d)", metadata.original_variable_types[stored[place]] or "")
+        clock = CLOCKS.get(display[1]) if display else None
+        column = with_metadata(column, stored[place], metadata, clock)
+        columns[name] = _with_decoded_labels(column, encoding, request)
+    return Table(request.file, names, rows, columns, request.source.decimal)
 
 
-def _read_values(
-    path: Path, arrays: dict[str, Any], cells: dict[str, dict[Cell, int]], rows: int
-) -> None:
-    size = max(1, CHUNK_BYTES * rows // path.stat().st_size)
+def _format(path: Path, file: str) -> int:
+    """The number of the file's format; 0 for those before Stata 13."""
+    with path.open("rb") as stream:
+        release = re.search(rb"<release>(\d+)", stream.read(40))
+    number = int(release[1]) if release else 0
+    if number > LAST_FORMAT:
+        raise refusal(
+            f"'{file}' is in Stata's format {number}, which Stata 18 writes for data with alias "
+            "variables, and which cannot be read here.",
+            "In Stata, run `frunalias` and save it again, or use `saveold, version(14)`.",
+        )
+    return number
+
+
+def _read_values(path: Path, types: dict[int, str], rows: int) -> dict[int, Column]:
+    """The columns at these places, with text as pandas decodes it."""
+    texts: dict[int, dict[Cell, int]] = {at: {} for at, kind in types.items() if kind == "string"}
+    arrays = {at: np.empty(rows, np.intp if at in texts else np.float64) for at in types}
     start = 0
-    options: dict[str, Any] = {
-        "convert_dates": False,
-        "convert_categoricals": False,
-        "columns": list(arrays),
-    }
     with (
         warnings.catch_warnings(action="ignore"),
-        pd.read_stata(path, chunksize=size, **options) as chunks,
+        pd.read_stata(path, iterator=True, convert_dates=False, convert_categoricals=False) as file,
     ):
-        for chunk in chunks:
-            for name, values in arrays.items():
-                values[start : start + len(chunk)] = (
-                    _places(chunk[name], cells[name]) if name in cells else chunk[name]
-                )
+        names = list(file.variable_labels())
+        size = max(1, CHUNK_BYTES * rows // path.stat().st_size)
+        while types and start < rows:
+            chunk = file.read(size, columns=[names[place] for place in types])  # type: ignore[attr-defined]
+            if chunk.empty:
+                raise EOFError(f"it ends after {start:,} of its {rows:,} rows")
+            for place, values in arrays.items():
+                own = chunk[names[place]]
+                coded = _places(own, texts[place]) if place in texts else own
+                values[start : start + len(chunk)] = coded
             start += len(chunk)
-    if start != rows:
-        raise EOFError(f"it ends after {start:,} of its {rows:,} rows")
+
+    columns = {}
+    for place, values in arrays.items():
+        if place in texts:
+            columns[place] = Column(values, list(texts[place]), stored_as_text=True)
+        else:
+            columns[place] = Column(values, single_precision=types[place] == "float")
+    return columns
 
 
 def _places(texts: "pd.Series[str]", seen: dict[Cell, int]) -> np.ndarray:
+    """Each text's place in `seen`, which gains those that are new."""
     places, distinct = pd.factorize(texts)
-    return np.array([*(seen.setdefault(text, len(seen)) for text in distinct.tolist()), -1]).take(
-        places
-    )
+    renumbered = [seen.setdefault(text, len(seen)) for text in distinct.tolist()]
+    return np.array([*renumbered, -1]).take(places)
 
 
-def _texts(cells: dict[Cell, int], path: Path, encoding: str | None) -> list[Cell]:
-    """Before format 118 (Stata 14), text is in the writer's code page, which pandas takes for Latin-1."""
-    with path.open("rb") as file:
-        release = re.search(rb"<release>(\d+)", file.read(40))
-    if release and int(release[1]) >= 118:
-        return list(cells)
-    return [
-        str(text).encode("latin-1", "replace").decode(encoding or "cp1252", "backslashreplace")
-        for text in cells
-    ]
+def _text_as_bytes(path: Path, name: str) -> Column:
+    """pandas takes a new format's text for UTF-8, whatever `encoding` says."""
+    values, _ = pyreadstat.read_dta(str(path), usecols=[name], encoding=BYTES, output_format="dict")
+    return column_of_cells((text or "" for text in values[name]), stored_as_text=True)
 
 
-def _clock(display: str | None) -> Clock | None:
-    match = re.match(r"%-?(t.|d)", display or "")
-    return CLOCKS.get(match[1]) if match else None
+def _with_decoded_labels(column: Column, encoding: str | None, request: Request) -> Column:
+    errors = "replace" if request.wanted is None or encoding is None else "strict"
+    label, *labels = _decoded([column.label, *column.value_labels.values()], encoding, errors)
+    value_labels = dict(zip(column.value_labels, labels, strict=True))
+    return replace(column, label=label, value_labels=value_labels)
+
+
+def _decoded(texts: Sequence[str], encoding: str | None, errors: str) -> list[str]:
+    """Texts that were read as `BYTES`. Old formats do not name their encoding."""
+    if all(map(str.isascii, texts)):
+        return list(texts)
+    contents = [text.encode(BYTES) for text in texts]
+    # Stata cuts a long label after so many bytes, and this decoder drops half a character.
+    decoder = codecs.getincrementaldecoder(encoding or encoding_of(b"\n".join(contents)))
+    return [decoder(errors).decode(content) for content in contents]

@@ -1,0 +1,237 @@
+"""Rows of a text file or a sheet that are no observations: more headers, and totals.
+
+None is dropped on a guess. The refusal names the row, and `skip_rows` leaves it out; an empty
+`skip_rows` says that every row is an observation.
+"""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from regbook.arrays import Floats
+from regbook.data.dates import looks_like_date
+from regbook.data.numerals import ABSENT, Mark, plain
+from regbook.data.readers.grid import Body, Row, Tail, columns_of, holds_numbers, is_filled, is_word
+from regbook.data.table import Cell, Column, Request, Table, column_of_cells, text_of
+from regbook.errors import Place, RegbookError, listing, refusal
+
+MOST_HEADERS = 4  # below the one with the names
+MOST_HELD_CELLS = 1_000_000
+TOTALS = frozenset(
+    {"total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt", "average", "mean"}
+)
+
+
+def check_head(header: Row, names: Sequence[str], sample: Sequence[Row], request: Request) -> None:
+    """Refuses a file with no header, and one with rows of questions or units below it."""
+    columns = columns_of(sample[MOST_HEADERS:], len(names))
+    is_named = request.source.header_row is not None or request.found_among(names)
+    if not is_named and _is_data(header, columns_of(sample, len(names))):
+        start = listing(header.names, 4)
+        cause = f"'{request.file}' seems to have no header: its first row is {start}."
+        remedy = "Add a first row with the columns' names, or set `header_row` under `data`."
+        raise refusal(cause, remedy, Place(request.file, header.line))
+    if request.source.skip_rows == ():
+        return
+
+    absent = ABSENT.union(*request.source.missing.values())
+    kinds = [_kind(cells) for cells in columns]
+    headers = [row for row in sample[:MOST_HEADERS] if _is_header(row, columns, kinds, absent)]
+    has_lead = headers and (headers[0] is sample[0] or _has_import_ids(headers[0]))
+    if has_lead:
+        rows = sample[: sample.index(headers[-1]) + 1]
+        texts = listing((f"'{name[:40]}'" for name in rows[0].names if name), 2)
+        cause = f"This row looks like more of the header, not an observation: it has {texts}."
+        raise _skip(cause, [row.number for row in rows], rows[0].line, request)
+
+
+def _skip(cause: str, numbers: Sequence[int], line: int, request: Request) -> RegbookError:
+    skipped = list(dict.fromkeys([*(request.source.skip_rows or ()), *numbers]))
+    remedy = f"Write `skip_rows: {skipped}` under `data`, or `skip_rows: []` if every row is data."
+    return refusal(cause, remedy, Place(request.file, line))
+
+
+def _is_data(header: Row, columns: Sequence[Sequence[Cell]]) -> bool:
+    """Whether a row has numbers above numbers. Years or 0, 1, 2 in rising order are names."""
+    above_numbers = []
+    for name, cells in zip(header.names, columns, strict=False):
+        if name not in ABSENT and holds_numbers(cells):
+            above_numbers.append(name)
+    if not above_numbers or any(map(is_word, above_numbers)):
+        return False
+    if len(above_numbers) < 3 or not all(map(str.isdecimal, above_numbers)):
+        return True
+    return len({int(after) - int(before) for before, after in pairwise(above_numbers)} - {0}) != 1
+
+
+def _kind(cells: Sequence[Cell]) -> str:
+    """`amounts`, `levels` that repeat, or nothing where any text would fit."""
+    texts = [text for text in map(text_of, cells) if text not in ABSENT]
+    if not texts:
+        return ""
+    if all(not is_word(text) or looks_like_date(text) for text in texts[:50]):
+        return "amounts"
+    counts = Counter(texts)
+    return "levels" if len(texts) >= 20 and min(counts.values()) > 1 and len(counts) <= 12 else ""
+
+
+def _is_header(
+    row: Row, columns: Sequence[Sequence[Cell]], kinds: Sequence[str], absent: frozenset[str]
+) -> bool:
+    """Whether a row has a word of its own in every column of numbers or of a few levels."""
+    if _has_import_ids(row):
+        return True
+    misfits = []
+    for name, cells, kind in zip(row.names, columns, kinds, strict=False):
+        if kind and name:
+            if name in absent or not is_word(name) or looks_like_date(name) or name in cells:
+                return False
+            misfits.append((name, kind))
+    above_amounts = sum(kind == "amounts" for _, kind in misfits)
+    if above_amounts > 1 or any(name.endswith("?") for name, _ in misfits):
+        return True
+    is_full = len(misfits) == sum(map(bool, kinds)) > 1
+    phrases = sum(" " in name for name, _ in misfits)
+    return is_full and (above_amounts > 0 or phrases > 1)
+
+
+def _has_import_ids(row: Row) -> bool:
+    """Qualtrics writes these in its third row."""
+    return any('{"ImportId"' in name or "{'ImportId'" in name for name in row.names)
+
+
+def total_label(row: Row) -> str | None:
+    """The row's first cell, if that calls it a total."""
+    label = text_of(next(filter(is_filled, row.cells)))
+    return label if label.strip(" :").lower() in TOTALS else None
+
+
+def labelled_total(tail: Tail, labels: Counter[str | None]) -> Row | None:
+    """The last row with numbers, if it is called a total and no other row is."""
+    with_numbers = [row for row in tail.rows[-3:] if row.words < row.filled]
+    for row in (*tail.rows[-1:], *with_numbers[-1:]):
+        label = total_label(row)
+        if label and labels[label] == 1 and len(tail.rows) > 1:
+            return row
+    return None
+
+
+def check_totals(
+    table: Table,
+    first: Row,
+    tail: Tail,
+    request: Request,
+    labelled: Row | None = None,
+    others: Iterable[Column] = (),
+) -> None:
+    """Refuses a first row, or one of the last three, that sums or averages the rest.
+
+    `others` are columns that the spec does not use, which can give a total away too.
+    """
+    if request.source.skip_rows == () or table.line is None:
+        return
+    codes = request.as_written(table.columns)
+    used = [column for name, column in table.columns.items() if name not in codes]
+    amounts = [_amounts(column, table.mark) for column in (*used, *others)]
+
+    # Each candidate with its place among the rows, and the number that `skip_rows` gives it.
+    candidates: list[tuple[Row, int, int]] = []
+    for back, row in enumerate(reversed(tail.rows[-3:]), 1):
+        candidates.insert(0, (row, table.rows - back, row.number - tail.last - 1))
+    for row, place, number in [*candidates, (first, 0, first.number)]:
+        rest = slice(0, place) if place else slice(1, None)
+        evidence = sum(_evidence(values[place], values[rest]) for values in amounts)
+        if row is labelled or evidence >= 2:
+            cause = "This row looks like a total or an average of the others, not an observation."
+            raise _skip(cause, [number], table.line(place), request)
+
+
+def _outsized_columns(rows: Sequence[Row], mark: Mark | None, used: Iterable[int]) -> list[Column]:
+    """The unused columns in which a row at either end is far above its neighbours."""
+    read = _number_reader(mark)
+    ends, neighbours = [*rows[:1], *rows[-3:]], rows[1:-3][:20]
+    columns = []
+    for place in set(range(min(len(row.cells) for row in rows))).difference(used):
+        usual = max((abs(read(row.cells[place]) or 0) for row in neighbours), default=math.inf)
+        if any(abs(read(row.cells[place]) or 0) > 2 * usual for row in ends):
+            columns.append(column_of_cells(row.cells[place] for row in rows))
+    return columns
+
+
+def _number_reader(mark: Mark | None) -> Callable[[Cell], float | None]:
+    def read(cell: Cell) -> float | None:
+        numeral = plain(cell.strip(), mark or ".") if isinstance(cell, str) else cell
+        return None if numeral is None else float(numeral)
+
+    return read
+
+
+def _amounts(column: Column, mark: Mark | None) -> Floats:
+    if column.cells is None:
+        return column.values
+    read = _number_reader(mark)
+    glance = column.cells[:: len(column.cells) // 20 + 1]
+    if all(read(cell) is None for cell in glance):
+        return np.broadcast_to(np.nan, column.values.shape)
+    return np.array([*map(read, column.cells), None], np.float64).take(column.values)
+
+
+def _evidence(value: float, others: Floats) -> int:
+    """2 if the value is the others' sum beyond chance, 1 if it may be their sum or mean, else 0."""
+    if not np.isfinite(value) or not value or others.size < 5:
+        return 0
+    with np.errstate(all="ignore"):
+        if np.isnan(total := others.sum()):
+            others = others[~np.isnan(others)]
+            total = others.sum()
+    decimals = len(np.format_float_positional(value, 12).partition(".")[2])
+    rounding = 0.5 * 10.0**-decimals
+    is_sum = abs(value - total) <= rounding + 5e-3 * abs(value)
+    is_mean = abs(value - total / max(others.size, 1)) <= rounding
+    if not (is_sum or is_mean) or (terms := np.count_nonzero(others)) < 5:
+        return 0
+
+    largest = np.abs(others).max()
+    is_exact = abs(value - total) <= rounding + 1e-6 * abs(value)
+    if is_sum and abs(value) > (2 if is_exact else 5) * largest:
+        return 2 if terms >= 10 else 1
+    # Within the others' range it takes several digits to rule out chance, and a mean that was
+    # filled in for missing values stands in other rows too.
+    has_digits = rounding < 5e-4 * np.ptp(others)
+    return int((is_exact or is_mean) and has_digits and value not in others)
+
+
+class Gathered:
+    """The wanted cells of a body's rows, with what it takes to find a total among those rows."""
+
+    def __init__(self, body: Body, names: Sequence[str], check: Callable[[Row], None]) -> None:
+        """Reads every row, which `check` may refuse."""
+        self.body = body
+        self.places = body.request.positions(names)
+        self.lines = array("q")
+        self._whole: list[Row] = []  # of a small table, so that any column can show a total
+        self._labels: Counter[str | None] = Counter()
+        places = list(self.places.values())
+        cells: list[Cell] = []
+        for row in body:
+            check(row)
+            self.lines.append(row.line)
+            self._labels[total_label(row)] += 1
+            cells.extend([row.cells[place] for place in places])
+            if len(self._whole) * len(names) < MOST_HELD_CELLS:
+                self._whole.append(row)
+        self.cells = {name: cells[start :: len(places)] for start, name in enumerate(self.places)}
+
+    def check_totals(self, table: Table) -> None:
+        """Refuses the table that was made of these cells, if one of its rows is a total."""
+        rows, tail = self._whole, self.body.tail
+        if not rows:
+            return
+        is_whole = len(rows) == table.rows
+        others = _outsized_columns(rows, table.mark, self.places.values()) if is_whole else []
+        labelled = labelled_total(tail, self._labels)
+        check_totals(table, rows[0], tail, self.body.request, labelled, others)

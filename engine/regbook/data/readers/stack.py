@@ -1,0 +1,176 @@
+"""Several files as one table: the rows of each below those of the last, matched by column name."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+import numpy as np
+
+from regbook.data.cells import two_spellings
+from regbook.data.dates import looks_like_date, spell_date
+from regbook.data.numerals import ABSENT, Mark, looks_like_number, number, plain
+from regbook.data.table import Cell, Column, Request, Table, cell_of, has_long_integers, text_of
+from regbook.data.variable import TRUTHS
+from regbook.errors import listing, refusal
+
+ALIKE = "Code it alike in all the files."
+
+
+def with_partitions(table: Table, request: Request) -> Table:
+    """In a Parquet folder, a subfolder such as `year=2020` is a column of its files."""
+    folders = [part.split("=", 1) for part in PurePosixPath(table.file).parent.parts if "=" in part]
+    values = {unquote(key): unquote(value) for key, value in folders}
+    names = [key for key in values if key not in table.names]
+    columns = dict(table.columns)
+    for name, place in request.positions(names).items():
+        cell = values[names[place]].replace("__HIVE_DEFAULT_PARTITION__", "")
+        columns.setdefault(name, Column(np.zeros(table.rows, np.int8), [cell]))
+    return replace(table, names=[*table.names, *names], columns=columns)
+
+
+def stacked(tables: Sequence[Table], request: Request) -> Table:
+    """One table from those of several files. Refuses a column that they do not code alike."""
+    tables = [table for table in tables if table.rows or not table.columns] or tables
+    marks = {table.mark for table in tables}
+    notes = [note for table in tables for note in table.notes]
+    columns = {}
+    for name in dict.fromkeys(name for table in tables for name in table.columns):
+        lacking = [table.file for table in tables if name not in table.columns]
+        if lacking and request.wanted is not None:
+            _require_leave(name, lacking, request)
+            notes.append(f"{name} is missing in the rows of {listing(lacking, 5)}.")
+        parts = {table.file: _part(table, name, len(marks) > 1) for table in tables}
+        columns[name] = _joined(name, parts, request)
+    return Table(
+        request.source.file,
+        list(dict.fromkeys(name for table in tables for name in table.names)),
+        sum(table.rows for table in tables),
+        columns,
+        marks.pop() if len(marks) == 1 else None,
+        notes=tuple(notes),
+        members=tuple(replace(table, columns={}) for table in tables),
+    )
+
+
+def _require_leave(name: str, lacking: list[str], request: Request) -> None:
+    """A column that was renamed between waves would take a whole wave out of the sample."""
+    if name not in request.source.missing:
+        raise refusal(
+            f"There is no variable '{name}' in {listing(map(repr, lacking), 5)}.",
+            "Give it one name in all the files. "
+            f"If it was not recorded there, write `missing: {{{name}: []}}` under `data`.",
+        )
+
+
+def _part(table: Table, name: str, marks_differ: bool) -> Column:
+    """One file's share of a column, with its own decimal mark applied if the files' differ."""
+    column = table.columns.get(name) or Column(np.full(table.rows, np.nan))
+    if column.cells is None or not marks_differ or table.mark is None:
+        return column
+    return replace(column, cells=[_by_mark(cell, table.mark) for cell in column.cells])
+
+
+def _by_mark(cell: Cell, mark: Mark) -> Cell:
+    text = text_of(cell).strip()
+    numeral = plain(text, mark) if isinstance(cell, str) and {".", ","} & set(text) else None
+    return cell if numeral is None or text.endswith("%") else float(numeral)
+
+
+def _joined(name: str, parts: dict[str, Column], request: Request) -> Column:
+    filled = {file: part for file, part in parts.items() if _holds(part)} or parts
+    contents = {_holds(part): file for file, part in filled.items()}
+    if len(contents) > 1:
+        (one, first), (other, second), *_ = contents.items()
+        raise refusal(f"'{name}' holds {one} in '{first}', and {other} in '{second}'.", ALIKE)
+    described = Column(
+        np.empty(0),
+        label=next((part.label for part in parts.values() if part.label), ""),
+        value_labels=_labels(name, filled, request),
+        categorical=all(part.categorical for part in filled.values()),
+    )
+    if any(part.cells is not None or has_long_integers(part) for part in parts.values()):
+        return _joined_cells(described, list(parts.values()), list(filled.values()))
+
+    is_single = all(map(_is_single, filled.values()))
+    values = [part.values if is_single else _as_double(part) for part in parts.values()]
+    period = next(iter(filled.values())).period
+    joined = np.concatenate(values, dtype=np.float64)
+    return replace(described, values=joined, period=period, single_precision=is_single)
+
+
+def _holds(part: Column) -> str:
+    """What kind of values a file's column has; empty if it has none."""
+    if part.cells is None:
+        if part.values.dtype.kind == "f" and np.isnan(part.values).all():
+            return ""
+        return {"": "numbers", "d": "dates"}.get(part.period, f"periods (%t{part.period})")
+    texts = [text for cell in part.cells if (text := text_of(cell).strip()) not in ABSENT]
+    if any(map(looks_like_date, texts[:100])):
+        return "dates"
+    if any(looks_like_number(text) or text.lower() in TRUTHS for text in texts):
+        return "numbers"
+    return "text" if texts else ""
+
+
+def _is_single(part: Column) -> bool:
+    return part.single_precision or part.values.dtype == np.float32
+
+
+def _as_double(part: Column) -> np.ndarray:
+    """A float's 0.3 is not a double's, but would be another level beside it."""
+    if not _is_single(part):
+        return part.values
+    distinct, places = np.unique(part.values.astype(np.float32), return_inverse=True)
+    return distinct.astype(str).astype(np.float64).take(places)
+
+
+def _labels(name: str, parts: dict[str, Column], request: Request) -> dict[Cell, str]:
+    """All the files' value labels. `encode` run on each wave gives one code several meanings."""
+    labels: dict[Cell, str] = {}
+    for file, part in parts.items():
+        for code, label in part.value_labels.items():
+            earlier = labels.setdefault(code, label)
+            agrees = earlier.casefold().split() == label.casefold().split()
+            if not agrees and name not in request.typed:
+                raise refusal(
+                    f"In '{name}', {text_of(code)} is '{label}' in '{file}' "
+                    f"and '{earlier}' in an earlier file.",
+                    f"{ALIKE} If the labels mean the same, give it a `type`.",
+                )
+    return labels
+
+
+def _joined_cells(described: Column, parts: list[Column], filled: list[Column]) -> Column:
+    seen: dict[Cell, int] = {}
+    places = []
+    has_two_spellings = False
+    for part in parts:
+        cells, own_places = _as_cells(part)
+        renumbered = [seen.setdefault(cell, len(seen)) for cell in cells]
+        places.append(np.array([*renumbered, -1], np.intp).take(own_places))
+        numbers = {cell: number(text_of(cell).strip()) for cell in cells}
+        values = {text_of(cell).strip(): one for cell, one in numbers.items() if one is not None}
+        has_two_spellings |= two_spellings(list(values), list(values.values())) is not None
+    return replace(
+        described,
+        values=np.concatenate(places),
+        cells=list(seen),
+        stored_as_text=any(part.stored_as_text for part in filled),
+        ordered=all(part.ordered for part in filled),
+        marks_missing=all(part.marks_missing for part in filled),
+        spelled_by_file=not has_two_spellings,
+    )
+
+
+def _as_cells(part: Column) -> tuple[Sequence[Cell], np.ndarray]:
+    if part.cells is not None:
+        return part.cells, part.values
+    distinct, places = np.unique(_as_double(part), return_inverse=True)
+    cells: list[Cell] = []
+    for value in distinct.tolist():
+        if np.isnan(float(value)):
+            cells.append("")
+        else:
+            cells.append(spell_date(value, part.period) if part.period else cell_of(value))
+    return cells, places
