@@ -68,3 +68,34 @@ def test_means_agree_with_pandas(study, panel):
 def test_the_mean_of_a_constant_is_exact(study):
     frame = pd.DataFrame({"id": 7, "x": [0.1] * 3})
     assert not study.derive("x - mean(x, id)", frame=frame).values.any()
+
+
+@pytest.mark.parametrize(
+    "periods",
+    [
+        [202011, 202012, 202101, 202103],
+        [20203, 20204, 20211, 20213],
+        [20201230, 20201231, 20210101, 20210103],
+        [20201130, 20201231, 20210131, 20210331],
+        ["2020-11", "2020-12", "2021-01", "2021-03"],
+        ["2020Q3", "2020Q4", "2021Q1", "2021Q3"],
+        pd.to_datetime(["2020-12-31", "2021-01-29", "2021-02-26", "2021-04-30"]),  # trading days
+        pd.to_datetime(["2017-12-29", "2018-12-31", "2019-12-31", "2021-12-31"]),
+    ],
+)
+def test_periods_follow_each_other_across_the_end_of_a_year(study, periods):
+    frame = pd.DataFrame({"t": periods, "x": [5, 6, 7, 8]})
+    lagged = study.derive("lag(x, 1)", frame=frame, time="t")
+    np.testing.assert_array_equal(lagged.values, [np.nan, 5, 6, np.nan])
+
+
+def test_dates_at_even_distances_step_by_days(study):
+    frame = pd.DataFrame({"t": pd.date_range("2020-01-10", periods=4, freq="30D"), "x": range(4)})
+    assert study.derive("lag(x, 30)", frame=frame, time="t").missing == 1
+    assert "lag(x, 30)" in study.refusal("lag(x, 1)", call=study.derive, frame=frame, time="t")
+
+
+@pytest.mark.parametrize("periods", [[202051, 202052, 202101], [20201, 20202, 20211]])
+def test_weeks_and_terms_joined_to_their_year_are_refused(study, periods):
+    frame = pd.DataFrame({"t": periods, "x": 1.5})
+    assert "end of a year" in study.refusal("lag(x, 1)", call=study.derive, frame=frame, time="t")

@@ -177,6 +177,7 @@ FILES = {
     "categories.parquet": lambda frame, path: frame.astype({"gender": "category"}).to_parquet(
         path, row_group_size=50
     ),
+    "data.feather": lambda frame, path: frame.to_feather(path),
     "data.xlsx": lambda frame, path: frame.to_excel(path, index=False),
     "text.xlsx": lambda frame, path: frame.astype(str).to_excel(path, index=False),
     "title.xlsx": workbook_with_title,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regbook.data.dates import Period
-from regbook.data.table import Column
+from regbook.data.table import Cell, Column
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ def with_metadata(column: Column, name: str, metadata: Any, clock: Clock | None)
 
     # Missing values have labels too, under a letter or within a declared range.
     absent = metadata.missing_ranges.get(name, ())
-    of_values = {}
+    of_values: dict[Cell, str] = {}
     for code, label in labels.items():
         is_number = not isinstance(code, str) and not np.isnan(code)
         if is_number and label and not any(span["lo"] <= code <= span["hi"] for span in absent):
-            of_values[code] = label
+            of_values[float(code)] = label
     return replace(column, value_labels=of_values)

@@ -9,6 +9,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -24,6 +25,9 @@ MOST_HELD_CELLS = 1_000_000
 TOTALS = frozenset(
     {"total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt", "average", "mean"}
 )
+
+# What a row's value is to the rest of its column. A "total" is their sum beyond all chance.
+Match = Literal["total", "sum", "mean", "neither", "unclear"]
 
 
 def check_head(header: Row, names: Sequence[str], sample: Sequence[Row], request: Request) -> None:
@@ -143,9 +147,7 @@ def check_totals(
     for back, row in enumerate(reversed(tail.rows[-3:]), 1):
         candidates.insert(0, (row, table.rows - back, row.number - tail.last - 1))
     for row, place, number in [*candidates, (first, 0, first.number)]:
-        rest = slice(0, place) if place else slice(1, None)
-        evidence = sum(_evidence(values[place], values[rest]) for values in amounts)
-        if row is labelled or evidence >= 2:
+        if row is labelled or _sums_up(Counter(_match(values, place) for values in amounts)):
             cause = "This row looks like a total or an average of the others, not an observation."
             raise _skip(cause, [number], table.line(place), request)
 
@@ -180,29 +182,40 @@ def _amounts(column: Column, mark: Mark | None) -> Floats:
     return np.array([*map(read, column.cells), None], np.float64).take(column.values)
 
 
-def _evidence(value: float, others: Floats) -> int:
-    """2 if the value is the others' sum beyond chance, 1 if it may be their sum or mean, else 0."""
-    if not np.isfinite(value) or not value or others.size < 5:
-        return 0
+def _sums_up(matches: Counter[Match]) -> bool:
+    """A row of totals may hold rates too. A row with some means may only have been imputed."""
+    if matches["total"] or matches["sum"] > 1:
+        return True
+    return matches["sum"] + matches["mean"] > 1 and not matches["neither"]
+
+
+def _match(column: Floats, place: int) -> Match:
+    """Compares a value with those above it or, for the first, with those below."""
+    value = column[place]
+    others = column[:place] if place else column[1:]
+    if not np.isfinite(value) or others.size < 5:
+        return "unclear"
     with np.errstate(all="ignore"):
         if np.isnan(total := others.sum()):
             others = others[~np.isnan(others)]
             total = others.sum()
     decimals = len(np.format_float_positional(value, 12).partition(".")[2])
     rounding = 0.5 * 10.0**-decimals
-    is_sum = abs(value - total) <= rounding + 5e-3 * abs(value)
+    is_near_sum = abs(value - total) <= rounding + 5e-3 * abs(value)  # its terms are rounded too
+    is_sum = abs(value - total) <= rounding + 1e-6 * abs(value)
     is_mean = abs(value - total / max(others.size, 1)) <= rounding
-    if not (is_sum or is_mean) or (terms := np.count_nonzero(others)) < 5:
-        return 0
+    if not (is_near_sum or is_mean):
+        return "neither"
+    if (terms := np.count_nonzero(others)) < 5:
+        return "unclear"
+    if is_near_sum and abs(value) > (2 if is_sum else 5) * np.abs(others).max():
+        return "total" if terms >= 10 else "sum"
 
-    largest = np.abs(others).max()
-    is_exact = abs(value - total) <= rounding + 1e-6 * abs(value)
-    if is_sum and abs(value) > (2 if is_exact else 5) * largest:
-        return 2 if terms >= 10 else 1
-    # Within the others' range it takes several digits to rule out chance, and a mean that was
-    # filled in for missing values stands in other rows too.
+    # Within the others' range it takes several digits to rule out chance.
     has_digits = rounding < 5e-4 * np.ptp(others)
-    return int((is_exact or is_mean) and has_digits and value not in others)
+    if not (has_digits and (is_sum or is_mean)) or np.count_nonzero(column == value) > 1:
+        return "unclear"
+    return "sum" if is_sum else "mean"
 
 
 class Gathered:

@@ -1,0 +1,145 @@
+"""Rows that are no observations are refused by number, and ordinary rows never are."""
+
+import csv
+import re
+from io import StringIO
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(scope="module")
+def towns():
+    random = np.random.default_rng(4)
+    return pd.DataFrame(
+        {
+            "town": [f"Town {number}" for number in range(150)],
+            "people": random.integers(500, 9000, 150),
+            "growth": random.normal(size=150).round(4),
+            "change": random.normal(size=150).round(4),
+            "coast": random.choice(["Yes", "No"], 150),
+            "size": random.choice(["Small", "Large"], 150),
+        }
+    )
+
+
+@pytest.fixture(params=["csv", "large csv", "xlsx"])
+def save(request, study, towns, monkeypatch):
+    """Writes the towns with rows above and below them, and gives the file's name."""
+    if request.param == "large csv":
+        monkeypatch.setattr("regbook.data.readers.delimited.LARGE_BYTES", 0)
+
+    def save(above=(), below=(), frame=towns):
+        rows = [list(frame), *above, *frame.to_numpy().tolist(), *below]
+        rows = [[*row, *[""] * (frame.shape[1] - len(row))] for row in rows]
+        if request.param == "xlsx":
+            pd.DataFrame(rows).to_excel(study.path("data.xlsx"), header=False, index=False)
+            return "data.xlsx"
+        text = StringIO()
+        csv.writer(text).writerows(rows)
+        study.write(text.getvalue())
+        return "data.csv"
+
+    return save
+
+
+def assert_remedy_works(study, file, names, rows):
+    stated = re.search(r"skip_rows: (\[[-\d, ]+\])", study.refusal(names, file))
+    assert stated[1] == str(rows)
+    assert study.load(names, file, skip_rows=rows).rows == 150
+
+
+QUESTIONS = ["Name", "How many\nlive there?", "Growth", "Change", "By the sea?", "Size"]
+IMPORT_IDS = [f'{{"ImportId":"QID{number}"}}' for number in range(6)]
+
+
+@pytest.mark.parametrize(
+    "above", [[QUESTIONS, IMPORT_IDS], [QUESTIONS], [["", "persons", "per cent", "points"]]]
+)
+def test_more_header_rows(study, save, above):
+    assert_remedy_works(study, save(above), ["coast", "size"], [2, 3][: len(above)])
+
+
+@pytest.mark.parametrize("label", ["Total", "Whole country", ""])
+@pytest.mark.parametrize("source", [[], [["Source: census"]], [[], ["Note: rounded", 2020]]])
+def test_a_total_below(study, save, towns, label, source):
+    total = [label, *towns.iloc[:, 1:4].sum().round(4)]
+    file = save(below=[total, *source])
+    assert_remedy_works(study, file, ["people"], [-1 - len(source)])
+    assert study.load(["people"], file, skip_rows=[]).rows == 151
+
+
+def test_a_total_on_top(study, save, towns):
+    assert_remedy_works(study, save([["Country", towns["people"].sum()]]), ["people"], [2])
+
+
+@pytest.mark.parametrize("statistic", ["sum", "mean"])
+def test_a_summary_row_within_the_range_of_the_others(study, save, towns, statistic):
+    rates = towns[["growth", "change"]]
+    rates = (rates - rates.mean() + 0.004).round(4)
+    row = ["All", "", *rates.agg(statistic).round(6)]
+    centred = towns.assign(**rates)
+    assert_remedy_works(study, save(below=[row], frame=centred), ["growth", "change"], [-1])
+
+
+def test_an_unused_column_shows_the_total(study, towns):
+    study.write(towns.to_csv(index=False) + f"Country,{towns['people'].sum()},0.3,0.1,,\n")
+    assert_remedy_works(study, "data.csv", ["growth"], [-1])
+
+
+def test_rows_in_the_middle(study, save, towns):
+    dataset = study.load(["people"], save(), skip_rows=[3, 100, -2])
+    np.testing.assert_array_equal(dataset["people"].values, towns["people"].drop([1, 98, 148]))
+    assert "ends at row 151" in study.refusal(["people"], save(), skip_rows=[152])
+    assert "no row 0" in study.refusal(["people"], save(), skip_rows=[0])
+
+
+def test_ordinary_rows_are_never_taken_for_totals(study):
+    random = np.random.default_rng(0)
+    for rows in random.integers(6, 40, 150):
+        frame = pd.DataFrame(
+            {
+                "rare": random.poisson(0.3, rows),
+                "signed": random.integers(-2, 3, rows),
+                "rounded": random.normal(size=rows).round(1),
+                "skewed": np.sort(random.pareto(1, rows)).round(2),
+                "doubling": 2 ** np.arange(rows),
+            }
+        )
+        frame["imputed"] = frame["filled"] = np.append(frame["rounded"][2:], [np.nan] * 2)
+        frame.fillna(frame.mean()).to_csv(study.path(), index=False)
+        assert study.load(frame.columns).rows == rows
+
+
+def test_a_firm_called_total_is_a_firm(study):
+    study.write("firm,sales\nShell,3\nStatoil,2\nTotal,4\nValero,1\n")
+    assert study.load(["sales"]).rows == 4
+
+
+def test_a_file_with_no_header(study, towns):
+    study.write(towns.to_csv(index=False, header=False))
+    assert "seems to have no header" in study.refusal(["people"])
+    study.write("town,2000,2010,2020\nGraz,1,2,3\nLinz,4,5,6\n")
+    assert "no variable 'people'" in study.refusal(["people"])
+
+
+@pytest.mark.usefixtures("either_reader")
+@pytest.mark.parametrize("delimiter", [" ", "\t"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_NONNUMERIC, csv.QUOTE_MINIMAL])
+def test_write_table_with_row_names(study, towns, delimiter, quoting):
+    frame = towns.assign(town=towns["town"] + ", AT").rename(index="plot{}".format)
+    study.write(frame.to_csv(sep=delimiter, quoting=quoting, index_label=False))
+    dataset = study.load(["town", "growth"])
+    assert study.spelled(dataset["town"]) == list(frame["town"])
+    np.testing.assert_array_equal(dataset["growth"].values, frame["growth"])
+
+
+def test_write_table_escapes_quotes_with_a_backslash(study):
+    study.write('"x" "name"\n"1" 2.5 "the \\"Rock\\" inn"\n"2" NA "b"\n')
+    assert study.load(["x", "name"])["name"].texts == ("b", 'the "Rock" inn')
+
+
+def test_a_comma_in_every_row_is_no_row_name(study):
+    study.write("city,x\nSalem, OR,1\nAustin, TX,2\n")
+    assert "has 3 fields" in study.refusal(["x"])
