@@ -186,8 +186,7 @@ def test_each_node_is_bound_once(study, monkeypatch, expression):
     assert len(visits) < 400
 
 
-def test_a_long_chain_of_derived_variables(workers):
-    chain = {f"v{n}": {"from": f"v{n - 1} + 1"} for n in range(1, 1001)}
-    frame = workers.rename(columns={"x": "v0"})
-    slope = coefficients(frame, {"regressors": ["v1000"]}, variables=chain)["estimate"]["v1000"]
-    assert slope == pytest.approx(coefficients(workers, {"regressors": ["x"]})["estimate"]["x"])
+def test_a_long_chain_of_derived_variables(study):
+    chain = {f"v{n}": {"from": f"v{n - 1} + 1"} for n in range(1000, 0, -1)}
+    dataset = study.load(["v1000"], frame=pd.DataFrame({"v0": [0.5, 2]}), variables=chain)
+    assert list(dataset["v1000"].values) == [1000.5, 1002]

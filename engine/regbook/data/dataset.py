@@ -16,6 +16,7 @@ from regbook.data.cells import Hints
 from regbook.data.coding import Aligned, Coding, Described
 from regbook.data.columns import file_variable, without
 from regbook.data.kinds import with_truths
+from regbook.data.numerals import number
 from regbook.data.panel import Timeline, timeline
 from regbook.data.readers.formats import read_files, read_frame
 from regbook.data.screening import data_notes, screen
@@ -49,6 +50,7 @@ class Dataset:
         self.rows = file.rows
         self.kept: Bools | None = None
         self.notes: tuple[Note, ...] = ()
+        self.reading = ""  # how the whole spec made the file be read; a cached fit depends on it
         self.variables: dict[str, Variable] = {}
         self.columns: dict[str, Variable] = {}  # the file's own, before any `from` replaces one
         self._source = source
@@ -251,7 +253,15 @@ def _load(spec: Spec, frame: "DataFrame | None") -> Dataset:
         dataset._apply_where()
     screen(dataset, uses, roles_of)
     dataset.notes = data_notes(table, dataset, uses)
+    dataset.reading = _reading(table, dataset.columns)
     return dataset
+
+
+def _reading(table: Table, columns: Mapping[str, Variable]) -> str:
+    """The sheets that the spec's names chose, and the numbers that their roles kept as text."""
+    sheets = [member.sheet for member in table.members or (table,)]
+    codes = [name for name, each in columns.items() if any(map(number, each.texts[:2]))]
+    return repr((sheets, sorted(codes)))
 
 
 def _request(spec: Spec, uses: Sequence[Use], derived: roles.Definitions) -> Request:
