@@ -168,7 +168,6 @@ def test_failed_fits_leave_a_figure_that_says_so(study):
         ("{type: effects, of: [hirat]}", "no estimate for 'hirat'"),
         ("{type: effects, scale: odds}", "no effects with scale 'odds'"),
         ("{type: effects, by: single}", "no effects with by 'single'"),
-        ("{type: roc, quantity: coefficients}", "classification"),
         ("{type: curve, of: pirat, quantity: coefficients}", "quantity"),
     ],
 )

@@ -1,4 +1,7 @@
-"""The look that all figures share, and their export. Nothing here depends on a user's matplotlibrc or the clock."""
+"""The look that all figures share, and their export.
+
+Nothing here depends on a user's matplotlibrc or on the clock.
+"""
 
 import io
 import math
@@ -13,20 +16,23 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Sheet
+from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFormatter
 
 from regbook.arrays import Floats
 from regbook.errors import refusal
 from regbook.presentation.escaping import to_plain
 from regbook.presentation.figures.figure import Figure
+from regbook.results.records import Estimate
 
 WIDTH = 6.0  # inches: the text width of a working paper
 LINE = 0.21  # inches from one line of text to the next
 MOST_PANELS = 24
 INK, GREY, FAINT = "#1a1a1a", "#777777", "#e9e9e9"
 
-# The colours differ in lightness too, and each series has its own dashes and marker, so that greyscale loses nothing.
+# Each series has its own lightness, dashes and marker, so that greyscale loses nothing.
 _COLOURS = ("#1a1a1a", "#1f6fb4", "#e07b00", "#2a9168", "#a23b72", "#6a5acd", "#8a6d1d")
 _DASHES = ("solid", (0, (5, 1.6)), (0, (1.2, 1.3)), (0, (5, 1.3, 1.2, 1.3)), (0, (2.6, 2.6)))
 _MARKERS = "os^DvPX<"
@@ -64,6 +70,8 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Drawing:
+    """A figure before its export, with the title that it has if the spec gives none."""
+
     sheet: Sheet
     title: str
     note: str
@@ -77,14 +85,17 @@ class Pen:
 
     @property
     def colour(self) -> str:
+        """Of its lines and markers."""
         return _COLOURS[self.number % len(_COLOURS)]
 
     @property
     def line(self) -> dict[str, Any]:
+        """matplotlib's keywords for a curve."""
         return {"color": self.colour, "linestyle": _DASHES[self.number % len(_DASHES)]}
 
     @property
     def point(self) -> dict[str, Any]:
+        """matplotlib's keywords for a marker. Every other one is hollow."""
         face = "white" if self.number % 2 else self.colour
         return {
             "color": self.colour,
@@ -95,18 +106,21 @@ class Pen:
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    """Our settings over matplotlib's own defaults."""
     defaults: dict[Any, Any] = dict(dict.items(matplotlib.rcParamsDefault))
     with matplotlib.rc_context(defaults | _STYLE):
         yield
 
 
 def new_sheet(height: float) -> Sheet:
+    """An empty figure of the usual width and this height, in inches."""
     sheet = Sheet(figsize=(WIDTH, height), layout="constrained")
     FigureCanvasSVG(sheet)
     return sheet
 
 
 def require_few_panels(panels: int) -> None:
+    """Refuses more panels than can be read."""
     if panels > MOST_PANELS:
         cause = f"This figure would have {panels:,} panels; the limit is {MOST_PANELS}."
         raise refusal(cause, "Name fewer `models`, or a `by` variable with fewer groups.")
@@ -120,36 +134,65 @@ def panel_grid(titles: Sequence[str], height_alone: float) -> tuple[Sheet, list[
     wrapped = [label(title, 72 // across) for title in titles]
     row = (2.6 if across == 2 else 1.8) + LINE * max(len(title.splitlines()) for title in wrapped)
     sheet = new_sheet(height_alone if len(titles) == 1 else 0.7 + down * row)
-    return sheet, [
+    for place, title in enumerate(wrapped, start=1):
         sheet.add_subplot(down, across, place, title=title)
-        for place, title in enumerate(wrapped, 1)
-    ]
+    return sheet, list(sheet.axes)
 
 
 def label(text: str, letters: int = 70) -> str:
+    """Plain text, wrapped to lines of so many letters."""
     return textwrap.fill(to_plain(text), letters, max_lines=6, placeholder=" …")
 
 
 def numbers(values: Sequence[float | None]) -> Floats:
+    """With NaN, which is not drawn, for None."""
     return np.array(values, dtype=float)
 
 
+def intervals(rows: Sequence[Estimate], factor: float = 1) -> tuple[Floats, Floats, Floats]:
+    """The estimates and the two ends of their intervals, which need not be symmetric."""
+    value = numbers([row.estimate for row in rows])
+    low = numbers([row.low for row in rows])
+    high = numbers([row.high for row in rows])
+    return factor * value, factor * low, factor * high
+
+
+def intervals_note(rows: Sequence[Estimate]) -> str:
+    """What the lines through the markers are."""
+    note = "Lines are 95% confidence intervals."
+    if any(row.low is None for row in rows):
+        note += " Some estimates have no standard error, and so no line."
+    return note
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Ordinary numbers along a logarithmic axis, in place of powers of ten."""
+    low, high = axis.axes.get_xlim() if axis is axis.axes.xaxis else axis.axes.get_ylim()
+    if high / low > 300:
+        axis.set_major_locator(LogLocator())
+    elif high / low > 8:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    else:
+        axis.set_major_locator(AutoLocator())
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_locator(NullLocator())
+
+
 def strokes(axes: Axes, x: tuple[Any, Any], y: tuple[Any, Any], **look: Any) -> None:
-    """Many straight lines, from their first coordinates to their second, as one path: quick, and small in a file."""
+    """Straight lines from their first coordinates to their second, as one quick and small path."""
     x0, x1, y0, y1 = np.broadcast_arrays(*x, *y)
     gaps = np.full(x0.shape, np.nan)
-    look = {"solid_capstyle": "butt"} | look
-    axes.plot(
-        np.column_stack([x0, x1, gaps]).ravel(), np.column_stack([y0, y1, gaps]).ravel(), **look
-    )
+    xs = np.column_stack([x0, x1, gaps]).ravel()
+    ys = np.column_stack([y0, y1, gaps]).ravel()
+    axes.plot(xs, ys, solid_capstyle="butt", **look)
 
 
 def add_legend(sheet: Sheet, handles: dict[str, Any]) -> None:
+    """Above the panels, in as few rows as fit. The sheet grows by those after the first."""
     names = [label(name, 60) for name in handles]
     widths = [len(name) + _KEY_LETTERS for name in names]
-    across = (
-        len(names) if sum(widths) <= _LEGEND_LETTERS else max(1, _LEGEND_LETTERS // max(widths))
-    )
+    fits_one_row = sum(widths) <= _LEGEND_LETTERS
+    across = len(names) if fits_one_row else max(1, _LEGEND_LETTERS // max(widths))
     rows = math.ceil(len(names) / across)
     sheet.set_figheight(sheet.get_figheight() + LINE * (rows - 1))
     sheet.legend(
@@ -161,34 +204,36 @@ def add_legend(sheet: Sheet, handles: dict[str, Any]) -> None:
 
 
 def blank(title: str) -> Drawing:
-    """Stands in when no column has numbers, so that a paper that includes the file still builds."""
+    """Stands in when no column has numbers, so that a paper that includes it still builds."""
     sheet = new_sheet(0.8)
     sheet.text(0.5, 0.5, "No estimates to draw", ha="center", va="center", color=GREY)
     return Drawing(sheet, title, "None of the columns that it is for has these numbers.")
 
 
 def export(name: str, title: str, drawing: Drawing) -> Figure:
+    """The SVG and the PDF, without the dates and versions that would change their bytes."""
     sheet, svg, pdf = drawing.sheet, io.StringIO(), io.BytesIO()
+    svg_stamps = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    pdf_stamps = dict.fromkeys(("CreationDate", "Creator", "Producer"))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if engine := sheet.get_layout_engine():
             engine.execute(sheet)
         sheet.set_layout_engine(None)  # laid out once for both files
-        sheet.savefig(
-            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-        sheet.savefig(
-            pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
-        )
-    missing = {
-        chr(int(found[1]))
-        for each in caught
-        if (found := re.match(r"Glyph (\d+)", str(each.message)))
-    }
-    inches = sheet.get_figwidth(), sheet.get_figheight()
-    text = _compact(svg.getvalue())
+        sheet.savefig(svg, format="svg", metadata=svg_stamps)
+        sheet.savefig(pdf, format="pdf", metadata=pdf_stamps)
+    missing = set()
+    for warning in caught:
+        if glyph := re.match(r"Glyph (\d+)", str(warning.message)):
+            missing.add(chr(int(glyph[1])))
     return Figure(
-        name, title, drawing.note, text.encode(), pdf.getvalue(), inches, "".join(sorted(missing))
+        name=name,
+        title=title,
+        note=drawing.note,
+        svg=_compact(svg.getvalue()).encode(),
+        pdf=pdf.getvalue(),
+        inches=(sheet.get_figwidth(), sheet.get_figheight()),
+        missing_characters="".join(sorted(missing)),
     )
 
 

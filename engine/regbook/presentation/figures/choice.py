@@ -1,115 +1,199 @@
-"""The columns, estimates and curves that a figure's entry asks for."""
+"""The columns, estimates and curves that a figure's entry asks for, and the axis for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from regbook.errors import did_you_mean, refusal
-from regbook.presentation.prose import Prose, grouped
-from regbook.results.records import Column, ColumnKey, Curve, Estimate
+from regbook.presentation.labels import capital
+from regbook.presentation.prose import Prose, grouped, in_points
+from regbook.results.records import Column, ColumnKey, Curve, Estimate, Subject, TermRecord
 from regbook.spec.display import FigureEntry
-from regbook.spec.schema import Effects
+from regbook.spec.schema import Effects, OddsRatios
 from regbook.spec.selection import applies
+
+COEFFICIENTS = "coefficients"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """How estimates are named and scaled. Those with equal axes can share one."""
+
+    title: str
+    factor: float = 1
+    null: float | None = 0  # the value of no association
+    logarithmic: bool = False
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A figure's entry, with the results that it is drawn from."""
+
     name: str
     entry: FigureEntry
     prose: Prose
 
     @cached_property
     def columns(self) -> dict[ColumnKey, Column]:
-        """A specification curve takes all subsets of a model with `vary`; other figures take the fullest one."""
+        """Under `vary`, a specification curve takes all subsets, and other types the fullest."""
         models = self.prose.labels.models
-        named = [
-            c
-            for c in self.prose.results.columns
-            if applies(self.entry, models[c.key.model], c.key.estimator)
+        columns = [
+            column
+            for column in self.prose.results.columns
+            if applies(self.entry, models[column.key.model], column.key.estimator)
         ]
-        if self.entry.type == "specification_curve":
-            chosen = (
-                named
-                if self.entry.models
-                else [column for column in named if column.varied_from] or named
-            )
-        else:
-            by_name = set(self.entry.models or ())
-            fullest = {
-                c.varied_from: c.key.model
-                for c in sorted(named, key=lambda column: len(column.control_sets))
-            }
-            chosen = [
-                c
-                for c in named
-                if not c.varied_from or c.key.model in by_name | {fullest[c.varied_from]}
-            ]
-        return {column.key: column for column in chosen}
+        if self.entry.type != "specification_curve":
+            columns = self._without_subsets(columns)
+        elif not self.entry.models:
+            columns = [column for column in columns if column.varied_from] or columns
+        return {column.key: column for column in columns}
+
+    def _without_subsets(self, columns: Sequence[Column]) -> list[Column]:
+        fullest = {}
+        for column in sorted(columns, key=lambda column: len(column.control_sets)):
+            fullest[column.varied_from] = column.key.model
+        kept = {*fullest.values(), *(self.entry.models or ())}
+        return [column for column in columns if not column.varied_from or column.key.model in kept]
 
     def column(self, of: Estimate | Curve) -> Column:
+        """The fit that a number or a curve comes from."""
         return self.columns[of.column]
 
     def curves(self, kind: str) -> list[Curve]:
-        wanted = self.entry.quantity or self.name, kind
+        """Those of the entry's quantity, or else those that were made for this figure."""
+        source = self.entry.quantity or self.name
         return [
-            c
-            for c in self.prose.results.curves
-            if (c.source, c.kind) == wanted and c.column in self.columns and c.x
+            curve
+            for curve in self.prose.results.curves
+            if (curve.source, curve.kind) == (source, kind)
+            and curve.column in self.columns
+            and curve.x
         ]
 
-    def estimates(self) -> list[Estimate]:
-        """Of the named quantity, or else of the spec's first effects that fit the entry. Empty if all fits failed."""
-        rows = [row for row in self.prose.results.estimates if row.column in self.columns]
-        if all(column.failure for column in self.columns.values()):
-            return []
-        effects = [
+    @cached_property
+    def by_quantity(self) -> dict[str, list[Estimate]]:
+        """All estimates of the figure's columns that are on its `scale` and have its `by`."""
+        entry = self.entry
+        rows = []
+        for row in self.prose.results.estimates:
+            on_scale = entry.scale in (None, row.subject.scale)
+            in_groups = entry.by is None or entry.by in dict(row.subject.by)
+            if row.column in self.columns and on_scale and in_groups:
+                rows.append(row)
+        return grouped(rows, lambda row: row.quantity)
+
+    @property
+    def effects(self) -> list[str]:
+        """The names of the spec's effects that these columns have, in order."""
+        quantities = self.prose.spec.quantities
+        return [
             name
-            for name, quantity in self.prose.spec.quantities.items()
-            if isinstance(quantity, Effects)
+            for name, quantity in quantities.items()
+            if isinstance(quantity, Effects) and name in self.by_quantity
         ]
-        by_quantity = grouped(filter(self._fits, rows), lambda row: row.quantity)
-        pool = [
-            by_quantity[name]
-            for name in ([self.entry.quantity] if self.entry.quantity else effects)
-            if name in by_quantity
-        ]
-        if not pool and self.name not in self.prose.spec.figures:
+
+    @property
+    def all_failed(self) -> bool:
+        """Whether none of its columns has numbers."""
+        return all(column.failure for column in self.columns.values())
+
+    def estimates(self, names: Sequence[str], quantity: str | None) -> list[Estimate]:
+        """Those of the named variables or terms, in that order; all of them without names.
+
+        They come from `quantity`, or else from the spec's first effects that have every name.
+        """
+        if self.all_failed:
             return []
+        candidates = [quantity] if quantity else self.effects
+        pool = [self.by_quantity[name] for name in candidates if name in self.by_quantity]
         if not pool:
-            wanted = "".join(
-                f" with {key} '{value}'"
-                for key in ("scale", "by")
-                if (value := getattr(self.entry, key))
-            )
-            what = f"quantity '{self.entry.quantity}'" if self.entry.quantity else "effects"
-            raise refusal(
-                f"The figure's columns have no {what}{wanted}.",
-                "Add such a quantity under `quantities`.",
-            )
-        return self._of(pool)
-
-    def _fits(self, row: Estimate) -> bool:
-        on_scale = self.entry.scale in (None, row.subject.scale)
-        return on_scale and (self.entry.by is None or self.entry.by in dict(row.subject.by))
-
-    def _of(self, pool: list[list[Estimate]]) -> list[Estimate]:
-        """From the first quantity that has every name in `of`, in that order."""
-        if not self.entry.of:
-            return [
-                row for row in pool[0] if not row.subject.term.endswith(")") or self._names(row)[1:]
-            ]
+            if self.name not in self.prose.spec.figures:  # a default figure stays blank
+                return []
+            raise refusal(self._lacking(quantity), "Add such a quantity under `quantities`.")
+        if not names:
+            return [row for row in pool[0] if not self._is_parameter(row)]
         for rows in pool:
-            found = {
-                name: [row for row in rows if name in self._names(row)] for name in self.entry.of
-            }
+            found = {name: [row for row in rows if name in self.names(row)] for name in names}
             if all(found.values()):
                 return list(dict.fromkeys(row for rows in found.values() for row in rows))
         missing = next(name for name, rows in found.items() if not rows)
-        known = dict.fromkeys(name for rows in pool for row in rows for name in self._names(row))
-        raise refusal(
-            f"The figure has no estimate for '{missing}' to draw.", did_you_mean(missing, known)
-        )
+        known = dict.fromkeys(name for rows in pool for row in rows for name in self.names(row))
+        cause = f"The figure has no estimate for '{missing}' to draw."
+        raise refusal(cause, did_you_mean(missing, known))
 
-    def _names(self, row: Estimate) -> list[str]:
-        """Its term, then the variables in it."""
-        parts = self.prose.labels.record(row.subject.term).parts
-        return [row.subject.term, *(name for part in parts for name in part.variables)]
+    def _lacking(self, quantity: str | None) -> str:
+        what = f"quantity '{quantity}'" if quantity else "effects"
+        if self.entry.scale:
+            what += f" with scale '{self.entry.scale}'"
+        if self.entry.by:
+            what += f" with by '{self.entry.by}'"
+        return f"The figure's columns have no {what}."
+
+    def record(self, row: Estimate) -> TermRecord:
+        """The parts of an estimate's term."""
+        return self.prose.labels.record(row.subject.term)
+
+    def names(self, row: Estimate) -> list[str]:
+        """What `of` may call an estimate: its term, or a variable in that."""
+        variables = [name for part in self.record(row).parts for name in part.variables]
+        return [row.subject.term, *variables]
+
+    def _is_parameter(self, row: Estimate) -> bool:
+        """As the constant and σ are."""
+        record = self.record(row)
+        return not record.parts and record in self.column(row).terms
+
+    def axis(self, row: Estimate) -> Axis:
+        """The axis that an estimate belongs on."""
+        prose, column, subject = self.prose, self.column(row), row.subject
+        if isinstance(prose.spec.quantities.get(row.quantity), OddsRatios):
+            return Axis(f"Odds ratio for {prose.event(column)}", null=1, logarithmic=True)
+        if not subject.scale:
+            is_coefficient = row.quantity == COEFFICIENTS
+            what = "Coefficient" if is_coefficient else prose.labels.quantity(row.quantity)
+            return Axis(f"{what}, {prose.labels.outcome(column)}")
+        title = prose.scale(column, subject.scale)
+        if subject.contrast.logged:
+            title = f"log {title}"
+        if subject.contrast:
+            title = f"effect on {title}"
+        if subject.compare == "ratio":
+            return Axis(f"Ratio: {title}", null=1)
+        title = f"Difference in {title}" if subject.compare else capital(title)
+        if in_points(subject):
+            return Axis(f"{title} (percentage points)", factor=100)
+        return Axis(title, null=0 if subject.contrast or subject.compare else None)
+
+    def term_label(self, subject: Subject) -> str:
+        """`Schooling`, or for a step `Race: White vs Black`."""
+        step = self.prose.step(subject)
+        if step and step[1:] != ("Yes", "No"):
+            return f"{step[0]}: {step[1]} vs {step[2]}"
+        return self.prose.labels.term(subject.term) if subject.term else ""
+
+    def subject_label(self, subject: Subject) -> str:
+        """`Race: White vs Black, Sex = Female`."""
+        labels = self.prose.labels
+        point = labels.settings(subject.at + subject.by)
+        if subject.versus:
+            point += f" vs {labels.settings(subject.versus)}"
+        return ", ".join(filter(None, (self.term_label(subject), point))) or "All rows"
+
+
+def units_note(rows: Sequence[Estimate]) -> str:
+    """What the estimates are per, and over which rows they are taken."""
+    subjects = {row.subject for row in rows}
+    slopes = {subject.contrast.form for subject in subjects if subject.contrast.kind == "slope"}
+    averages = [subject for subject in subjects if subject.scale and not subject.at_means]
+    sentences = []
+    if slopes - {"elasticity"}:
+        sentences.append("Effects of continuous variables are per unit.")
+    if "elasticity" in slopes:
+        sentences.append("Effects of continuous variables are elasticities.")
+    if any(subject.at_means for subject in subjects):
+        sentences.append("Variables that are not set are at their means.")
+    if any(not subject.by for subject in averages):
+        sentences.append("Estimates are averages over each fit’s sample.")
+    if any(subject.by for subject in averages):
+        sentences.append("A group’s estimates are averages within it.")
+    return " ".join(sentences)

@@ -1,19 +1,19 @@
 """ROC, precision-recall and calibration curves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from regbook.errors import refusal
 from regbook.presentation.digits import fixed
 from regbook.presentation.figures import canvas
 from regbook.presentation.figures.canvas import Drawing, Pen, numbers
 from regbook.presentation.figures.choice import Choice
 from regbook.presentation.prose import grouped
-from regbook.presentation.tables.wording import condition
-from regbook.results.records import Curve
+from regbook.results.records import ColumnKey, Curve
+from regbook.spec.conditions import label_of
 from regbook.spec.schema import Classification
 
 _MOST_IN_ONE_PANEL = 5
@@ -21,6 +21,8 @@ _MOST_IN_ONE_PANEL = 5
 
 @dataclass(frozen=True)
 class Kind:
+    """The words of one type of figure."""
+
     title: str
     x: str
     y: str
@@ -31,84 +33,77 @@ class Kind:
 
 _KINDS = {
     "roc": Kind(
-        "ROC curve",
-        "False positive rate",
-        "True positive rate",
-        "The diagonal is chance.",
-        "auc",
-        "AUC",
+        title="ROC curve",
+        x="False positive rate",
+        y="True positive rate",
+        note="The diagonal is chance.",
+        statistic="auc",
+        statistic_name="AUC",
     ),
     "precision_recall": Kind(
-        "Precision and recall",
-        "Recall",
-        "Precision",
-        "AP is average precision.",
-        "average_precision",
-        "AP",
+        title="Precision and recall",
+        x="Recall",
+        y="Precision",
+        note="AP is average precision.",
+        statistic="average_precision",
+        statistic_name="AP",
     ),
     "calibration": Kind(
-        "Calibration",
-        "Predicted probability",
-        "Observed share",
-        "Points are bins of rows with similar predictions, with 95% intervals. On the diagonal, predictions match "
-        "the observed shares.",
-        "brier",
-        "Brier",
+        title="Calibration",
+        x="Predicted probability",
+        y="Observed share",
+        note="Points are bins of rows with similar predictions, with 95% intervals. "
+        "On the diagonal, predictions match the observed shares.",
+        statistic="brier",
+        statistic_name="Brier",
     ),
 }
 
 
 def draw(choice: Choice) -> Drawing:
-    kind, curves, prose = _KINDS[choice.entry.type], choice.curves(choice.entry.type), choice.prose
-    if (name := choice.entry.quantity) and not isinstance(
-        prose.spec.quantities.get(name), Classification
-    ):
-        raise refusal(
-            f"'{name}' is not a classification.",
-            "Name one, or remove `quantity` to use the fitted rows.",
-        )
+    """A few curves share a panel. More get a panel for each model."""
+    prose, kind = choice.prose, _KINDS[choice.entry.type]
+    curves = choice.curves(choice.entry.type)
     if not curves:
         return canvas.blank(kind.title)
-    several_models = len(grouped(curves, lambda curve: prose.model(choice.column(curve)))) > 1
-    together = len(curves) <= _MOST_IN_ONE_PANEL or not several_models
-    panels = grouped(curves, lambda curve: "" if together else prose.model(choice.column(curve)))
+    by_model = grouped(curves, lambda curve: prose.model(choice.column(curve)))
+    together = len(curves) <= _MOST_IN_ONE_PANEL or len(by_model) == 1
+    panels = {"": curves} if together else by_model
     scores = _scores(choice, kind) if together else {}
 
-    def series(curve: Curve) -> str:
+    names = {}
+    for curve in curves:
         column = choice.column(curve)
-        name = (
-            prose.column(column) if together and several_models else prose.labels.estimator(column)
-        )
-        return name + scores.get(curve.column, "")
+        names_its_model = together and len(by_model) > 1
+        name = prose.column(column) if names_its_model else prose.labels.estimator(column)
+        names[curve.column] = name + scores.get(curve.column, "")
+    pens = {name: Pen(number) for number, name in enumerate(dict.fromkeys(names.values()))}
 
-    pens = {name: Pen(number) for number, name in enumerate(dict.fromkeys(map(series, curves)))}
     sheet, all_axes = canvas.panel_grid(list(panels), height_alone=4.1)
-    for axes, found in zip(all_axes, panels.values(), strict=True):
-        for curve in found:
-            _draw_curve(axes, curve, pens[series(curve)])
+    for axes, own in zip(all_axes, panels.values(), strict=True):
+        for curve in own:
+            _draw_curve(axes, curve, pens[names[curve.column]])
         _frame(axes, choice.entry.type, curves)
         axes.set(xlabel=kind.x, ylabel=kind.y)
-    marked = choice.entry.type == "calibration"
-    canvas.add_legend(
-        sheet,
-        {
-            name: Line2D([], [], **pen.line | (pen.point if marked else {}))
-            for name, pen in pens.items()
-        },
-    )
+    keys = {}
+    for name, pen in pens.items():
+        look = pen.line | pen.point if choice.entry.type == "calibration" else pen.line
+        keys[name] = Line2D([], [], **look)
+    canvas.add_legend(sheet, keys)
+
     events = {prose.event(choice.column(curve)) for curve in curves}
-    explained = kind.note if scores or choice.entry.type != "precision_recall" else ""
     title = f"{kind.title}: {events.pop()}" if len(events) == 1 else kind.title
+    explained = kind.note if scores or choice.entry.type != "precision_recall" else ""
     return Drawing(sheet, title, f"{_validation(choice)} {explained}".strip())
 
 
-def _scores(choice: Choice, kind: Kind) -> dict[object, str]:
-    return {
-        row.column: f" ({kind.statistic_name} {fixed(row.estimate, 3)})"
-        for row in choice.prose.results.estimates
-        if (row.quantity, row.subject.term) == (choice.entry.quantity, kind.statistic)
-        and row.estimate is not None
-    }
+def _scores(choice: Choice, kind: Kind) -> dict[ColumnKey, str]:
+    """Each curve's summary, as it follows its name in the legend."""
+    scores = {}
+    for row in choice.by_quantity.get(choice.entry.quantity or "", []):
+        if row.subject.term == kind.statistic and row.estimate is not None:
+            scores[row.column] = f" ({kind.statistic_name} {fixed(row.estimate, 3)})"
+    return scores
 
 
 def _draw_curve(axes: Axes, curve: Curve, pen: Pen) -> None:
@@ -117,23 +112,15 @@ def _draw_curve(axes: Axes, curve: Curve, pen: Pen) -> None:
         axes.plot(x, y, linewidth=1.3, clip_on=False, **pen.line)
         return
     if curve.low:
-        canvas.strokes(
-            axes,
-            (x, x),
-            (numbers(curve.low), numbers(curve.high)),
-            color=pen.colour,
-            linewidth=0.6,
-            alpha=0.6,
-        )
+        ends = numbers(curve.low), numbers(curve.high)
+        canvas.strokes(axes, (x, x), ends, color=pen.colour, linewidth=0.6, alpha=0.6)
     axes.plot(x, y, linewidth=1, **pen.line | pen.point)
 
 
-def _frame(axes: Axes, kind: str, curves: list[Curve]) -> None:
+def _frame(axes: Axes, kind: str, curves: Sequence[Curve]) -> None:
     low, high = 0.0, 1.0
     if kind == "calibration":  # predictions of a rare event fill only a corner of the unit square
-        values = numbers(
-            [value for curve in curves for value in (*curve.x, *curve.y, *curve.low, *curve.high)]
-        )
+        values = np.concatenate([numbers(c.x + c.y + c.low + c.high) for c in curves])
         margin = 0.04 * (np.nanmax(values) - np.nanmin(values)) or 0.05
         low, high = np.nanmin(values) - margin, np.nanmax(values) + margin
     if kind != "precision_recall":
@@ -143,13 +130,13 @@ def _frame(axes: Axes, kind: str, curves: list[Curve]) -> None:
 
 def _validation(choice: Choice) -> str:
     quantity = choice.prose.spec.quantities.get(choice.entry.quantity or "")
-    if not (isinstance(quantity, Classification) and (split := quantity.validation)):
+    split = quantity.validation if isinstance(quantity, Classification) else None
+    if split is None:
         return "Predictions are for the rows that were fitted, which flatters the models."
     if split.folds:
         return f"Each row is predicted by a fit without it, in {split.folds} folds."
-    rows = (
-        f"the rows where {condition(split.where, choice.prose.labels)}"
-        if split.where
-        else f"a random {100 * (split.holdout or 0):g}% of the sample"
-    )
+    if split.holdout:
+        rows = f"a random {100 * split.holdout:g}% of the sample"
+    else:
+        rows = label_of(split.where) or "a chosen part of the sample"
     return f"Predictions are for {rows}, held out of the fit."

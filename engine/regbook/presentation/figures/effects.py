@@ -1,112 +1,209 @@
-"""Estimates with their intervals: a row for each variable and model, and a marker for each estimator."""
+"""The forest plot: estimates with their intervals, in rows that are grouped under headings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFormatter
 
-from regbook.errors import refusal
+from regbook.errors import counted, refusal
 from regbook.presentation.figures import canvas
-from regbook.presentation.figures.axis import Axis, axis_for, subject_label, units_note
-from regbook.presentation.figures.canvas import Drawing, Pen, label, numbers
-from regbook.presentation.figures.choice import Choice
+from regbook.presentation.figures.canvas import Drawing, Pen, label
+from regbook.presentation.figures.choice import Axis, Choice, units_note
+from regbook.presentation.formats.widths import ems
 from regbook.presentation.prose import grouped
-from regbook.results.records import Estimate
+from regbook.results.records import Estimate, Subject
 
 MOST_ROWS = 150
 _LABEL_LETTERS = 32
+_FONT_SIZE, _INDENT = 10.5, 9  # points
+_MARKER_STEP = 0.1  # inches between the estimators of one row
 
-Lines = list[tuple[str, list[Estimate]]]  # a line without estimates is a heading
+# The headings over an estimate, from the outermost, and last the label of its own row.
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of the plot. One without estimates is a heading."""
+
+    label: str
+    depth: int
+    estimates: list[Estimate] = field(default_factory=list)
+
+    @property
+    def height(self) -> float:
+        """In inches."""
+        text = 0.05 + canvas.LINE * len(self.label.splitlines())
+        return max(text, 0.14 + _MARKER_STEP * len(self.estimates))
 
 
 def draw(choice: Choice) -> Drawing:
-    rows = [row for row in choice.estimates() if row.estimate is not None]
+    """A panel for each axis, with a marker for each estimator."""
+    asked = list(_chosen(choice))
+    chosen = [each for each in asked if each[0].estimate is not None]
+    rows = [row for row, _, _ in chosen]
     if not rows:
         return canvas.blank("Effects")
-    by_model = len({(row.column.model, row.column.sample) for row in rows}) > 1
-    by_axis = grouped(rows, lambda row: axis_for(choice.prose, row))
-    panels = {axis: _lines(choice, found, by_model) for axis, found in by_axis.items()}
+    namer = _Namer(choice, rows)
+    placed = [(namer.path(row, heading, name), row) for row, heading, name in chosen]
+    by_axis = grouped(placed, lambda pair: choice.axis(pair[1]))
+    panels = {axis: list(_lines(pairs, depth=0)) for axis, pairs in by_axis.items()}
     canvas.require_few_panels(len(panels))
     if (total := sum(map(len, panels.values()))) > MOST_ROWS:
-        raise refusal(
-            f"This figure would have {total:,} rows; the limit is {MOST_ROWS}.",
-            "Choose some with `of`.",
-        )
-    names = {
-        row.column.estimator: choice.prose.labels.estimator(choice.column(row)) for row in rows
-    }
-    pens = {estimator: Pen(number) for number, estimator in enumerate(names)}
-    heights = [sum(map(_height, lines)) for lines in panels.values()]
-    sheet = canvas.new_sheet(0.35 + sum(height + 0.7 for height in heights))
+        cause = f"This figure would have {total:,} rows; the limit is {MOST_ROWS}."
+        raise refusal(cause, "Choose some with `of`.")
+
+    estimators = {row.column.estimator: choice.column(row) for row in rows}
+    pens = {estimator: Pen(number) for number, estimator in enumerate(estimators)}
+    heights = [sum(line.height for line in lines) for lines in panels.values()]
+    sheet = canvas.new_sheet(0.35 + sum(heights) + 0.7 * len(panels) + 0.3 * bool(namer.only_term))
     grid = sheet.add_gridspec(len(panels), 1, height_ratios=heights)
     for number, (axis, lines) in enumerate(panels.items()):
-        _draw_panel(sheet.add_subplot(grid[number]), axis, lines, pens)
-    canvas.add_legend(
-        sheet, {names[estimator]: Line2D([], [], **pen.point) for estimator, pen in pens.items()}
-    )
-    title = choice.prose.title(rows)
-    return Drawing(sheet, title, f"Lines are 95% confidence intervals. {units_note(rows)}".strip())
+        title = label(namer.only_term, 50) if number == 0 else ""
+        _draw_panel(sheet.add_subplot(grid[number], title=title), axis, lines, pens)
+    keys = {}
+    for estimator, column in estimators.items():
+        keys[choice.prose.labels.estimator(column)] = Line2D([], [], **pens[estimator].point)
+    canvas.add_legend(sheet, keys)
+
+    has_one_quantity = len({row.quantity for row in rows}) == 1
+    title = choice.prose.title(rows) if has_one_quantity else next(iter(panels)).title
+    notes = [canvas.intervals_note(rows), units_note(rows)]
+    if withheld := sum(bool(row.reason) for row, _, _ in asked if row.estimate is None):
+        notes.append(f"Left out, since the data give no number: {counted(withheld, 'estimate')}.")
+    return Drawing(sheet, title, " ".join(filter(None, notes)))
 
 
-def _lines(choice: Choice, rows: list[Estimate], by_model: bool) -> Lines:
-    def model(row: Estimate) -> str:
-        return choice.prose.model(choice.column(row))
-
-    subjects = grouped(rows, lambda row: subject_label(choice.prose, row.subject))
-    if not by_model:
-        return list(subjects.items())
-    return [
-        line
-        for name, found in subjects.items()
-        for line in [(name, []), *grouped(found, model).items()]
-    ]
-
-
-def _height(line: tuple[str, list[Estimate]]) -> float:
-    """In inches."""
-    name, rows = line
-    return max(
-        0.07 + canvas.LINE * len(label(name, _LABEL_LETTERS).splitlines()), 0.16 + 0.1 * len(rows)
-    )
+def _chosen(choice: Choice) -> Iterator[tuple[Estimate, str, str]]:
+    """Each estimate, with the heading and the label that `rows` gives it."""
+    entry = choice.entry
+    if not entry.rows:
+        for row in choice.estimates(entry.of, entry.quantity):
+            yield row, "", ""
+    heading = ""
+    for wanted in entry.rows:
+        if wanted.name is None:
+            heading = wanted.heading or ""
+            continue
+        is_variable = wanted.name in choice.prose.results.variables
+        if wanted.name in choice.prose.spec.quantities and not is_variable:
+            rows = choice.estimates(entry.of, wanted.name)
+        else:
+            rows = choice.estimates([wanted.name], entry.quantity)
+        for row in rows:
+            yield row, heading, wanted.label or ""
 
 
-def _draw_panel(axes: Axes, axis: Axis, lines: Lines, pens: dict[str, Pen]) -> None:
-    edges = np.cumsum([0, *map(_height, lines)])
+class _Namer:
+    """Names estimates by what tells them apart: term, level, group and model."""
+
+    def __init__(self, choice: Choice, rows: Sequence[Estimate]) -> None:
+        self.choice = choice
+        self.labels = choice.prose.labels
+        self.by_model = len({(row.column.model, row.column.sample) for row in rows}) > 1
+        # The groups of a single effect are the figure's subject, so its term becomes a title.
+        terms = {choice.term_label(row.subject) for row in rows}
+        has_groups = any(row.subject.by or row.subject.at for row in rows)
+        self.only_term = terms.pop() if len(terms) == 1 and has_groups else ""
+
+    def path(self, row: Estimate, heading: str, name: str) -> Path:
+        """`name` replaces the outermost of the estimate's own labels."""
+        subject, column = row.subject, self.choice.column(row)
+        path = [] if self.only_term else self._term(row)
+        path += self._groups(subject)
+        path = path or ["All"]
+        if name:
+            path[0] = name
+        if subject.category:
+            path.append(self.labels.level(column.key.outcome, subject.category))
+        if self.by_model:
+            path.append(self.choice.prose.model(column))
+        equation = column.traits.equations.get(subject.equation, "")
+        return tuple(filter(None, (heading, equation, *path)))
+
+    def _term(self, row: Estimate) -> list[str]:
+        """The levels of a category stand under its name and base."""
+        parts = self.choice.record(row).parts
+        if len(parts) != 1 or parts[0].level is None or parts[0].expression:
+            term = self.choice.term_label(row.subject)
+            return [term] if term else []
+        variable = parts[0].variables[0]
+        heading = self.labels.variable(variable)
+        if base := row.subject.contrast.start or self._base(row, variable):
+            heading += f" (ref.: {self.labels.level(variable, base)})"
+        return [heading, self.labels.level(variable, parts[0].level)]
+
+    def _base(self, row: Estimate, variable: str) -> str:
+        for term in self.choice.column(row).terms:
+            if term.status == "base" and [part.variables for part in term.parts] == [(variable,)]:
+                return term.parts[0].level or ""
+        return ""
+
+    def _groups(self, subject: Subject) -> list[str]:
+        """A variable heads its values. With several, the last stands under the others."""
+        settings = subject.at + subject.by
+        if not settings:
+            return []
+        variable, code = settings[-1]
+        value = self.labels.value(variable, code)
+        if variable in dict(subject.versus):
+            value += f" vs {self.labels.value(variable, dict(subject.versus)[variable])}"
+        others = tuple(setting for setting in subject.versus if setting[0] != variable)
+        outer = self.labels.settings(settings[:-1])
+        if others:
+            outer += f" vs {self.labels.settings(others)}"
+        name = self.labels.name(variable)
+        return [outer, f"{name} = {value}"] if outer else [name, value]
+
+
+def _lines(placed: Sequence[tuple[Path, Estimate]], depth: int) -> Iterator[Line]:
+    """Estimates whose paths start alike stand together, under one heading."""
+    for (name, is_row), pairs in grouped(placed, lambda p: (p[0][0], len(p[0]) == 1)).items():
+        text = label(name, _LABEL_LETTERS - 2 * depth)
+        if is_row:
+            yield Line(text, depth, [row for _, row in pairs])
+        else:
+            yield Line(text, depth)
+            yield from _lines([(path[1:], row) for path, row in pairs], depth + 1)
+
+
+def _draw_panel(axes: Axes, axis: Axis, lines: Sequence[Line], pens: dict[str, Pen]) -> None:
+    edges = np.cumsum([0, *(line.height for line in lines)])
     middles = (edges[:-1] + edges[1:]) / 2
-    placed = [
-        (row, middle + 0.1 * (place - (len(rows) - 1) / 2))
-        for (_, rows), middle in zip(lines, middles, strict=True)
-        for place, row in enumerate(rows)
-    ]
-    for estimator, points in grouped(placed, lambda point: point[0].column.estimator).items():
-        value, low, high = (
-            axis.factor
-            * np.array([numbers((row.estimate, row.low, row.high)) for row, _ in points]).T
-        )
-        y = numbers([height for _, height in points])
+    points = []
+    for line, middle in zip(lines, middles, strict=True):
+        top = middle - _MARKER_STEP * (len(line.estimates) - 1) / 2
+        points += [(row, top + _MARKER_STEP * place) for place, row in enumerate(line.estimates)]
+    for estimator, own in grouped(points, lambda point: point[0].column.estimator).items():
+        value, low, high = canvas.intervals([row for row, _ in own], axis.factor)
+        y = canvas.numbers([height for _, height in own])
         canvas.strokes(axes, (low, high), (y, y), color=pens[estimator].colour, linewidth=1.1)
         axes.plot(value, y, linestyle="none", **pens[estimator].point)
     if axis.null is not None:
         axes.axvline(axis.null, color=canvas.GREY, linewidth=0.7, zorder=1)
     if axis.logarithmic:
-        _use_log_scale(axes)
-    axes.set_yticks(middles, [label(name, _LABEL_LETTERS) for name, _ in lines])
-    has_headings = not all(rows for _, rows in lines)
-    for text, edge, (_, rows) in zip(axes.get_yticklabels(), edges, lines, strict=False):
-        text.set(fontsize=10.5, fontweight="normal" if rows else "bold")
-        if edge and not (rows and has_headings):
+        axes.set_xscale("log")
+        canvas.plain_log_ticks(axes.xaxis)
+    for line, edge in zip(lines[1:], edges[1:], strict=False):
+        if line.depth == 0:
             axes.axhline(edge, color=canvas.FAINT, linewidth=0.7, zorder=0)
+    axes.set_yticks(middles, [line.label for line in lines])
+    _indent_labels(axes, lines)
     axes.set(ylim=(edges[-1], 0), xlabel=label(axis.title, 54))
-    axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
 
 
-def _use_log_scale(axes: Axes) -> None:
-    axes.set_xscale("log")
-    low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(
-        LogLocator(subs=(1,) if high / low > 300 else (1, 2, 5))
-        if high / low > 8
-        else AutoLocator()
-    )
-    axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_locator=NullLocator())
+def _indent_labels(axes: Axes, lines: Sequence[Line]) -> None:
+    """Flush left, as in a table, with the outermost headings in bold."""
+    is_bold = [line.depth == 0 and not line.estimates for line in lines]
+    widths = []
+    for line, bold in zip(lines, is_bold, strict=True):
+        text = max(map(ems, line.label.splitlines()), default=0) * (1 if bold else 0.94)
+        widths.append(_INDENT * line.depth + _FONT_SIZE * text)
+    axes.tick_params(axis="y", length=0)
+    for tick, line, bold in zip(axes.yaxis.get_major_ticks(), lines, is_bold, strict=False):
+        tick.set_pad(max(widths) + 4 - _INDENT * line.depth)
+        tick.label1.set_transform(axes.get_yaxis_text1_transform(tick.get_pad())[0])
+        tick.label1.set(fontsize=_FONT_SIZE, ha="left", fontweight="bold" if bold else "normal")

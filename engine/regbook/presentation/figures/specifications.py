@@ -1,5 +1,7 @@
-"""The specification curve: one estimate per specification in rising order, over marks for what each one holds."""
+"""The specification curve: an estimate per specification, in rising order, over what each holds."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
@@ -12,166 +14,186 @@ from regbook.arrays import Bools
 from regbook.errors import counted
 from regbook.presentation.digits import count, decimals_for, fixed
 from regbook.presentation.figures import canvas
-from regbook.presentation.figures.axis import Axis, axis_for, subject_label, units_note
-from regbook.presentation.figures.canvas import Drawing, label, numbers
-from regbook.presentation.figures.choice import Choice
+from regbook.presentation.figures.canvas import Drawing, label
+from regbook.presentation.figures.choice import Axis, Choice, units_note
 from regbook.presentation.labels import heading
 from regbook.presentation.prose import grouped
-from regbook.results.records import Estimate
+from regbook.results.records import Column, Estimate
 
 _MOST_APART = 64  # more specifications than this touch, and are drawn as a band and stripes
 _CURVE_HEIGHT, _ROW_HEIGHT = 2.5, 0.18  # inches
 _BAND = "#c4d6e8"
-_EXCLUDES: dict[str, Any] = {"color": "#12395c", "marker": "o"}
-_INCLUDES: dict[str, Any] = {"color": "#e07b00", "marker": "o", "markerfacecolor": "white"}
+_LOOKS: dict[str, dict[str, Any]] = {
+    "excludes": {"color": "#12395c", "marker": "o"},
+    "includes": {"color": "#e07b00", "marker": "o", "markerfacecolor": "white"},
+}
 
-Marks = list[
-    tuple[str, Bools | None]
-]  # a row's label and which specifications hold it; None for a gap
+
+@dataclass(frozen=True)
+class Mark:
+    """A row under the curve: a control set, estimator, sample or model."""
+
+    line: int  # from the top; a blank one parts the kinds
+    name: str
+    held: Bools  # by each specification
+
+
+@dataclass(frozen=True)
+class Block:
+    """One effect's curve with its marks."""
+
+    name: str
+    axis: Axis
+    rows: list[Estimate]  # in rising order
+    marks: list[Mark]
+
+    @property
+    def lines(self) -> int:
+        """The height of the marks."""
+        return self.marks[-1].line + 1 if self.marks else 1
+
+    @property
+    def null(self) -> float:
+        """The value of no association."""
+        return self.axis.null or 0
+
+    @property
+    def excludes_null(self) -> Bools:
+        """For each specification, whether its interval does."""
+        _, low, high = canvas.intervals(self.rows)
+        return (low > self.null) | (high < self.null)
 
 
 def draw(choice: Choice) -> Drawing:
-    prose = choice.prose
-    rows = [row for row in choice.estimates() if row.estimate is not None]
+    """A curve for each variable in `of`, or else for the first."""
+    entry = choice.entry
+    rows = [row for row in choice.estimates(entry.of, entry.quantity) if row.estimate is not None]
     if not rows:
         return canvas.blank("Specification curve")
-    if not choice.entry.of:
+    if not entry.of:
         rows = [row for row in rows if row.subject.term == rows[0].subject.term]
-    names = {subject: subject_label(prose, subject) for subject in {row.subject for row in rows}}
-    blocks = list(grouped(rows, lambda row: (names[row.subject], axis_for(prose, row))).items())
-    if choice.name in prose.spec.figures:
-        canvas.require_few_panels(len(blocks))
-    blocks = [
-        (key, sorted(found, key=lambda row: row.estimate or 0))
-        for key, found in blocks[: canvas.MOST_PANELS]
-    ]
-    marks = [_marks(choice, found) for _, found in blocks]
-    heights = [
-        height for each in marks for height in (_CURVE_HEIGHT, _ROW_HEIGHT * max(len(each), 1))
-    ]
+    blocks = _blocks(choice, rows)
+
+    heights = []
+    for block in blocks:
+        heights += [_CURVE_HEIGHT, _ROW_HEIGHT * block.lines]
     sheet = canvas.new_sheet(0.3 + sum(heights) + 0.75 * len(blocks))
     grid = sheet.add_gridspec(len(heights), 1, height_ratios=heights)
     legend: dict[str, object] = {}
-    for number, ((name, axis), found) in enumerate(blocks):
-        upper, lower = sheet.add_subplot(grid[2 * number]), sheet.add_subplot(grid[2 * number + 1])
-        legend |= _draw_curve(upper, axis, found)
-        upper.set_title(label(name, 56))
-        _draw_marks(lower, marks[number], len(found))
+    for number, block in enumerate(blocks):
+        upper = sheet.add_subplot(grid[2 * number], title=label(block.name, 56))
+        legend |= _draw_curve(upper, block)
+        _draw_marks(sheet.add_subplot(grid[2 * number + 1]), block)
     canvas.add_legend(sheet, legend)
-    summaries = [
-        f"{f'{name}: ' * (len(blocks) > 1)}{_summary(axis, found)}"
-        for (name, axis), found in blocks
+
+    notes = []
+    for block in blocks:
+        notes.append(f"{block.name}: {_summary(block)}" if len(blocks) > 1 else _summary(block))
+    if lacking := len(choice.columns) - len({row.column for row in rows}):
+        notes.append(f"Left out for lack of this estimate: {count(lacking)}.")
+    notes.append(units_note(rows))
+    names = {block.name for block in blocks}
+    title = f"Specification curve: {names.pop()}" if len(names) == 1 else "Specification curves"
+    return Drawing(sheet, title, " ".join(notes).strip())
+
+
+def _blocks(choice: Choice, rows: Sequence[Estimate]) -> list[Block]:
+    """Too many are refused in a figure that the spec asks for, and left off the default one."""
+    subjects = {row.subject for row in rows}
+    names = {subject: choice.subject_label(subject) for subject in subjects}
+    groups = grouped(rows, lambda row: (names[row.subject], choice.axis(row)))
+    if choice.name in choice.prose.spec.figures:
+        canvas.require_few_panels(len(groups))
+    blocks = []
+    for (name, axis), own in list(groups.items())[: canvas.MOST_PANELS]:
+        ranked = sorted(own, key=lambda row: row.estimate or 0)
+        blocks.append(Block(name, axis, ranked, _marks(choice, ranked)))
+    return blocks
+
+
+def _marks(choice: Choice, rows: Sequence[Estimate]) -> list[Mark]:
+    """Only what differs between the specifications, in the spec's order."""
+    features = {key: _features(choice, column) for key, column in choice.columns.items()}
+    marks: list[Mark] = []
+    for kind, in_spec in enumerate(zip(*features.values(), strict=True)):
+        line = marks[-1].line + 2 if marks else 0
+        for name in dict.fromkeys(name for names in in_spec for name in names):
+            held = np.array([name in features[row.column][kind] for row in rows])
+            if held.any() and not held.all():
+                marks.append(Mark(line, name, held))
+                line += 1
+    return marks
+
+
+def _features(choice: Choice, column: Column) -> list[list[str]]:
+    """Its control sets, estimator, sample and model."""
+    labels = choice.prose.labels
+    return [
+        [labels.control_set(name) for name in column.control_sets],
+        [labels.estimator(column)],
+        [heading(column.key.sample) or "All rows"],
+        [choice.prose.entry(column)],
     ]
-    lacking = len(choice.columns) - len({row.column for row in rows})
-    notes = [
-        *summaries,
-        f"Left out for lack of this estimate: {count(lacking)}." * bool(lacking),
-        units_note(rows),
-    ]
-    title = f"Specification curve: {blocks[0][0][0]}" if len(names) == 1 else "Specification curves"
-    return Drawing(sheet, title, " ".join(filter(None, notes)))
 
 
-def _excludes_null(axis: Axis, rows: list[Estimate]) -> Bools:
-    null = axis.null or 0
-    return (numbers([row.low for row in rows]) > null) | (
-        numbers([row.high for row in rows]) < null
-    )
-
-
-def _summary(axis: Axis, rows: list[Estimate]) -> str:
-    values = [axis.factor * (row.estimate or 0) for row in rows]
+def _summary(block: Block) -> str:
+    values = [block.axis.factor * (row.estimate or 0) for row in block.rows]
     decimals = max(0, decimals_for(max(map(abs, values)), 3))
-    least, middle, most = (
-        fixed(value, decimals) for value in (values[0], median(values), values[-1])
-    )
+    span = f"from {fixed(values[0], decimals)} to {fixed(values[-1], decimals)}"
+    middle = fixed(median(values), decimals)
+    excluding = count(int(block.excludes_null.sum()))
     return (
-        f"{counted(len(rows), 'specification')}, from {least} to {most} with median {middle}; "
-        f"the 95% interval excludes {axis.null or 0:g} in {count(int(_excludes_null(axis, rows).sum()))}."
+        f"{counted(len(values), 'specification')}, {span} with median {middle}; "
+        f"the 95% interval excludes {block.null:g} in {excluding}."
     )
 
 
-def _draw_curve(axes: Axes, axis: Axis, rows: list[Estimate]) -> dict[str, object]:
-    value, low, high = (
-        axis.factor * np.array([numbers((row.estimate, row.low, row.high)) for row in rows]).T
-    )
-    x, excludes, apart = (
-        np.arange(1.0, len(rows) + 1),
-        _excludes_null(axis, rows),
-        len(rows) <= _MOST_APART,
-    )
-    if apart:
-        canvas.strokes(axes, (x, x), (low, high), color=_BAND, linewidth=3)
+def _draw_curve(axes: Axes, block: Block) -> dict[str, object]:
+    """Returns the legend's keys."""
+    value, low, high = canvas.intervals(block.rows, block.axis.factor)
+    rank = np.arange(1.0, len(value) + 1)
+    are_apart = len(value) <= _MOST_APART
+    if are_apart:
+        canvas.strokes(axes, (rank, rank), (low, high), color=_BAND, linewidth=3)
     else:
-        axes.fill_between(x, low, high, step="mid", color=_BAND, linewidth=0)
+        axes.fill_between(rank, low, high, step="mid", color=_BAND, linewidth=0)
     legend: dict[str, object] = {"95% interval": Patch(color=_BAND)}
-    for verb, chosen, look in (
-        ("excludes", excludes, _EXCLUDES),
-        ("includes", ~excludes, _INCLUDES),
-    ):
+    for verb, chosen in (("excludes", block.excludes_null), ("includes", ~block.excludes_null)):
         if not chosen.any():
             continue
-        if apart:
-            axes.plot(x[chosen], value[chosen], linestyle="none", markersize=4, **look)
+        x, y = rank[chosen], value[chosen]
+        if are_apart:
+            look = _LOOKS[verb] | {"linestyle": "none"}
+            axes.plot(x, y, markersize=4, **look)
         else:
-            ends, level = (x[chosen] - 0.5, x[chosen] + 0.5), value[chosen]
-            canvas.strokes(axes, ends, (level, level), color=look["color"], linewidth=2.2)
-        key = look | {"linestyle": "none"} if apart else {"color": look["color"], "linewidth": 2.2}
-        legend[f"Interval {verb} {axis.null or 0:g}"] = Line2D([], [], **key)
-    if axis.null is not None:
-        axes.axhline(axis.null, color=canvas.GREY, linewidth=0.7)
-    axes.set(xlim=(0.5, len(rows) + 0.5), xticks=[], ylabel=label(axis.title, 34))
+            look = {"color": _LOOKS[verb]["color"], "linewidth": 2.2}
+            canvas.strokes(axes, (x - 0.5, x + 0.5), (y, y), **look)
+        legend[f"Interval {verb} {block.null:g}"] = Line2D([], [], **look)
+    if block.axis.null is not None:
+        axes.axhline(block.null, color=canvas.GREY, linewidth=0.7)
+    axes.set(xlim=(0.5, len(value) + 0.5), xticks=[], ylabel=label(block.axis.title, 34))
     axes.spines["bottom"].set_visible(False)
     return legend
 
 
-def _marks(choice: Choice, rows: list[Estimate]) -> Marks:
-    """Only what differs between the specifications, in the spec's order."""
-    labels, drawn = choice.prose.labels, [choice.column(row) for row in rows]
-    features = (
-        lambda column: map(labels.control_set, column.control_sets),
-        lambda column: [labels.estimator(column)],
-        lambda column: [heading(column.key.sample) or "All rows"],
-        lambda column: [choice.prose.entry(column)],
-    )
-    marks: Marks = []
-    for feature in features:
-        held = [set(feature(column)) for column in drawn]
-        names = dict.fromkeys(
-            name for column in choice.columns.values() for name in feature(column)
-        )
-        found = [(name, np.array([name in each for each in held])) for name in names]
-        if varying := [(name, holds) for name, holds in found if holds.any() and not holds.all()]:
-            marks += [("", None)] * bool(marks) + list(varying)
-    return marks
-
-
-def _draw_marks(axes: Axes, marks: Marks, total: int) -> None:
-    shown = [(y, name, holds) for y, (name, holds) in enumerate(marks) if holds is not None]
-    for y, _, holds in shown:
+def _draw_marks(axes: Axes, block: Block) -> None:
+    total = len(block.rows)
+    for mark in block.marks:
+        y = mark.line
         if total <= _MOST_APART:
+            ranks = np.flatnonzero(mark.held) + 1
             axes.axhline(y, color=canvas.FAINT, linewidth=0.7, zorder=0)
-            axes.plot(
-                np.flatnonzero(holds) + 1,
-                np.full(holds.sum(), y),
-                "o",
-                color=canvas.INK,
-                markersize=3.2,
-            )
+            axes.plot(ranks, np.full(len(ranks), y), "o", color=canvas.INK, markersize=3.2)
         else:
-            starts, stops = (
-                np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).T
-            )
+            changes = np.flatnonzero(np.diff(mark.held, prepend=False, append=False)) + 0.5
+            stripes = changes[::2], changes[1::2]
             axes.axhline(y, color=canvas.FAINT, linewidth=9, zorder=0)
-            canvas.strokes(
-                axes, (starts + 0.5, stops + 0.5), (y, y), color=canvas.INK, linewidth=9, snap=False
-            )
-    axes.set_yticks([y for y, _, _ in shown], [_one_line(name) for _, name, _ in shown])
-    axes.set(
-        xlim=(0.5, total + 0.5),
-        ylim=(max(len(marks), 1) - 0.3, -0.6),
-        xlabel="Specifications, ranked by estimate",
-    )
+            canvas.strokes(axes, stripes, (y, y), color=canvas.INK, linewidth=9, snap=False)
+    names = [_one_line(mark.name) for mark in block.marks]
+    axes.set_yticks([mark.line for mark in block.marks], names)
+    axes.set_xlim(0.5, total + 0.5)
+    axes.set_ylim(block.lines - 0.3, -0.6)
+    axes.set_xlabel("Specifications, ranked by estimate")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
