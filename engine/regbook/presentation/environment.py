@@ -1,4 +1,4 @@
-"""Jinja templates: sandboxed, strict about unknown names, and escaping every value for the template's format."""
+"""Jinja templates: sandboxed, strict about unknown names, and escaping for their format."""
 
 from collections.abc import Callable
 from functools import cache
@@ -23,7 +23,7 @@ from regbook.presentation.settings import Settings
 _ESCAPES: dict[str, Callable[[str], str]] = {".tex": to_latex, ".md": to_markdown}
 
 # Braces and percent signs are LaTeX's own.
-_LATEX_SYNTAX = {
+_LATEX_SYNTAX: dict[str, Any] = {
     "variable_start_string": "<<",
     "variable_end_string": ">>",
     "block_start_string": "<%",
@@ -34,15 +34,13 @@ _LATEX_SYNTAX = {
 
 
 def render_template(name: str, settings: Settings, **values: Any) -> str:
-    """Fill templates/NAME, such as `tables/float.tex.j2`. Pass text that is markup already as `Markup`."""
+    """Fill templates/NAME, such as `tables/float.tex.j2`. Pass finished markup as `Markup`."""
     folders = settings.template_folders
-    own = frozenset(file for folder in folders[:-1] for file in folder.rglob("*"))
+    project_files = frozenset(file for folder in folders[:-1] for file in folder.rglob("*"))
+    suffix = PurePath(name.removesuffix(".j2")).suffix
+    environment = _environment(folders, suffix, project_files)
     try:
-        return (
-            _environment(folders, PurePath(name.removesuffix(".j2")).suffix, own)
-            .get_template(name)
-            .render(values)
-        )
+        return environment.get_template(name).render(values)
     except RegbookError:
         raise
     except Exception as error:
@@ -50,42 +48,41 @@ def render_template(name: str, settings: Settings, **values: Any) -> str:
 
 
 @cache
-def _environment(folders: tuple[Path, ...], suffix: str, own: frozenset[Path]) -> Environment:
-    """`own` only keys the cache: Jinja notices an edited template, but not a new one that takes the place of ours."""
-    escape = _ESCAPES.get(suffix, to_html)
-    syntax: dict[str, Any] = _LATEX_SYNTAX if suffix == ".tex" else {}
+def _environment(
+    folders: tuple[Path, ...], suffix: str, project_files: frozenset[Path]
+) -> Environment:
+    """`project_files` only keys the cache.
 
-    def safe(value: object) -> Markup:
+    Jinja notices an edited template, but not a new one that takes the place of ours.
+    """
+    escape = _ESCAPES.get(suffix, to_html)
+
+    def as_markup(value: object) -> Markup:
         return value if isinstance(value, Markup) else Markup(escape(str(value)))
 
     environment = SandboxedEnvironment(
         loader=FileSystemLoader(folders, encoding="utf-8-sig"),
         undefined=StrictUndefined,
         autoescape=True,
-        finalize=safe if suffix in _ESCAPES else None,
+        finalize=as_markup if suffix in _ESCAPES else None,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        **syntax,
+        **(_LATEX_SYNTAX if suffix == ".tex" else {}),
     )
-    environment.filters.update(text=safe, plain=to_plain)
+    environment.filters.update(text=as_markup, plain=to_plain)
     return environment
 
 
 def _template_fault(error: Exception, name: str, folders: tuple[Path, ...]) -> RegbookError:
+    """The error at the template's own file and line."""
     if isinstance(error, TemplateSyntaxError):
-        return refusal(
-            f"Template error: {error.message}",
-            "",
-            Place(f"templates/{error.name or name}", error.lineno),
-        )
-    places = [
-        Place(Path(frame.filename).relative_to(folder.parent).as_posix(), frame.lineno)
-        for frame in extract_tb(error.__traceback__)
-        for folder in folders
-        if Path(frame.filename).is_relative_to(folder)
-    ]
+        place = Place(f"templates/{error.name or name}", error.lineno)
+        return refusal(f"Template error: {error.message}", "", place)
+    place = Place(f"templates/{name}")
+    for frame in extract_tb(error.__traceback__):
+        file = Path(frame.filename)
+        for folder in filter(file.is_relative_to, folders):
+            place = Place(file.relative_to(folder.parent).as_posix(), frame.lineno)
     cause = f"there is no template '{error}'" if isinstance(error, TemplateNotFound) else error
-    return refusal(
-        f"Template error: {cause}.", "", places[-1] if places else Place(f"templates/{name}")
-    )
+    return refusal(f"Template error: {cause}.", "", place)

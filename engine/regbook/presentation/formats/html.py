@@ -3,26 +3,34 @@
 from markupsafe import Markup
 
 from regbook.presentation.environment import render_template
-from regbook.presentation.formats.alignment import Padding, alignments
+from regbook.presentation.formats import layout
+from regbook.presentation.formats.widths import Padding, alignments
 from regbook.presentation.settings import Settings
-from regbook.presentation.tables.table import Cell, Table
+from regbook.presentation.tables.table import Cell, Line, Table
 
 ROOMY = 46  # em: a wider table is set more tightly
 
 
 def write(table: Table, settings: Settings) -> str:
-    return render_template(
-        "tables/page.html.j2", settings, table=table, fragment=fragment(table, settings)
-    )
+    """A page that holds only the table."""
+    number = table.number if table.style.number_above else None
+    figure = fragment(table, settings, number)
+    return render_template("tables/page.html.j2", settings, table=table, fragment=figure)
 
 
 def fragment(table: Table, settings: Settings, number: int | None = None) -> Markup:
-    """A `<figure>`, styled by templates/tables/table.css. With a number, the caption starts `Table 1.`"""
+    """A `<figure>`, styled by templates/tables/table.css. A number goes before its title."""
     columns = alignments(table, ROOMY)
 
-    def padded(cells: tuple[Cell, ...]) -> list[tuple[Cell, Padding]]:
-        return [(cell, column.padding(cell)) for cell, column in zip(cells, columns, strict=True)]
+    def padded(line: Line) -> list[tuple[Cell, Padding]]:
+        return [(cell, column.padding(cell)) for cell, column in zip(line, columns, strict=True)]
 
-    return Markup(
-        render_template("tables/table.html.j2", settings, table=table, number=number, padded=padded)
+    figure = render_template(
+        "tables/table.html.j2",
+        settings,
+        table=table,
+        number=number,
+        stubs=layout.stubs(table),
+        padded=padded,
     )
+    return Markup(figure)

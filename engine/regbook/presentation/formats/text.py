@@ -1,128 +1,137 @@
 """Plain text for terminals, logs and e-mail."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from regbook.presentation.escaping import to_plain
 from regbook.presentation.formats import layout
-from regbook.presentation.formats.alignment import Alignment, alignments, column_cells
-from regbook.presentation.formats.layout import marked
-from regbook.presentation.formats.measuring import characters, wrap
+from regbook.presentation.formats.widths import alignments, characters, column_cells, wrap
 from regbook.presentation.settings import Settings
-from regbook.presentation.tables.table import Cell, Heading, Table
+from regbook.presentation.tables.table import Cell, Heading, Row, Table
 
+# Widths, in characters.
 GAP = 2
-ROOMY = 80  # characters: a wider table is set more tightly
+INDENT = 2
+ROOMY = 80  # a wider table is set more tightly
+NARROWEST_COLUMN = 7
+HEADING_LINE = 14  # a longer heading over one column is wrapped
+NARROWEST_NOTES = 72
 
 
 def write(table: Table, settings: Settings) -> str:
+    """The table at the width of a wide terminal."""
     return to_text(table)
 
 
 def to_text(table: Table, width: int = 120) -> str:
     """Columns that do not fit in `width` characters continue in further blocks."""
-    longest = max(
-        (characters(row.label) + 2 * row.indent for row in table.rows if row.cells), default=0
-    )
-    stub = min(longest, max(16, width // 3))
-    narrowest = min(_widths(table, _alignments(table)))
-    for most in range(max(1, min(table.width, (width - stub) // (narrowest + GAP))), 0, -1):
-        blocks = layout.column_blocks(table, most)
-        if (
-            used := max(stub + GAP + _room(_widths(block, _alignments(block))) for block in blocks)
-        ) <= width:
-            break
-    used = min(width, max(used, 72))
-    lines = wrap(to_plain(table.title), used, characters)
-    for index, block in enumerate(blocks):
-        lines += [""] * bool(index) + _block(block, stub)
-    lines += [
-        line
-        for note in layout.plain_notes(table)
-        for line in wrap(to_plain(note), used, characters)
-    ]
+    blocks = _blocks(table, width)
+    used = max(block.width for block in blocks)
+    prose_width = min(width, max(used, NARROWEST_NOTES))
+    lines = [f"Table {table.number}"] if table.style.number_above else []
+    lines += wrap(to_plain(table.title), prose_width, characters)
+    for block in blocks:
+        if block is not blocks[0]:
+            lines.append("")
+        lines += block.lines()
+    for note in layout.plain_notes(table):
+        lines += wrap(to_plain(note), prose_width, characters)
     return "".join(line.rstrip() + "\n" for line in lines)
 
 
-def _room(widths: Sequence[int]) -> int:
-    return sum(widths) + GAP * (len(widths) - 1)
+def _blocks(table: Table, width: int) -> list["_Block"]:
+    """The fewest blocks of columns that each fit. Long labels are wrapped to save a block."""
+    labels = [characters(row.label) + INDENT * row.indent for row in table.rows if row.cells]
+    longest = max([0, *labels, *map(characters, layout.stubs(table))])
+    whole = _Block(table, longest)
+    room_for_labels = max(16, width // 3, width - (whole.width - longest))
+    label_width = min(longest, room_for_labels, max(16, width // 2))
+    fewest = math.ceil((whole.width - longest) / max(1, width - label_width))
+    for count in range(min(fewest, table.width), table.width + 1):
+        parts = layout.column_blocks(table, math.ceil(table.width / count))
+        blocks = [_Block(part, label_width) for part in parts]
+        if all(block.width <= width for block in blocks):
+            break
+    return blocks
 
 
-def _alignments(table: Table) -> list[Alignment]:
-    return alignments(table, ROOMY, characters)
+class _Block:
+    """Some of a table's columns, beside its labels."""
 
+    def __init__(self, table: Table, label_width: int) -> None:
+        self.table = table
+        self.label_width = label_width
+        self.columns = alignments(table, ROOMY, characters)
+        widths = []
+        for column, cells in zip(self.columns, column_cells(table), strict=True):
+            marks = [len(layout.marked(" ", cell.mark)) for cell in cells if cell.aligned]
+            texts = [characters(_text(cell)) for cell in cells]
+            widths.append(max(NARROWEST_COLUMN, column.width + max(marks, default=1) - 1, *texts))
+        widened = layout.widened_for_headings(table, widths, GAP, HEADING_LINE, characters)
+        self.widths = [math.ceil(width) for width in widened]
+        self.width = label_width + GAP + self._room(0, table.width)
 
-def _widths(table: Table, columns: Sequence[Alignment]) -> list[int]:
-    widths = [max(7, int(column.width) + _marks(table, at)) for at, column in enumerate(columns)]
-    for headings in reversed(table.headers):
+    def lines(self) -> Iterator[str]:
+        """From the top rule to the bottom one."""
+        table = self.table
+        yield "━" * self.width
+        for stub, headings in zip(layout.stubs(table), table.headers, strict=True):
+            yield from self._header(stub, headings)
+        for index, panel in enumerate(table.panels):
+            if index or table.headers:
+                yield "─" * self.width
+            if panel.title:
+                yield from wrap(to_plain(panel.title), self.width, characters)
+            for row in panel.rows:
+                yield from self._row(row)
+        yield "━" * self.width
+
+    def _room(self, start: int, stop: int) -> int:
+        return sum(self.widths[start:stop]) + GAP * (stop - start - 1)
+
+    def _line(self, label: str, cells: Sequence[str]) -> str:
+        padding = " " * (self.label_width - characters(label))
+        return (" " * GAP).join([label + padding, *cells])
+
+    def _header(self, stub: str, headings: Sequence[Heading]) -> Iterator[str]:
+        """Wrapped headings stand on their last line."""
+        rooms, stacks, rules = [], [], []
         for heading, start, stop in layout.spans(headings):
-            needed = max(map(characters, wrap(marked(heading.text, heading.mark), 12, characters)))
-            widths[start] += max(0, needed - _room(widths[start:stop]))
-    return widths
+            room = self._room(start, stop)
+            text = to_plain(layout.marked(heading.text, heading.mark))
+            rooms.append(room)
+            stacks.append(wrap(text, room, characters))
+            rules.append(("─" if heading.ruled else " ") * room)
+        stacks.insert(0, wrap(to_plain(stub), self.label_width, characters))
+        height = max(map(len, stacks))
+        filled = [[""] * (height - len(stack)) + stack for stack in stacks]
+        for label, *texts in zip(*filled, strict=True):
+            yield self._line(label, list(map(_centred, texts, rooms)))
+        if any(heading.ruled for heading in headings):
+            yield self._line("", rules)
 
+    def _row(self, row: Row) -> Iterator[str]:
+        indent = " " * (INDENT * row.indent)
+        room = self.label_width if row.cells else self.width
+        labels = wrap(to_plain(row.label), room - len(indent), characters)
+        for label, line in zip_longest(labels, row.lines):
+            cells = [self._cell(cell, column) for column, cell in enumerate(line or ())]
+            yield self._line(indent + (label or ""), cells)
 
-def _marks(table: Table, column: int) -> int:
-    return 4 * any(cell.mark and cell.value is not None for cell in column_cells(table, column))
-
-
-def _centred(text: str, width: int) -> str:
-    spare = width - characters(text)
-    return " " * (spare // 2) + to_plain(text) + " " * (spare - spare // 2)
-
-
-def _block(table: Table, stub: int) -> list[str]:
-    columns = _alignments(table)
-    widths = _widths(table, columns)
-    whole = stub + GAP + _room(widths)
-
-    def shown(cell: Cell, column: int) -> str:
-        padding = columns[column].padding(cell)
+    def _cell(self, cell: Cell, column: int) -> str:
+        padding = self.columns[column].padding(cell)
         shift = len(padding.before) - len(padding.after)
-        text = marked(to_plain(cell.text) + cell.stars, cell.mark)
-        spare = widths[column] - characters(text)
-        before = max(0, (spare + shift) // 2)
-        return " " * before + text + " " * (spare - before)
-
-    lines = [
-        "━" * whole,
-        *(line for headings in table.headers for line in _header(headings, widths, stub)),
-    ]
-    for panel in table.panels:
-        lines += [
-            "─" * whole,
-            *(map(to_plain, wrap(panel.title, whole, characters)) if panel.title else ()),
-        ]
-        for row in panel.rows:
-            room = (stub if row.cells else whole) - 2 * row.indent
-            numbers = (
-                [shown(cell, at) for at, cell in enumerate(cells)]
-                for cells in (row.cells, row.below)
-                if cells
-            )
-            for label, cells in zip_longest(wrap(row.label, room, characters), numbers):
-                text = (
-                    "  " * row.indent
-                    + to_plain(label or "")
-                    + " " * (room - characters(label or ""))
-                )
-                lines.append((" " * GAP).join([text, *(cells or ())]))
-    return [*lines, "━" * whole]
+        if cell.aligned:  # its mark must not move its point
+            shift += len(_text(cell)) - len(cell.whole)
+        return _centred(_text(cell), self.widths[column], shift)
 
 
-def _header(headings: Sequence[Heading], widths: Sequence[int], stub: int) -> list[str]:
-    rooms = [_room(widths[start:stop]) for _, start, stop in layout.spans(headings)]
-    stacks = [
-        wrap(marked(h.text, h.mark), room, characters)[::-1]
-        for h, room in zip(headings, rooms, strict=True)
-    ]
-    lines = [list(map(_centred, texts, rooms)) for texts in zip_longest(*stacks, fillvalue="")][
-        ::-1
-    ]
-    if any(heading.ruled for heading in headings):
-        lines.append(
-            [
-                ("─" if heading.ruled else " ") * room
-                for heading, room in zip(headings, rooms, strict=True)
-            ]
-        )
-    return [(" " * GAP).join([" " * stub, *line]) for line in lines]
+def _text(cell: Cell) -> str:
+    return to_plain(layout.marked(cell.whole, cell.mark))
+
+
+def _centred(text: str, width: int, shift: int = 0) -> str:
+    spare = width - characters(text)
+    before = max(0, min(spare, (spare + shift) // 2))
+    return " " * before + text + " " * (spare - before)

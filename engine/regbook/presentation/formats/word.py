@@ -1,65 +1,69 @@
-"""A native Word table, with horizontal rules only and headings that repeat on each page."""
+"""A native Word table, with horizontal rules only and headings that repeat on each page.
+
+python-docx makes the file, but its objects for cells are too slow for a large table, so the
+body is written as WordprocessingML. Its lengths are in twips, twentieths of a point.
+"""
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from xml.sax.saxutils import escape
 
 import docx
 from docx.document import Document
-from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT, WD_TABLE_ALIGNMENT
-from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.oxml import OxmlElement
-from docx.oxml.ns import qn
-from docx.oxml.xmlchemy import BaseOxmlElement
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Pt
-from docx.table import Table as WordTable
-from docx.table import _Cell as WordCell
-from docx.text.paragraph import Paragraph
 
 from regbook.presentation.escaping import runs, to_plain
 from regbook.presentation.formats import layout
-from regbook.presentation.formats.alignment import alignments
-from regbook.presentation.formats.measuring import ems
+from regbook.presentation.formats.widths import Alignment, alignments, ems
 from regbook.presentation.settings import Settings
-from regbook.presentation.tables.table import Cell, Heading, Panel, Table
+from regbook.presentation.tables.table import Cell, Heading, Line, Panel, Table
 
+TWIPS = 20
 TEXT_WIDTH = 468  # points, between one-inch margins on Letter paper
-SIZE = 10
+SIZE, SMALLEST_SIZE = 10, 6  # points
 HEAVY, LIGHT = 8, 4  # rules, in eighths of a point
-# Widths in Times New Roman, which turn a cell's padding into an indent.
+
+# Widths in Times New Roman, in em, which turn a cell's padding into an indent.
 _ADVANCES = {"−": 0.564, "<": 0.564, "×": 0.564, "(": 0.333, "[": 0.333, ",": 0.25, ".": 0.25}
+_SCRIPTS = {"sup": "superscript", "sub": "subscript"}
 
 
 def write(table: Table, settings: Settings) -> bytes:
-    document = _blank_document(table)
-    for index, block in enumerate(layout.column_blocks(table, table.style.max_columns)):
-        title = document.add_paragraph()
-        title.paragraph_format.keep_with_next = True
-        title.paragraph_format.space_before, title.paragraph_format.space_after = (
-            Pt(12 * bool(index)),
-            Pt(6),
-        )
-        italic = table.style.italic_title
-        _add_text(
-            title, table.title + " (continued)" * bool(index), SIZE + 1, italic, bold=not italic
-        )
-        _Grid(document, block).fill()
+    """A document that holds only the table, with its title and notes."""
+    parts = []
+    for index, block in enumerate(layout.continued_blocks(table)):
+        parts += _caption(block, is_first=index == 0)
+        parts.append(_Grid(block).markup())
     for note in table.paragraphs:
-        paragraph = document.add_paragraph()
-        paragraph.paragraph_format.space_before = Pt(4)
-        _add_text(paragraph, note.lead, SIZE - 1, italic=not note.is_mark, raised=note.is_mark)
-        _add_text(paragraph, f" {note.text}", SIZE - 1)
+        lead = _text(note.lead, SIZE - 1, italic=not note.is_mark, raised=note.is_mark)
+        text = _text(f" {note.text}" if note.lead else note.text, SIZE - 1)
+        parts.append(_paragraph(lead + text, before=4))
+    if not table.paragraphs:
+        parts.append(_paragraph(""))  # Word wants one after a table
+
+    document = _blank_document(table)
+    end = document.element.body.sectPr
+    for element in list(parse_xml(f"<w:body {nsdecls('w')}>{''.join(parts)}</w:body>")):
+        end.addprevious(element)
     return _reproducible(document)
 
 
 def _blank_document(table: Table) -> Document:
     document = docx.Document()
     properties = document.core_properties
-    properties.title, properties.author, properties.comments = to_plain(table.title)[:255], "", ""
-    document.sections[0].left_margin = document.sections[0].right_margin = Inches(1)
+    properties.title = to_plain(table.title)[:255]
+    properties.author = properties.comments = ""
+    page = document.sections[0]
+    page.left_margin = page.right_margin = Inches(1)
     normal = document.styles["Normal"]
-    normal.font.name, normal.font.size = "Times New Roman", Pt(SIZE)
-    normal.paragraph_format.space_after, normal.paragraph_format.line_spacing = Pt(0), 1
+    normal.font.name = "Times New Roman"
+    normal.font.size = Pt(SIZE)
+    normal.paragraph_format.space_after = Pt(0)
+    normal.paragraph_format.line_spacing = 1
     return document
 
 
@@ -73,140 +77,179 @@ def _reproducible(document: Document) -> bytes:
     return unstamped.getvalue()
 
 
-def _add_text(
-    paragraph: Paragraph,
-    text: str,
-    size: float,
-    italic: bool = False,
-    bold: bool = False,
-    raised: bool = False,
-) -> None:
-    for piece in runs(text):
-        font = paragraph.add_run(piece.text).font
-        font.size = Pt(size)
-        wanted = {
-            "italic": italic,
-            "bold": bold,
-            "superscript": raised or piece.script == "sup",
-            "subscript": piece.script == "sub",
-        }
-        for attribute in filter(wanted.get, wanted):
-            setattr(font, attribute, True)
+def _caption(table: Table, is_first: bool) -> Iterator[str]:
+    style = table.style
+    before = 0 if is_first else 12
+    if style.number_above:
+        number = _text(f"Table {table.number}", SIZE + 1, bold=True)
+        yield _paragraph(number, before=before, after=6, keep=True)
+        before = 0
+    title = _text(table.title, SIZE + 1, italic=style.italic_title, bold=not style.italic_title)
+    yield _paragraph(title, before=before, after=6, keep=True)
 
 
-def _element(tag: str, *children: BaseOxmlElement, **attributes: object) -> BaseOxmlElement:
-    element = OxmlElement(
-        f"w:{tag}", {qn(f"w:{name}"): str(value) for name, value in attributes.items()}
-    )
-    element.extend(children)
-    return element
+def _text(
+    text: str, size: float, italic: bool = False, bold: bool = False, raised: bool = False
+) -> str:
+    """The text as escaped runs."""
+    markup = ""
+    for run in runs(text):
+        font = "<w:b/>" if bold else ""
+        if italic or run.italic:
+            font += "<w:i/>"
+        font += f'<w:sz w:val="{round(2 * size)}"/>'
+        if raised or run.script:
+            font += f'<w:vertAlign w:val="{_SCRIPTS[run.script or "sup"]}"/>'
+        content = f'<w:t xml:space="preserve">{escape(run.text)}</w:t>'
+        markup += f"<w:r><w:rPr>{font}</w:rPr>{content}</w:r>"
+    return markup
+
+
+def _paragraph(
+    content: str,
+    *,
+    before: float = 0,
+    after: float = 0,
+    left: float = 0,
+    right: float = 0,
+    centred: bool = False,
+    ruled: bool = False,
+    keep: bool = False,
+) -> str:
+    """Spaces and indents are in points. `keep` holds it on one page with the next paragraph."""
+    shape = "<w:keepNext/>" if keep else ""
+    if ruled:
+        shape += f"<w:pBdr>{_rule('bottom', LIGHT, space=1)}</w:pBdr>"
+    shape += f'<w:spacing w:before="{round(TWIPS * before)}" w:after="{round(TWIPS * after)}"/>'
+    shape += f'<w:ind w:left="{round(TWIPS * left)}" w:right="{round(TWIPS * right)}"/>'
+    if centred:
+        shape += '<w:jc w:val="center"/>'
+    return f"<w:p><w:pPr>{shape}</w:pPr>{content}</w:p>"
+
+
+def _rule(side: str, weight: int, space: int = 0) -> str:
+    return f'<w:{side} w:val="single" w:sz="{weight}" w:space="{space}" w:color="auto"/>'
+
+
+@dataclass
+class _Line:
+    """A row of Word's table: a paragraph for each cell, with the columns that it spans."""
+
+    cells: list[tuple[str, int]]
+    is_header: bool = False
+    rules: dict[str, int] = field(default_factory=dict)  # by side, top before bottom
+    label_merge: str = ""  # `restart`, then `continue`, where a label stands beside several lines
 
 
 class _Grid:
-    def __init__(self, document: Document, table: Table) -> None:
+    """A block of columns, as wide as the text. A crowded one gets a smaller font."""
+
+    def __init__(self, table: Table) -> None:
         self.table = table
-        self.alignments = alignments(table, TEXT_WIDTH / SIZE)
-        numbers = [max(column.width, 4) + 0.8 for column in self.alignments]
-        labels = max([8, *(ems(row.label) + row.indent + 1 for row in table.rows if row.cells)])
-        stub = min(labels, max(11, TEXT_WIDTH / SIZE - sum(numbers)))
-        self.size = max(6, min(SIZE, int(2 * TEXT_WIDTH / (stub + sum(numbers))) / 2))
-        self.widths = [Pt(width * TEXT_WIDTH / (stub + sum(numbers))) for width in (stub, *numbers)]
-        self.grid: WordTable = document.add_table(0, table.width + 1)
-        self.grid.alignment, self.grid.autofit = WD_TABLE_ALIGNMENT.CENTER, False
-        margins = _element(
-            "tblCellMar", *(_element(side, w=30, type="dxa") for side in ("left", "right"))
+        page = TEXT_WIDTH / SIZE  # this and the widths below are in em
+        self.columns = alignments(table, page)
+        widths = [max(column.width, 4) for column in self.columns]
+        widths = layout.widened_for_headings(table, widths, 0, 6, ems)
+        numbers = [width + 0.9 for width in widths]
+        labels = [ems(row.label) + row.indent + 1 for row in table.rows if row.cells]
+        stub = min(max([8, *labels]), max(11, page - sum(numbers)))
+        points_per_em = TEXT_WIDTH / (stub + sum(numbers))
+        self.size = max(SMALLEST_SIZE, min(SIZE, int(2 * points_per_em) / 2))
+        self.widths = [round(TWIPS * points_per_em * width) for width in (stub, *numbers)]
+
+    def markup(self) -> str:
+        """The whole `w:tbl`."""
+        table = self.table
+        lines = list(map(self._header, layout.stubs(table), table.headers))
+        for panel in table.panels:
+            if lines:
+                lines[-1].rules["bottom"] = LIGHT
+            lines += self._panel(panel)
+        if not lines:
+            return ""
+        lines[-1].rules["bottom"] = HEAVY
+        lines[0].rules = {"top": HEAVY} | lines[0].rules
+        margins = '<w:left w:w="30" w:type="dxa"/><w:right w:w="30" w:type="dxa"/>'
+        properties = (
+            f'<w:tblW w:w="{sum(self.widths)}" w:type="dxa"/><w:jc w:val="center"/>'
+            f'<w:tblLayout w:type="fixed"/><w:tblCellMar>{margins}</w:tblCellMar>'
         )
-        self.grid._tbl.tblPr.insert_element_before(margins, "w:tblLook")
-        for column, width in zip(self.grid.columns, self.widths, strict=True):
-            column.width = width
-        self.lines: list[list[WordCell]] = []
+        grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in self.widths)
+        rows = "".join(map(self._row, lines))
+        return f"<w:tbl><w:tblPr>{properties}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{rows}</w:tbl>"
 
-    def fill(self) -> None:
-        for headings in self.table.headers:
-            self._header(headings)
-        self._rule(self.lines[0], "top", HEAVY)
-        for panel in self.table.panels:
-            self._rule(self.lines[-1], "bottom", LIGHT)
-            self._panel(panel)
-        self._rule(self.lines[-1], "bottom", HEAVY)
+    def _row(self, line: _Line) -> str:
+        rules = "".join(_rule(side, weight) for side, weight in line.rules.items())
+        look = f"<w:tcBorders>{rules}</w:tcBorders>" if rules else ""
+        properties = "<w:cantSplit/>"
+        if line.is_header:
+            look += '<w:vAlign w:val="bottom"/>'
+            properties += "<w:tblHeader/>"
+        cells, start = "", 0
+        for paragraph, span in line.cells:
+            size = f'<w:tcW w:w="{sum(self.widths[start : start + span])}" w:type="dxa"/>'
+            if span > 1:
+                size += f'<w:gridSpan w:val="{span}"/>'
+            if start == 0 and line.label_merge:
+                size += f'<w:vMerge w:val="{line.label_merge}"/>'
+            cells += f"<w:tc><w:tcPr>{size}{look}</w:tcPr>{paragraph}</w:tc>"
+            start += span
+        return f"<w:tr><w:trPr>{properties}</w:trPr>{cells}</w:tr>"
 
-    def _line(
-        self, spans: Sequence[int], repeated: bool = False, keep: bool = False
-    ) -> list[WordCell]:
-        row = self.grid.add_row()  # type: ignore[no-untyped-call]
-        row._tr.get_or_add_trPr().extend(
-            map(_element, ("cantSplit", "tblHeader") if repeated else ("cantSplit",))
-        )
-        cells, line = list(row.cells), []
-        for span in spans:
-            line.append(cells[0].merge(cells[span - 1]) if span > 1 else cells[0])
-            del cells[:span]
-        line[0].paragraphs[0].paragraph_format.keep_with_next = keep
-        self.lines.append(line)
-        return line
-
-    def _rule(self, cells: Sequence[WordCell], side: str, weight: int) -> None:
-        for cell in cells:
-            properties = cell._tc.get_or_add_tcPr()
-            if (borders := properties.find(qn("w:tcBorders"))) is None:
-                borders = properties.insert_element_before(_element("tcBorders"), "w:vAlign")
-            borders.append(_element(side, val="single", sz=weight, color="auto"))
-
-    def _header(self, headings: Sequence[Heading]) -> None:
-        _, *cells = self._line(
-            [1, *(heading.span for heading in headings)], repeated=True, keep=True
-        )
-        for heading, cell in zip(headings, cells, strict=True):
-            cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
-            paragraph = self._centred(cell, heading.text, heading.mark)
-            if heading.ruled:  # on the paragraph, so that neighbouring rules do not join
-                rule = _element(
-                    "pBdr", _element("bottom", val="single", sz=LIGHT, space=1, color="auto")
-                )
-                paragraph._p.get_or_add_pPr().insert(0, rule)
-                paragraph.paragraph_format.left_indent = paragraph.paragraph_format.right_indent = (
-                    Pt(2)
-                )
-            paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = Pt(
-                1.5
+    def _header(self, stub: str, headings: Sequence[Heading]) -> _Line:
+        cells = [(_paragraph(_text(stub, self.size), before=1.5, after=1.5, keep=True), 1)]
+        for heading in headings:
+            # The rule is the paragraph's and is indented, so that neighbouring rules do not join.
+            inset = 2 if heading.ruled else 0
+            paragraph = _paragraph(
+                self._marked(heading.text, heading.mark),
+                before=1.5,
+                after=1.5,
+                left=inset,
+                right=inset,
+                centred=True,
+                ruled=heading.ruled,
             )
+            cells.append((paragraph, heading.span))
+        return _Line(cells, is_header=True)
 
-    def _centred(self, cell: WordCell, text: str, mark: str) -> Paragraph:
-        paragraph = cell.paragraphs[0]
-        paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
-        _add_text(paragraph, text, self.size)
-        _add_text(paragraph, mark, self.size, raised=True)
-        return paragraph
-
-    def _panel(self, panel: Panel) -> None:
+    def _panel(self, panel: Panel) -> Iterator[_Line]:
         if panel.title:
-            self._label(
-                self._line([self.table.width + 1], keep=True)[0], panel.title, 0, italic=True
-            )
+            yield self._across(_text(panel.title, self.size, italic=True), indent=0)
         for row in panel.rows:
-            spans = [1] * len(self.widths) if row.cells else [len(self.widths)]
-            label, *cells = self._line(spans, keep=bool(row.below) or not row.cells)
-            self._label(label, row.label, row.indent)
-            self._numbers(cells, row.cells, space=2)
-            if row.below:
-                self._numbers(self._line(spans)[1:], row.below, space=0)
+            label = _text(row.label, self.size)
+            if not row.cells:
+                yield self._across(label, row.indent)
+            for index, line in enumerate(row.lines):
+                before = 0 if index else 2
+                has_more = index + 1 < len(row.lines)
+                stub = _paragraph(
+                    "" if index else label,
+                    before=before,
+                    left=row.indent * self.size,
+                    keep=has_more,
+                )
+                merge = "continue" if index else "restart" if has_more else ""
+                yield _Line([(stub, 1), *self._numbers(line, before)], label_merge=merge)
 
-    def _label(self, cell: WordCell, text: str, indent: int, italic: bool = False) -> None:
-        paragraph = cell.paragraphs[0]
-        paragraph.paragraph_format.left_indent, paragraph.paragraph_format.space_before = (
-            Pt(indent * self.size),
-            Pt(2),
-        )
-        _add_text(paragraph, text, self.size, italic)
+    def _across(self, content: str, indent: int) -> _Line:
+        paragraph = _paragraph(content, before=2, left=indent * self.size, keep=True)
+        return _Line([(paragraph, len(self.widths))])
 
-    def _numbers(self, targets: Sequence[WordCell], cells: Sequence[Cell], space: int) -> None:
-        for target, cell, column in zip(targets, cells, self.alignments, strict=False):
-            shape = self._centred(target, cell.text + cell.stars, cell.mark).paragraph_format
-            padding = column.padding(cell)
-            shift = (_advance(padding.before) - _advance(padding.after)) * self.size
-            shape.left_indent, shape.right_indent = Pt(max(shift, 0)), Pt(max(-shift, 0))
-            shape.space_before = Pt(space)
+    def _numbers(self, line: Line, before: float) -> Iterator[tuple[str, int]]:
+        for cell, column in zip(line, self.columns, strict=True):
+            shift = _shift(cell, column) * self.size
+            content = self._marked(cell.whole, cell.mark)
+            left, right = max(shift, 0), max(-shift, 0)
+            yield _paragraph(content, before=before, left=left, right=right, centred=True), 1
+
+    def _marked(self, text: str, mark: str) -> str:
+        return _text(text, self.size) + _text(mark, self.size, raised=True)
 
 
-def _advance(text: str) -> float:
-    return sum(_ADVANCES.get(character, 0.5) for character in text)
+def _shift(cell: Cell, column: Alignment) -> float:
+    """The indent, in em, that puts the centred cell's point in place. A negative one is a right."""
+    padding = column.padding(cell)
+    before = sum(_ADVANCES.get(character, 0.5) for character in padding.before)
+    after = sum(_ADVANCES.get(character, 0.5) for character in padding.after)
+    return before - after

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from regbook.presentation.environment import render_template
 from regbook.presentation.formats.html import fragment
-from regbook.presentation.formats.measuring import ems
+from regbook.presentation.formats.widths import ems
 from regbook.presentation.outputs import FORMATS, table_file
 from regbook.presentation.report.contents import Report
 from regbook.presentation.settings import Settings

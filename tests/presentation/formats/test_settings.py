@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from regbook.errors import RegbookError
@@ -66,9 +68,9 @@ def test_a_project_style_falls_back_on_the_default(project):
         load_style(project("templates/styles/mine.yaml", "stars: [5]"), "mine")
 
 
-def test_a_project_template_overrides_ours_and_is_escaped(project, table):
+def test_a_project_template_overrides_ours_and_is_escaped(project, main):
     settings = project("templates/tables/tabular.tex.j2", "MINE << table.title >>\n")
-    written = render(table("title: R&D, models: [short]"), "latex", settings).decode()
+    written = render(replace(main, title="R&D"), "latex", settings).decode()
     assert r"MINE R\&D" in written
     assert r"\caption{R\&D}" in written
 
@@ -83,7 +85,7 @@ def test_a_project_template_overrides_ours_and_is_escaped(project, table):
         "<% include 'no' %>",
     ],
 )
-def test_a_fault_in_a_template_gives_its_file_and_line(project, table, line):
+def test_a_fault_in_a_template_gives_its_file_and_line(project, main, line):
     settings = project("templates/tables/tabular.tex.j2", f"fine\n{line}\n")
     with pytest.raises(RegbookError, match=r"^templates/tables/tabular.tex.j2:2: Template error"):
-        render(table("models: [short]"), "latex", settings)
+        render(main, "latex", settings)
