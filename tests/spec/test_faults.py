@@ -107,7 +107,7 @@ def test_one_fault_in_a_model_gives_one_message(faults, model, message):
         ("tables: {nul: {}}", "file's name"),
         ("tables: {a: {}, A: {}}", "share one file"),
         ("tables: {t: {quantity: efects}}", "Did you mean 'effects'"),
-        ("tables: {t: {quantity: effects, panels: [effects]}}", "both"),
+        ("tables: {t: {panels: [{models: [mm]}]}}", "no model"),
         ("tables: {t: {stars: [10, 5]}}", "p-values"),
         ("figures: {f: {type: curve}}", "one variable"),
         ("figures: {f: {type: roc, by: x}}", "takes no"),

@@ -144,7 +144,7 @@ def test_short_forms_of_quantities_and_tables(spec):
         True,
     )
     main, both = spec.tables.values()
-    assert [panel.quantity for panel in (*main.panels, *both.panels)] == [
+    assert [panel.quantity for panel in (main.quantity, *both.panels)] == [
         "ame",
         "coefficients",
         "ame",

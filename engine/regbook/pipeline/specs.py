@@ -8,6 +8,7 @@ from regbook.errors import did_you_mean, refusal
 from regbook.pipeline.project import Project, find_spec
 from regbook.presentation.settings import load_settings
 from regbook.results.records import VariableRecord
+from regbook.spec.exhibits import other_specs
 from regbook.spec.load import load_spec
 from regbook.spec.study import Spec
 
@@ -32,11 +33,7 @@ def _load(
 
 
 def names_drawn_on(spec: Spec) -> tuple[str, ...]:
-    if not any(table.columns for table in (spec.tables or {}).values()):
-        return ()
-    from regbook.presentation.tables.build import other_specs
-
-    return other_specs(spec)
+    return tuple(other_specs(spec))
 
 
 def specs_drawn_on(spec: Spec, project: Project | None) -> dict[str, Spec]:
@@ -51,9 +48,11 @@ def check_tables(
 ) -> None:
     """Refuses, before any fit, the names in its tables that can refer to nothing."""
     if spec.tables:
+        from regbook.estimators.registry import available
         from regbook.presentation.tables.vetting import vet_tables
 
-        vet_tables(spec, variables, project.settings if project else load_settings(None), others)
+        traits = {name: estimator.traits for name, estimator in available(spec).items()}
+        vet_tables(spec, variables, project.settings if project else load_settings(None), others, traits)
 
 
 def files_drawn_on(spec: Spec, project: Project | None) -> dict[str, Path]:

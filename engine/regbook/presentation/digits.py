@@ -1,4 +1,4 @@
-"""Numbers as they are printed: true minus signs, thousands separators, and never a zero that is not one."""
+"""Numbers as they are printed: true minus signs, thousands separators, and no false zeros."""
 
 import math
 from collections.abc import Iterable
@@ -17,19 +17,24 @@ def decimals_for(value: float | None, significant: int) -> int:
 
 
 def column_decimals(values: Iterable[float], digits: int, points: bool = False) -> int:
-    """`digits`, less one for percentage points or a column that reaches ten, and fewer still from a thousand."""
+    """The decimals of numbers that stand above one another.
+
+    They are `digits`, less one for percentage points or a column that reaches ten, and fewer still
+    from a thousand.
+    """
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
     most = digits - (points or largest >= 10)
     return max(0, min(most, decimals_for(largest, digits + 2) if largest else most))
 
 
 def pair_decimals(estimate: float, se: float | None, least: int) -> int:
-    """Decimals shared by an estimate and its error: two significant digits of the larger, and one of the error."""
+    """Decimals that give two significant digits of the larger of the two, and one of the error."""
     needs = (decimals_for(max(abs(estimate), se or 0.0), 2), decimals_for(se, 1))
     return max([least, *(need for need in needs if need <= MOST_DECIMALS)])
 
 
 def fixed(value: float, decimals: int, thousands: str = ",") -> str:
+    """A number with these decimals, or with more if it would print as zero."""
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "∞" if value > 0 else "−∞"
     if value and not round(value, decimals):
@@ -59,14 +64,17 @@ def as_written(value: float, least: int = 0) -> str:
 
 
 def p_value(p: float, decimals: int = 3) -> str:
+    """`0.032`, or `<0.001`."""
     least = 10.0**-decimals
     return f"<{least:.{decimals}f}" if p < least else f"{p:.{decimals}f}"
 
 
 def without_leading_zero(text: str) -> str:
+    """`.05` for `0.05`."""
     sign = text[: len(text) - len(text.lstrip("<−"))]
     return sign + text[len(sign) + 1 :] if text.startswith("0.", len(sign)) else text
 
 
 def stars(p: float | None, levels: Iterable[float]) -> str:
+    """One for each level that p is strictly below."""
     return "" if p is None else "*" * sum(p < level for level in levels)

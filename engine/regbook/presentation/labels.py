@@ -1,51 +1,80 @@
-"""What readers see in place of names and codes: the spec's label, else the data file's, else the name."""
+"""What readers see in place of names and codes.
+
+That is a table's own label, else the spec's, else the data file's, else the name itself.
+"""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
 
 from regbook.presentation.symbols import RAISED
 from regbook.results.records import Column, Note, Results, Settings, TermPart, TermRecord
+from regbook.spec.coefficients import INTERCEPT
 from regbook.spec.study import Spec
 
-PARAMETERS = {
-    "(intercept)": "Constant",
-    "(sigma)": "σ",
-    "(sigma_u)": "σᵤ",
-    "(rho)": "ρ",
-    "(lambda)": "λ",
-}
-_SPELLED_OUT = {
-    "LPM": "Linear probability",
-    "OLS": "Least squares",
-    "RE": "Random-effects",
-    "FE": "Fixed-effects",
-    "BC": "bias-corrected",
-    "ML": "maximum likelihood",
-}
 _TRUTHS = {"0": "No", "1": "Yes"}
 _NAMES_CONTROLS = re.compile(r"control|(?<![a-z])fe$|(?<![siu])s$", re.IGNORECASE)
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\()")
+_POWER = re.compile(r"(\w+|`[^`]+`|\w+\([^()]*\))\^(\d+)")
 
 
 class Labels:
+    """The labels of one spec. `renamed` holds those of one table."""
+
     def __init__(
         self, spec: Spec, results: Results, renamed: Mapping[str, str] | None = None
     ) -> None:
-        """`renamed` holds one table's own labels."""
         self.spec = spec
+        self.results = results
         self.renamed = renamed or {}
         self.variables = results.variables
-        self.records = {term.name: term for column in results.columns for term in column.terms}
         self.models = {model.name: model for model in spec.models}
+        self._levels: dict[str, dict[str, str]] = {}
+
+    @cached_property
+    def _records(self) -> dict[str, TermRecord]:
+        return {term.name: term for column in self.results.columns for term in column.terms}
+
+    @cached_property
+    def _parameters(self) -> dict[str, str]:
+        parameters = {INTERCEPT: "Constant"}
+        for column in self.results.columns:
+            parameters.update(column.traits.parameters)
+        return parameters
 
     def variable(self, name: str) -> str:
+        """A variable's label."""
         entry, record = self.spec.variables.get(name), self.variables.get(name)
-        return (
-            self.renamed.get(name) or (entry and entry.label) or (record and record.label) or name
-        )
+        in_spec, in_file = entry and entry.label, record and record.label
+        return self.renamed.get(name) or in_spec or in_file or name
+
+    def is_labelled(self, name: str) -> bool:
+        """Whether anything gives the variable a label."""
+        return self.variable(name) != name
+
+    def is_indicator(self, name: str) -> bool:
+        """Whether this is a variable of zeros and ones."""
+        return name in self.variables and self.variables[name].kind == "indicator"
+
+    def is_continuous(self, name: str) -> bool:
+        """Whether this is a variable of amounts."""
+        return name in self.variables and self.variables[name].kind == "continuous"
 
     def level(self, variable: str, code: str) -> str:
-        """The code itself if it has no label, as for a value of a continuous variable."""
+        """A level's label, or else its code. Levels that share a label show their codes too."""
+        if variable not in self._levels:
+            record = self.variables.get(variable)
+            labels = {each: self._level(variable, each) for each in record.levels} if record else {}
+            uses = Counter(labels.values())
+            for each, label in labels.items():
+                labels[each] = f"{label} ({each})" if uses[label] > 1 else label
+            self._levels[variable] = labels
+        return self._levels[variable].get(code) or self._level(variable, code)
+
+    def _level(self, variable: str, code: str) -> str:
         entry, record = self.spec.variables.get(variable), self.variables.get(variable)
         known = record.levels if record else {}
         code = _as_in_file(code, known)
@@ -55,105 +84,120 @@ class Labels:
                 return label
         return in_file
 
+    def level_order(self, variable: str) -> dict[str, int]:
+        """Each code's place among the variable's levels."""
+        record = self.variables.get(variable)
+        return {code: at for at, code in enumerate(record.levels if record else ())}
+
     def value(self, variable: str, code: str) -> str:
         """As `level`, but Yes or No for an indicator without labels."""
-        record, label = self.variables.get(variable), self.level(variable, code)
-        return _TRUTHS.get(label, label) if record and record.kind == "indicator" else label
+        label = self.level(variable, code)
+        return _TRUTHS.get(label, label) if self.is_indicator(variable) else label
 
     def expression(self, text: str) -> str:
         """`Experience²` for `exper^2`, `log(Income)` for `log(income)`."""
-        power = re.fullmatch(r"(\w+|`[^`]+`|\w+\([^()]*\))\^(\d+)", text)
-        labelled = _NAME.sub(
-            lambda name: self.variable(name[1] or name[2]), power[1] if power else text
-        )
-        return labelled + "".join(map(RAISED.__getitem__, power[2])) if power else labelled
+        power = _POWER.fullmatch(text)
+        base = power[1] if power else text
+        labelled = _NAME.sub(lambda name: self.variable(name[1] or name[2]), base)
+        return labelled + "".join(RAISED[digit] for digit in power[2]) if power else labelled
 
     def name(self, name: str) -> str:
         """A variable, or an expression in variables."""
         return self.variable(name) if name in self.variables else self.expression(name)
 
     def part(self, part: TermPart, sign: str = ": ") -> str:
-        name = (
-            self.expression(part.expression)
-            if part.expression
-            else self.variable(part.variables[0])
-        )
+        """One side of a product. `sign` stands between a category and its level."""
         if part.expression:
-            return name if part.level is None else f"{name}{sign}{part.level}"
-        level = (
-            self._one(part.variables[0])
-            if part.level is None
-            else self.level(part.variables[0], part.level)
-        )
+            name, level = self.expression(part.expression), part.level
+        elif part.level is None:
+            name, level = self.variable(part.variables[0]), self._one(part.variables[0])
+        else:
+            name = self.variable(part.variables[0])
+            level = self.level(part.variables[0], part.level)
         return f"{name}{sign}{level}" if level else name
 
     def _one(self, variable: str) -> str:
-        """An indicator's label for 1, where the variable's own label does not say it: `Foreign` for `Car type`."""
-        record = self.variables.get(variable)
-        if not record or record.kind != "indicator" or variable in self.renamed:
+        """An indicator's label for 1, where its own label does not say it: `Foreign`."""
+        if not self.is_indicator(variable) or variable in self.renamed:
             return ""
         one = self.level(variable, "1")
         said = {"1", "y", "yes", "true", *re.findall(r"\w+", self.variable(variable).casefold())}
         return "" if said.issuperset(re.findall(r"\w+", one.casefold())) else one
 
     def record(self, name: str) -> TermRecord:
-        """The parts of a coefficient's name, or of an effect's: `educ`, `race=w`."""
-        if name in self.records:
-            return self.records[name]
+        """The parts of a coefficient, or of a variable or level that no model has."""
+        if name in self._records:
+            return self._records[name]
+        if name in self.variables:
+            return TermRecord(name, (TermPart((name,)),))
         variable, equals, level = name.partition("=")
-        if name not in self.variables and equals and variable in self.variables:
+        if equals and variable in self.variables:
             return TermRecord(name, (TermPart((variable,), level),))
-        return TermRecord(name, (TermPart((name,)),) if name in self.variables else ())
+        return TermRecord(name)
 
     def term(self, name: str, sign: str = ": ") -> str:
-        """A coefficient, effect or variable, without its equation: `Race: White`, `South × Year`, `Constant`."""
+        """A coefficient, effect or variable, without its equation: `Race: White`, `Constant`."""
         if name in self.renamed:
             return self.renamed[name]
         record = self.record(name)
         if record.parts:
             return " × ".join(self.part(part, sign) for part in record.parts)
         bare = name.removeprefix(f"{record.equation}:")
-        if bare in PARAMETERS:
-            return PARAMETERS[bare]
+        if bare in self._parameters:
+            return self._parameters[bare]
         return bare[1:-1] if re.fullmatch(r"\(\w+\)", bare) else self.expression(bare)
+
+    def plain_term(self, name: str, by_level: bool = True) -> str:
+        """A term's label if a sentence can hold it: a variable, a power or a product of such."""
+        parts = self.record(name).parts
+        if not parts:  # a category as a whole, or a product that is written in another order
+            sides = name.strip("`").replace("*", ":").split(":")
+            is_plain = all(side in self.variables for side in sides)
+            return " × ".join(map(self.variable, sides)) if is_plain else ""
+        for part in parts:
+            if part.expression and not re.fullmatch(r"\w+\^\d+", part.expression):
+                return ""
+        if by_level:
+            return self.term(name)
+        return " × ".join(self.part(replace(part, level=None)) for part in parts)
 
     def settings(self, settings: Settings) -> str:
         """`P/I ratio = 0.3, Race = White`."""
         return ", ".join(f"{self.name(name)} = {self.value(name, code)}" for name, code in settings)
 
     def note(self, note: Note) -> str:
+        """An engine's note, with labels in its slots."""
+
         def label(slot: re.Match[str]) -> str:
-            return (
-                self.term(note.terms[int(slot[1])], " = ")
-                if int(slot[1]) < len(note.terms)
-                else slot[0]
-            )
+            at = int(slot[1])
+            return self.term(note.terms[at], " = ") if at < len(note.terms) else slot[0]
 
         return re.sub(r"\{(\d+)\}", label, typeset(note.text))
 
     def model(self, name: str) -> str:
+        """A model's label, or else its name."""
         model = self.models.get(name)
         return model.label if model and model.label else heading(name)
 
     def estimator(self, column: Column, abbreviate: bool = True) -> str:
+        """`LPM`, or `Linear probability`."""
         if own := self.spec.likelihoods.get(column.key.estimator):
             return own.label or heading(column.key.estimator)
-        return (
-            column.title
-            if abbreviate
-            else re.sub(r"\w+", lambda w: _SPELLED_OUT.get(w[0], w[0]), column.title)
-        )
+        return column.title if abbreviate else column.traits.full_title or column.title
 
     def outcome(self, column: Column) -> str:
-        """What the column fits: `Hours` for Tobit, `Hours > 0` for the probit beside it."""
-        name = self.name(column.key.outcome)
-        if not (column.binary and column.event):
-            return self.term(column.key.outcome, " = ") if column.binary else name
+        """What the column fits: `Hours` for an amount, `Hours > 0` for the event beside it."""
+        outcome = column.key.outcome
+        if not column.binary:
+            return self.name(outcome)
+        if not column.event:
+            return self.term(outcome, " = ")
         if column.event.startswith("= "):
-            return f"{name} = {self.level(column.key.outcome, column.event[2:])}"
-        return f"{name} {column.event}"
+            return f"{self.name(outcome)} = {self.level(outcome, column.event[2:])}"
+        return f"{self.name(outcome)} {column.event}"
 
     def quantity(self, name: str) -> str:
+        """A quantity's label, or else its name."""
         quantity = self.spec.quantities.get(name)
         return self.renamed.get(name) or (quantity and quantity.label) or heading(name)
 
@@ -164,11 +208,20 @@ class Labels:
         return heading(name) if _NAMES_CONTROLS.search(name) else f"{heading(name)} controls"
 
     def absorbed(self, name: str) -> str:
+        """`State × Year` for `state:year`."""
         return " × ".join(map(self.name, [name] if name in self.variables else name.split(":")))
 
 
 def capital(text: str) -> str:
+    """The text as it begins a sentence."""
     return text[:1].upper() + text[1:]
+
+
+def lowered(text: str) -> str:
+    """The text as it goes on within a sentence. An abbreviation keeps its capitals."""
+    word = text.split(" ", 1)[0]
+    is_abbreviation = word != "A" and not word[1:].islower()
+    return text if is_abbreviation else text[:1].lower() + text[1:]
 
 
 def heading(name: str) -> str:
@@ -176,8 +229,24 @@ def heading(name: str) -> str:
     return name[:1].upper() + name[1:].replace("_", " ")
 
 
+def joined(parts: Iterable[str], word: str = "and") -> str:
+    """`a, b and c`."""
+    *first, last = list(parts) or [""]
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def numbered(numbers: Iterable[int]) -> str:
+    """`column (4)`, `columns (1)–(3) and (5)`."""
+    ordered = sorted(numbers)
+    parts = []
+    for _, pairs in groupby(enumerate(ordered), lambda pair: pair[1] - pair[0]):
+        run = [f"({number})" for _, number in pairs]
+        parts += [f"{run[0]}–{run[-1]}"] if len(run) > 2 else run
+    return f"{'columns' if len(ordered) > 1 else 'column'} {joined(parts)}"
+
+
 def typeset(sentence: str) -> str:
-    """One of the engine's own sentences, with a reader's apostrophes and without the marks around code."""
+    """One of the engine's sentences, with a reader's apostrophes and no marks around code."""
     return re.sub(r"(?<=[a-z])'(?=s\b| own\b)", "’", sentence).replace("`", "")
 
 
@@ -185,13 +254,12 @@ def _as_in_file(level: str, levels: Mapping[str, str]) -> str:
     """A spec may write a level in another letter case than the file."""
     if level in levels or level in levels.values():
         return level
-    return next(
-        (text for pair in levels.items() for text in pair if text.casefold() == level.casefold()),
-        level,
-    )
+    texts = (text for pair in levels.items() for text in pair)
+    return next((text for text in texts if text.casefold() == level.casefold()), level)
 
 
 def same_code(written: str, code: str) -> bool:
+    """Whether two texts are one code, as `1` and `1.0` are."""
     try:
         return written == code or float(written) == float(code)
     except ValueError:

@@ -1,25 +1,31 @@
-"""The names by which a spec can call a model's coefficients, known before any fit."""
+"""The names by which tests and combinations can call a model's coefficients."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import product
-from math import prod
 
 from regbook.data.dataset import Dataset
 from regbook.design.parts import BoundPart, bind_term
-from regbook.design.specification import MOST_COLUMNS
 from regbook.errors import RegbookError, did_you_mean, refusal
 from regbook.model.fit import Fit
 from regbook.quantities.coefficients import term_records
 from regbook.results.records import TermRecord
+from regbook.spec.coefficients import (
+    INTERCEPT,
+    MOST_SPELLINGS,
+    coefficients_of,
+    parameters_of,
+    terms_by_equation,
+)
 from regbook.spec.schema import Selective
 from regbook.spec.selection import applies
 from regbook.spec.study import Model, Spec, Term
 
-SCALARS = ("(intercept)", "selection:(intercept)", "(sigma)", "(sigma_u)", "(rho)", "(lambda)")
+PARAMETERS = ("(sigma)", "(sigma_u)", "(rho)", "(lambda)")
+EQUATIONS = ("selection",)
 
 Key = tuple[str, ...]
 Shape = frozenset[str]  # the names of a term's parts
+Spelling = tuple[str, str]  # a part as it may be written, and as results have it
 
 
 def key_of(name: str) -> Key:
@@ -28,90 +34,100 @@ def key_of(name: str) -> Key:
 
 
 def shape_of(term: Term, dataset: Dataset) -> Shape:
-    return frozenset(
-        f"factor({part.name})" if part.factor else part.name for part in bind_term(term, dataset)
-    )
+    """What all the columns of a term have in common."""
+    parts = bind_term(term, dataset)
+    return frozenset(f"factor({part.name})" if part.factor else part.name for part in parts)
 
 
 def record_shape(record: TermRecord) -> Shape:
-    return frozenset(
-        part.expression
-        or (part.variables[0] if part.level is None else f"factor({part.variables[0]})")
-        for part in record.parts
-    )
+    """The shape of the term that a coefficient comes from."""
+    names = []
+    for part in record.parts:
+        variable = part.variables[0] if part.level is None else f"factor({part.variables[0]})"
+        names.append(part.expression or variable)
+    return frozenset(names)
 
 
 def models_of(spec: Spec, quantity: Selective) -> list[Model]:
-    return [
-        model
-        for model in spec.models
-        if any(applies(quantity, model, each) for each in model.estimators)
-    ]
+    """The models that a quantity applies to, under any of their estimators."""
+    models = []
+    for model in spec.models:
+        if any(applies(quantity, model, estimator) for estimator in model.estimators):
+            models.append(model)
+    return models
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A fit may lack some of these: an estimator has only its own scalars, and a sample only its own levels."""
+    """The coefficients that a model can have in a data set."""
 
     names: Mapping[Key, str]  # by each way of writing it, the coefficient's name in results
+    usual: tuple[str, ...]  # the names of the outcome's slopes, which a message suggests
 
     @classmethod
-    def of(cls, spec: Spec, model: Model, dataset: Dataset) -> "Vocabulary":
-        own = (name for likelihood in spec.likelihoods.values() for name in likelihood.parameters)
-        names = {key_of(name): name for name in SCALARS} | {
-            key_of(written): f"({name})" for name in own for written in (name, f"({name})")
-        }
-        first = model.selection.terms if model.selection else model.terms
-        for prefix, terms in ("selection:", first), ("", model.terms):
-            spellings = (pair for term in terms for pair in _spellings(term, dataset))
-            names |= {key_of(prefix + written): prefix + name for written, name in spellings}
-        return cls(names)
+    def of(
+        cls,
+        spec: Spec,
+        model: Model,
+        dataset: Dataset,
+        parameters: Iterable[str] = PARAMETERS,
+        equations: Iterable[str] = EQUATIONS,
+    ) -> "Vocabulary":
+        """`parameters` and `equations` are the names that the model's estimators declare."""
+
+        def spellings(term: Term) -> list[list[Spelling]]:
+            return [_spellings(part, dataset) for part in bind_term(term, dataset)]
+
+        names, usual = {}, []
+        for own in parameters_of(spec, ()):  # these may also go without their brackets
+            names[key_of(own[1:-1])] = own
+            usual.append(own)
+        terms = terms_by_equation(model, equations)
+        for coefficient in coefficients_of(terms, parameters_of(spec, parameters), spellings):
+            written = coefficient.named(written for written, _ in coefficient.sides)
+            names[key_of(written)] = coefficient.named(name for _, name in coefficient.sides)
+            if coefficient.sides and not coefficient.equation:
+                usual.append(names[key_of(written)])
+        return cls(names, tuple(dict.fromkeys(usual)))
 
     def __contains__(self, written: str) -> bool:
         return key_of(written) in self.names
 
     def record(self, written: str, fit: Fit) -> TermRecord | None:
+        """The fit's coefficient of this name, if it has one."""
         if written not in self:
             return None
-        name, records = self.names[key_of(written)], term_records(fit)
-        alike = [record for record in records if key_of(record.name) == key_of(name)]
-        return next(
-            (record for record in alike if record.name in (written, name)),
-            alike[0] if alike else None,
-        )
+        name = self.names[key_of(written)]
+        alike = [record for record in term_records(fit) if key_of(record.name) == key_of(name)]
+        exact = [record for record in alike if record.name in (written, name)]
+        return next(iter(exact or alike), None)
 
 
 def no_such_coefficient(written: str, vocabularies: list[Vocabulary]) -> RegbookError:
-    known = dict.fromkeys(name for each in vocabularies for name in each.names.values())
-    usual = [name for name in known if name not in SCALARS and not name.startswith("selection:")]
+    """The refusal of a name that none of these models has."""
+    usual = dict.fromkeys(name for vocabulary in vocabularies for name in vocabulary.usual)
     levels = [name for name in usual if name.startswith(f"{written}=")]
-    scalar = [name for name in SCALARS if name == f"({written.replace('_cons', 'intercept')})"]
-    remedy = f"Write `{scalar[0]}`." if scalar else did_you_mean(written, usual)
+    parameter = INTERCEPT if written == "_cons" else f"({written})"
     if levels:
         remedy = f"It has one for each level, as in `{levels[-1]}`, with the backticks."
+    elif any(parameter in vocabulary for vocabulary in vocabularies):
+        remedy = f"Write `{parameter}`."
+    else:
+        remedy = did_you_mean(written, usual)
     return refusal(f"No model that this applies to has the coefficient '{written}'.", remedy)
 
 
-def _spellings(term: Term, dataset: Dataset) -> Iterator[tuple[str, str]]:
-    """Each column's name as it may be written, and as results have it."""
-    choices = [_part_spellings(part, dataset) for part in bind_term(term, dataset)]
-    if prod(map(len, choices)) <= 20 * MOST_COLUMNS:
-        for cell in product(*choices):
-            yield ":".join(written for written, _ in cell), ":".join(name for _, name in cell)
-
-
-def _part_spellings(part: BoundPart, dataset: Dataset) -> list[tuple[str, str]]:
+def _spellings(part: BoundPart, dataset: Dataset) -> list[Spelling]:
     """Codes come last, so that they outrank labels. A label that several codes share names none."""
     if not part.factor:
         return [(part.name, part.name)]
     variable = dataset.evaluate(part.made_from) if part.made_from else dataset[part.name]
-    names = {
-        code: f"{part.name}={variable.spell(code)}"
-        for code in variable.observed[: 20 * MOST_COLUMNS].tolist()
-    }
-    labels = (*variable.value_labels.values(), *variable.spec_labels.values())
-    meant = {label: codes[0] for label in labels if len(codes := variable.meanings(label)) == 1}
-    labelled = [
-        (f"{part.name}={label}", names[code]) for label, code in meant.items() if code in names
-    ]
-    return labelled + [(name, name) for name in names.values()]
+    names = {}
+    for code in variable.observed[:MOST_SPELLINGS].tolist():
+        names[code] = f"{part.name}={variable.spell(code)}"
+    spellings = []
+    for label in (*variable.value_labels.values(), *variable.spec_labels.values()):
+        codes = variable.meanings(label)
+        if len(codes) == 1 and codes[0] in names:
+            spellings.append((f"{part.name}={label}", names[codes[0]]))
+    return spellings + [(name, name) for name in names.values()]

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from regbook.errors import refusal
 from regbook.spec.conditions import Where
-from regbook.spec.display import FigureEntry, TableEntry
+from regbook.spec.display import FigureEntry
 from regbook.spec.fields import (
     Distinct,
     Expression,
@@ -22,6 +22,7 @@ from regbook.spec.fields import (
 )
 from regbook.spec.sampling import StandardErrors, WrittenErrors, WrittenWeights
 from regbook.spec.schema import AnyQuantity, Data, Likelihood, Limits, VariableEntry
+from regbook.spec.tables import TableEntry
 from regbook.spec.terms import count_terms
 
 MAX_VARIED_SETS = 12

@@ -47,5 +47,5 @@ def other_specs(spec: Spec) -> list[str]:
     """The specs that its tables take columns from: `wages` for the column `wages/full.probit`."""
     names = []
     for table in (spec.tables or {}).values():
-        names += [reference.rpartition("/")[0] for reference in table.columns or ()]
+        names += [reference.rpartition("/")[0] for reference in table.references]
     return [name for name in dict.fromkeys(names) if name not in ("", spec.name)]

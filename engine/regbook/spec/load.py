@@ -6,7 +6,7 @@ from typing import Any
 
 from regbook.spec import references
 from regbook.spec.digest import tree_digest
-from regbook.spec.display import FigureEntry, TableEntry
+from regbook.spec.display import FigureEntry
 from regbook.spec.document import Keys, Tree, read_document
 from regbook.spec.entries import ControlSet, ModelEntry
 from regbook.spec.fields import unticked
@@ -23,6 +23,7 @@ from regbook.spec.schema import (
 )
 from regbook.spec.sections import Reader, check_file_names
 from regbook.spec.study import Spec, Term
+from regbook.spec.tables import TableEntry
 
 MAX_ENTRIES = 1_000
 
@@ -149,11 +150,7 @@ def _check_outputs(
         references.check_selective(reader, quantity, ("quantities", name), entries)
     known = (*references.BUILT_IN_QUANTITIES, *quantities, *reader.names("quantities"))
     for name, table in tables.items():
-        if (
-            table.columns is None
-        ):  # named columns may come from other specs, with quantities of their own
-            references.check_table(reader, name, table, known)
-            references.check_selective(reader, table, ("tables", name), entries)
+        references.check_table(reader, name, table, known, entries)
     for name, figure in figures.items():
         references.check_figure(reader, name, figure, known, scales)
         references.check_selective(reader, figure, ("figures", name), entries)

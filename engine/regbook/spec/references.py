@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from regbook.errors import Fault, Faults, did_you_mean
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, names
-from regbook.spec.display import FigureEntry, TableEntry
+from regbook.spec.display import FigureEntry
 from regbook.spec.document import Keys, dotted
 from regbook.spec.entries import ModelEntry
 from regbook.spec.inheritance import Inherited
@@ -21,6 +21,7 @@ from regbook.spec.schema import (
     Summary,
 )
 from regbook.spec.sections import Reader
+from regbook.spec.tables import Panel, TableEntry
 from regbook.spec.terms import count_terms
 
 BUILT_IN_QUANTITIES = ("coefficients", "fit", "tobit_check")
@@ -172,10 +173,24 @@ def check_quantity(
         _check_scale(reader, quantity.scale, (*keys, "scale"), scales)
 
 
-def check_table(reader: Reader, name: str, table: TableEntry, quantities: Collection[str]) -> None:
-    key = "panels" if "panels" in (reader.names("tables")[name] or ()) else "quantity"
-    for index, panel in enumerate(table.panels):
-        reader.require(("tables", name, key, index), "quantity", panel.quantity, quantities)
+def check_table(
+    reader: Reader,
+    name: str,
+    table: TableEntry,
+    quantities: Collection[str],
+    models: Mapping[str, Inherited],
+) -> None:
+    """The quantities, models and estimators that a table and its panels name.
+
+    Named columns may come from other specs, with quantities of their own. Those are checked later.
+    """
+    for path, view in table.views():
+        keys = ("tables", name, *path)
+        if isinstance(view, Panel) and view.quantity and not table.references:
+            reader.require(keys, "quantity", view.quantity, quantities)
+        is_choosing = view is table or (view.models, view.estimators) != (None, None)
+        if is_choosing and not (view.columns or any("/" in each for each in table.references)):
+            check_selective(reader, view, keys, models)
 
 
 def check_figure(

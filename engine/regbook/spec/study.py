@@ -8,7 +8,7 @@ from typing import Literal
 
 from regbook.errors import Place
 from regbook.expressions.tree import Node
-from regbook.spec.display import FigureEntry, TableEntry
+from regbook.spec.display import FigureEntry
 from regbook.spec.document import nearest_place
 from regbook.spec.schema import (
     AnyQuantity,
@@ -19,6 +19,7 @@ from regbook.spec.schema import (
     VariableEntry,
     Weights,
 )
+from regbook.spec.tables import TableEntry
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from regbook.errors import RegbookError
-from regbook.presentation.tables.build import build_tables, other_specs
+from regbook.presentation.tables.build import build_tables
+from regbook.spec.exhibits import other_specs
 
 WOOLDRIDGE = """
 models:
@@ -70,7 +71,7 @@ def test_the_four_column_table_says_what_it_shows(table, grid):
     assert "nwifeinc" not in labels(built)
     for phrase in (
         "The outcome is censored below at 0 in column (4).",
-        "are robust",
+        "Robust standard errors are in parentheses.",
         "***\xa0p\xa0<\xa00.01",
     ):
         assert phrase in built.note
@@ -129,7 +130,7 @@ def test_columns_with_different_bases_each_show_their_own(table, grid, quantity)
 def test_rows_choose_order_and_label(table, rows, expected):
     built = table(f"columns: [full.probit], rows: {rows}")
     assert [row.label for row in built.panels[0].rows] == expected
-    assert "Included but not shown" in built.note
+    assert "The regressors also include" in built.note
 
 
 def test_a_named_control_set_is_opened(table):
@@ -144,7 +145,10 @@ def test_a_set_listed_term_by_term_counts_as_present(table, grid):
     defaults: {outcome: inlf, estimators: [lpm]}
     models: {a: {regressors: [educ]}, b: {controls: [household]}, c: {regressors: [kidsge6, nwifeinc]}}
     """
-    assert grid(table("", models=models))["Household controls"] == ["No", "Yes", "Yes"]
+    built = table("rows: [educ]", models=models)
+    assert grid(built)["Household controls"] == ["No", "Yes", "Yes"]
+    assert "also include" not in built.note
+    assert "Household controls" not in grid(table("", models=models))  # the third shows them all
 
 
 def test_points_and_multipliers_scale_the_whole_record(study, table, grid):
@@ -228,7 +232,7 @@ def test_a_failed_column_stays_with_its_reason(table, grid):
         "panels: [coefficients, effects], rows: [educ], statistics: [n, pseudo_r2]", models=models
     )
     assert grid(built)["Schooling"][1:] == ["—", "—"]
-    assert [heading.mark for heading in built.headers[-1]][:2] == ["", "a"]
+    assert [cell.mark for cell in next(built.rows).cells][:2] == ["", "a"]
     assert built.footnotes[0].text.startswith("No estimates.")
 
 
@@ -248,7 +252,7 @@ def test_columns_from_another_spec(study, settings, grid):
     spec, results = study(
         "tables: {t: {columns: [short.tobit, sub/other/hours.tobit, study/full.lpm]}}"
     )
-    assert other_specs(spec) == ("sub/other",)
+    assert other_specs(spec) == ["sub/other"]
     built = build_tables(
         spec, results, settings, {"sub/other": study(models=WOOLDRIDGE, name="other")}
     )["t"]
@@ -315,9 +319,8 @@ def test_an_unknown_fit_statistic_can_be_shown(study, settings, grid):
         ("quantity: efects", "Did you mean 'effects'?"),
         ("quantity: effects, rows: [constant]", "None of the rows listed"),
         ("style: aer", "Did you mean 'aea'?"),
-        ("statistics: [effects]", "List it under `panels`"),
         ("panels: [{quantity: effects_mean, units: points}]", "no percentage points"),
-        ("panels: [{quantity: coefficients, units: points}]", "in column (2)"),
+        ("panels: [{quantity: coefficients, units: points}]", "for short.logit"),
         ("quantity: effects_mean, estimators: [logit]", "has no columns"),
     ],
 )

@@ -2,7 +2,7 @@ import pytest
 
 from regbook.presentation.formats.layout import column_blocks
 from regbook.presentation.labels import Labels
-from regbook.presentation.tables.wording import condition
+from regbook.presentation.tables.conditions import condition_code as condition
 
 MOTHERS = "\nvariables:\n  mother: {from: kidslt6 > 0, label: Mother}\n"
 LPM = "models: {m: {outcome: inlf, regressors: [educ, mother], estimators: [lpm]}}\n"
@@ -78,10 +78,7 @@ def test_each_column_has_its_own_error_rule(table):
       b: {estimators: [heckman_twostep], se: classical, selection: {outcome: inlf, regressors: [educ, kidslt6]}}
     """
     note = table("", models=models).note
-    assert (
-        "robust (with Stata’s small-sample corrections) in column (1), and corrected for the first step"
-        in note
-    )
+    assert "robust in column (1), and corrected for the first step" in note
     assert "The selection equation’s outcome is inlf." in note
 
 
@@ -122,4 +119,4 @@ def test_the_note_says_what_a_bottom_row_leaves_open(table):
     built = table("statistics: [t, clusters], labels: {t: No effect}", models=models)
     assert built.title == "Coefficients for Hours > 0"
     assert "the smaller number of clusters" in built.note
-    assert "The statistic of “No effect” is χ²." in built.note
+    assert "“No effect” gives the χ² statistic." in built.note

@@ -32,9 +32,9 @@ def test_tests_and_single_numbers_are_bottom_rows(table, grid):
     cells, below = grid(built), grid(built, "below")
     assert (cells["Wald, χ²"], below["Wald, χ²"]) == (["", "53.54"], ["", "[<0.001]"])
     assert (cells["Children, χ²"], cells["Wald, F"]) == (["", "62.02"], ["", "26.77"])
-    assert cells["Ame: Schooling"][1] == "0.039***"
+    assert cells["Effect of Schooling"][1] == "0.039***"
     assert all(cells[label][1] for label in ("Peak", "Rural mean", "Area under the ROC curve"))
-    assert "likelihood-ratio test of the terms added to model Short" in built.note
+    assert "likelihood-ratio test of the terms added to a smaller model" in built.note
     assert "Wald test that the coefficients of Young children and kidsge6 are zero" in built.note
 
 

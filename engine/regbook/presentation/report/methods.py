@@ -6,8 +6,8 @@ from regbook.errors import counted
 from regbook.presentation.digits import count
 from regbook.presentation.prose import Prose, grouped, is_logged
 from regbook.presentation.report.passage import Item, Passage
-from regbook.presentation.tables.columns import joined
-from regbook.presentation.tables.notes import error_rule
+from regbook.presentation.labels import joined
+from regbook.presentation.tables.wording import error_rule
 from regbook.results.records import Column, ErrorRule
 
 _MOST_IN_VIEW, _MOST = 25, 200  # statements under one heading

@@ -7,7 +7,7 @@ from regbook.presentation.digits import count
 from regbook.presentation.prose import Prose, grouped
 from regbook.presentation.report.passage import Field, Grid, Passage, filled_grid
 from regbook.presentation.report.provenance import data_files, file_name
-from regbook.presentation.tables.wording import condition
+from regbook.presentation.tables.conditions import condition_code as condition
 from regbook.results.records import Column, VariableRecord
 
 _MOST_SAMPLES = 60

@@ -7,8 +7,8 @@ from regbook.expressions.tree import names
 from regbook.presentation.digits import decimals_for, fixed, pair_decimals
 from regbook.presentation.labels import capital
 from regbook.presentation.prose import Prose, in_points, is_logged
-from regbook.presentation.tables.columns import joined
-from regbook.presentation.tables.wording import condition
+from regbook.presentation.labels import joined
+from regbook.presentation.tables.conditions import condition_code as condition
 from regbook.results.records import Column, Estimate, Settings, Subject
 from regbook.spec.schema import Effects, OutcomeMean
 

@@ -1,45 +1,221 @@
-"""The last step of every kind of table: the entry's own title and notes, the stars' legend and the source."""
+"""One table from its request: panels are laid out, crossed, and put under shared headings."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
+from string import ascii_uppercase
 
-from regbook.presentation import digits
-from regbook.presentation.style import Style
-from regbook.presentation.tables.cells import Cells
-from regbook.presentation.tables.request import Request
-from regbook.presentation.tables.table import Heading, Panel, Table
+from regbook.errors import Faults, listing, refusal
+from regbook.presentation.labels import joined
+from regbook.presentation.tables import summary, wording
+from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.columns import choose, fits_of
+from regbook.presentation.tables.context import Context
+from regbook.presentation.tables.foot import Foot, feet_of, fill
+from regbook.presentation.tables.headings import Headings, head
+from regbook.presentation.tables.layouts import Layout, terms_down
+from regbook.presentation.tables.notes import write_notes
+from regbook.presentation.tables.pivot import pivot
+from regbook.presentation.tables.places import Places, quoted
+from regbook.presentation.tables.request import PanelRequest, Request
+from regbook.presentation.tables.sources import MEASURES
+from regbook.presentation.tables.statistics import parse_name
+from regbook.presentation.tables.table import Cell, Panel, Row, Table
+from regbook.presentation.tables.terms import Picker
+from regbook.presentation.tables.transposed import entries_across, is_transposed, statistics_across
+from regbook.presentation.tables.uncertainty import legend
+from regbook.presentation.tables.units import points_word
 
 
-def assemble(
-    request: Request,
-    title: str,
-    headers: Iterable[tuple[Heading, ...]],
-    panels: Iterable[Panel],
-    notes: Iterable[str],
-    cells: Cells,
-) -> Table:
-    entry, style, spec = request.entry, request.style, request.source.spec
+def assemble(request: Request) -> Table:
+    """The table that an entry of `tables` describes."""
+    layouts = _lay_out(request)
+    printer = Printer(request.style, request.entry.exact_digits)
+    headings = head(request, layouts)
+    bodies = [pivot(each.rows, each.columns, each.look, printer) for each in layouts]
+    feet = feet_of(layouts)
+    for foot in feet:
+        fill(foot, feet, printer)
+
+    title = request.entry.title or _title(layouts)
+    titles = [_panel_title(layouts, at, headings) for at in range(len(layouts))]
+    captions, names = _captions(request, titles)
+    bodies = [[*top, *body] for top, body in zip(headings.rows, bodies, strict=True)]
+    last = _place_feet(feet, dict(zip(map(id, layouts), bodies, strict=True)))
+    panels = []
+    for caption, rows in zip((*captions, ""), (*bodies, last), strict=True):
+        if rows:
+            panels.append(Panel(caption, tuple(_padded(row, headings.width) for row in rows)))
+
+    texts = {text for level in headings.levels for text in level}
+    for row in (row for panel in panels for row in panel.rows):
+        texts.update((row.label, *(cell.text for cell in row.cells)))
+    places = Places(layouts, headings, names)
+    notes = write_notes(Context(feet, places, title, titles, names, texts), printer)
+    table = Table(request.name, title, headings.lines, tuple(panels), (), request.style)
+    return finish(replace(table, stub=layouts[0].stub), request, notes, printer)
+
+
+def finish(table: Table, request: Request, notes: Sequence[str], printer: Printer) -> Table:
+    """Adds the entry's own notes to these, and the footnotes, the stars' legend and the source."""
+    entry, style = request.entry, request.style
     sentences = [*notes, *entry.notes] if entry.default_notes else entry.notes
-    cited = (source.spec.data.source for source in (request.source, *request.others.values()))
-    return Table(
-        name=request.name,
-        title=entry.title or title,
-        headers=tuple(headers),
-        panels=tuple(panel for panel in panels if panel.rows),
+    cited = dict.fromkeys(source.spec.data.source for source in request.sources)
+    return replace(
+        table,
         notes=tuple(dict.fromkeys(filter(None, sentences))),
-        style=style,
-        footnotes=cells.footnotes,
-        source="; ".join(dict.fromkeys(filter(None, cited))) if style.cite_source else "",
-        spec=spec.name,
-        legend=_legend(style) if cells.has_stars and entry.default_notes else "",
+        footnotes=printer.footnotes,
+        source="; ".join(filter(None, cited)) if style.cite_source else "",
+        spec=request.source.spec.name,
+        legend=legend(style) if printer.has_stars and entry.default_notes else "",
     )
 
 
-def _legend(style: Style) -> str:
-    levels = sorted(style.stars, reverse=True)
-    texts = (digits.as_written(level, 2) for level in levels)
-    shown = (text if style.leading_zero else digits.without_leading_zero(text) for text in texts)
-    parts = (
-        f"{'*' * count} p < {text}".replace(" ", "\N{NO-BREAK SPACE}")
-        for count, text in enumerate(shown, 1)
+def _lay_out(request: Request) -> list[Layout]:
+    faults, picker = Faults(), Picker()
+    layouts = []
+    for panel in request.panels:
+        with faults.gathering(request.place(*panel.path)):
+            layouts.append(_layout(panel, picker))
+    faults.raise_any()
+    for layout in layouts:
+        is_empty = all(row.is_heading for row in layout.rows)
+        is_own = layout.panel.has_own("rows") or not any(each.rows for each in layouts)
+        has_failed = any(fit.column.failure for fit in layout.fits)
+        if is_empty and is_own and layout.panel.keys.rows and not has_failed:
+            cause = f"None of the rows listed has a number in {listing(layout.quantities)}."
+            faults.add(cause, "List one that it covers.", layout.panel.place("rows"))
+    faults.raise_any()
+    return layouts
+
+
+def _layout(panel: PanelRequest, picker: Picker) -> Layout:
+    if panel.kind == "summary":
+        return summary.groups_across(panel, picker)
+    fits = fits_of(choose(panel))
+    choices = choose(panel, _quantities_beside(panel))
+    if not choices and panel.table.source.spec.tables is None:
+        choices = choose(panel)  # a default table is written in any case
+    if not choices:
+        raise no_columns(panel)
+    if is_transposed(panel, fits):
+        return statistics_across(panel, choices, picker)
+    return terms_down(panel, choices, picker)
+
+
+def _quantities_beside(panel: PanelRequest) -> list[str]:
+    """A fit gets a column if it has the quantity of any panel that chooses its fits alike."""
+    fits = fits_of(choose(panel))
+    if is_transposed(panel, fits):
+        entries = [entry for entry in entries_across(panel, fits) if entry.name]
+        named = [parse_name(entry.name, panel, fits)[0] for entry in entries]
+        estimates = [name for name in named if panel.table.kind(name) not in MEASURES]
+        return estimates or named or ["fit"]
+    alike = []
+    for other in panel.table.panels:
+        if (other.keys.models, other.keys.estimators) == (panel.keys.models, panel.keys.estimators):
+            alike.append(other.quantity)
+    return alike
+
+
+def no_columns(panel: PanelRequest) -> Exception:
+    """The refusal of a panel whose fits all lack its quantity."""
+    return refusal(
+        f"Table '{panel.table.name}' has no columns: none of those chosen has '{panel.quantity}'.",
+        "Check its `models` and `estimators`, and the quantity's. "
+        "A model with `vary` is shown only where it is named.",
     )
-    return ", ".join(parts) + "." if levels else ""
+
+
+def _quantity_title(layout: Layout) -> str:
+    """What a panel shows, with its units."""
+    panel = layout.panel
+    if panel.kind == "summary":
+        asked = panel.table.asked(panel.quantity)
+        return (asked and asked.label) or summary.summary_title(panel)
+    quantities = list(layout.quantities)
+    if len(quantities) > 1:
+        quantities = [name for name in quantities if panel.table.kind(name) not in MEASURES]
+    if len(quantities) != 1:
+        return "Estimates"
+    [quantity] = quantities
+    title = wording.title(layout.fits, quantity)
+    if not layout.quantities[quantity]:
+        return title
+    estimates = (each for fit in layout.fits for each in fit.estimates(quantity))
+    return f"{title} ({points_word(estimates, panel.table.kind(quantity))})"
+
+
+def _title(layouts: Sequence[Layout]) -> str:
+    """The title of a table whose entry gives none."""
+    first = layouts[0].panel
+    if len(layouts) == 1 and first.keys.title:
+        return first.keys.title
+    titles = {_quantity_title(layout) for layout in layouts}
+    if first.kind == "summary":
+        return titles.pop() if len(titles) == 1 else summary.summary_title(first)
+
+    fits = [fit for layout in layouts for fit in layout.fits]
+    events = dict.fromkeys(fit.labels.outcome(fit.column) for fit in fits)
+    variables = dict.fromkeys(fit.labels.name(fit.column.key.outcome) for fit in fits)
+    outcomes = f" for {joined(events if len(events) == len(variables) else variables)}"
+    if len(variables) > 3 or layouts[0].stub == "Outcome":
+        outcomes = " by outcome"
+    if len(titles) > 1:
+        return first.table.source.spec.title or f"Estimates{outcomes}"
+    title = titles.pop()
+    return title + outcomes if title in ("Estimates", *wording.TITLES.values()) else title
+
+
+def _panel_title(layouts: Sequence[Layout], at: int, headings: Headings) -> str:
+    """A panel's own title, or else what sets it apart from the others."""
+    layout = layouts[at]
+    given = layout.panel.keys.title
+    if len(layouts) == 1:
+        return (given or "") if layout.panel.table.entry.title else ""
+    if given is not None:
+        return given.strip()
+    parts = list(headings.titles[at])
+    if len({_quantity_title(each) for each in layouts}) > 1:
+        parts.insert(0, _quantity_title(layout))
+    return ", ".join(parts)
+
+
+def _captions(request: Request, titles: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The line over each panel, and the name by which the note calls it."""
+    if len(titles) == 1:
+        return list(titles), ["the table"]
+    pattern = request.style.panel_title
+    captions, names = [], []
+    for at, (panel, title) in enumerate(zip(request.panels, titles, strict=True)):
+        letter = ascii_uppercase[at] if at < len(ascii_uppercase) else str(at + 1)
+        caption = pattern.replace("{letter}", letter).replace("{title}", title)
+        if not title:
+            caption = "" if panel.keys.title is not None else caption.strip(" .:")
+        captions.append(caption)
+        if caption and "{letter}" in pattern:
+            names.append(f"Panel {letter}")
+        else:
+            names.append(quoted(title) if title else f"part {at + 1}")
+    return captions, names
+
+
+def _place_feet(feet: Sequence[Foot], bodies: dict[int, list[Row]]) -> list[Row]:
+    """Ends each panel's body with its own foot, and returns the rows that come once, last."""
+    if len(feet) == 1:
+        return [*feet[0].yes_no, *feet[0].rows]
+    last = []
+    for row in (*feet[0].yes_no, *feet[0].texts):
+        if all(row in foot.yes_no or row in foot.texts for foot in feet):
+            last.append(row)
+    for foot in feet:
+        own = [row for row in (*foot.yes_no, *foot.rows) if row not in last]
+        bodies[id(foot.layouts[-1])] += own
+    return last
+
+
+def _padded(row: Row, width: int) -> Row:
+    """A row of a panel that has fewer columns than the table."""
+    if not row.cells or len(row.cells) == width:
+        return row
+    cells, *lines = (line + (Cell(),) * (width - len(line)) for line in row.lines)
+    return replace(row, cells=cells, below=lines[0] if lines else (), further=tuple(lines[1:]))

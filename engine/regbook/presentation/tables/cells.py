@@ -1,136 +1,286 @@
-"""Estimates as cells. A number, its stars and the line below it all come from one record."""
+"""Estimates as cells. A number, its stars and the lines below it all come from one record."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from string import ascii_lowercase
 
 from regbook.presentation import digits
 from regbook.presentation.labels import typeset
 from regbook.presentation.style import Style
+from regbook.presentation.tables.entries import Look, Number, denoised
+from regbook.presentation.tables.measures import BOUNDED, LIKELIHOODS, measures_of
+from regbook.presentation.tables.sources import MEASURES, Fitted
 from regbook.presentation.tables.table import Cell, Footnote
 from regbook.results.records import Estimate
+from regbook.spec.tables import cell_pieces
 
 DASH = "—"
-Pair = tuple[Cell, Cell]
-BLANK: Pair = (Cell(), Cell())
+FIELDS = ("estimate", "se", "t", "p", "low", "high", "df", "baseline", "at_mean")
 
 # A scale parameter is positive by construction, so a test against zero says nothing.
 _UNTESTED = ("(sigma)", "(sigma_u)")
+_EXPLAINED = ("se", "sd", "t", "p", "ci", "low", "high", "test")
+_BRACKETS = ("()", "[]", "{}", "⟨⟩")
 
 
-class Cells:
+class Printer:
     """Makes one table's cells, and remembers what its notes must explain."""
 
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: Style, exact: bool = False) -> None:
         self.style = style
+        self.exact = exact  # a number may print as zero
         self.marks: dict[str, str] = {}
-        self.has_uncertainty = False
+        self.brackets: dict[str, str] = {}  # what has stood beside or under estimates, and in which
+        self.inferred: dict[Fitted, None] = {}  # the fits whose errors any cell rests on
         self.has_stars = False
-        self.has_tests = False
+        self.has_tested_ratios = False
 
     @property
     def footnotes(self) -> tuple[Footnote, ...]:
+        """The reasons that cells have referred to."""
         return tuple(Footnote(mark, typeset(text)) for text, mark in self.marks.items())
 
     def mark(self, reason: str) -> str:
+        """The letter of the footnote that gives this reason."""
+        if not reason:
+            return ""
         laps, letter = divmod(len(self.marks), len(ascii_lowercase))
-        return self.marks.setdefault(reason, ascii_lowercase[letter] * (laps + 1)) if reason else ""
+        return self.marks.setdefault(reason, ascii_lowercase[letter] * (laps + 1))
 
     def missing(self, reason: str) -> Cell:
+        """A dash with its footnote."""
         return Cell(DASH, mark=self.mark(reason))
 
-    def decimals(self, values: Iterable[float | None], points: bool = False) -> int:
-        """For numbers that stand above one another."""
+    def shared_decimals(self, values: Iterable[float | None], points: bool = False) -> int:
+        """The decimals of numbers that are read together."""
         if not self.style.adapt_digits:
             return self.style.digits
-        return digits.column_decimals(
-            (value for value in values if value is not None), self.style.digits, points
-        )
-
-    def number(self, value: float, decimals: int | None = None, bounded: bool = False) -> Cell:
-        """`bounded` numbers cannot exceed 1, and some styles drop their leading zero."""
-        if decimals is None:
-            decimals = self.own_decimals(value, None, self.decimals([value]))
-        text = digits.fixed(value, decimals, self.style.thousands)
-        return Cell(self._led(text) if bounded else text, value=value, aligned=True)
-
-    def count(self, value: float) -> Cell:
-        return Cell(digits.count(value, self.style.thousands), value=value)
-
-    def p_value(self, p: float) -> Cell:
-        return Cell(self._led(digits.p_value(p, max(3, self.style.digits))), value=p, aligned=True)
-
-    def interval(self, low: float, high: float, decimals: int) -> Cell:
-        return Cell(f"[{self.number(low, decimals).text}, {self.number(high, decimals).text}]")
+        known = (value for value in values if value is not None)
+        return digits.column_decimals(known, self.style.digits, points)
 
     def own_decimals(self, value: float, se: float | None, least: int) -> int:
+        """At least so many, and more if a small number needs them."""
         return digits.pair_decimals(value, se, least) if self.style.adapt_digits else least
 
-    def estimate(self, found: Estimate, least: int, starred: bool = True) -> Pair:
-        if found.estimate is None:
-            return self.missing(found.reason or "This cannot be estimated."), Cell()
-        value = denoised(found)
-        decimals = self.own_decimals(value, found.se, least)
-        tested = starred and found.subject.term not in _UNTESTED and found.p is not None
-        self.has_stars |= tested
-        stars = digits.stars(found.p, self.style.stars) if tested else ""
-        number, below = (
-            replace(self.number(value, decimals), stars=stars, source=found),
-            self._below(found, decimals),
-        )
-        self.has_uncertainty |= bool(below.text)
-        if found.reason and not below.text:
-            return number, self.missing(found.reason)
-        return number, below
+    def number(self, value: float, decimals: int) -> Cell:
+        """One number, set on its decimal point."""
+        shown = round(value, decimals) if self.exact else value
+        return Cell(digits.fixed(shown, decimals, self.style.thousands), value=value, aligned=True)
 
-    def test(self, statistic: float, p: float | None) -> Pair:
-        self.has_tests |= p is not None
-        return self.number(statistic, 2), Cell() if p is None else enclosed(self.p_value(p), "[]")
+    def count(self, value: float) -> Cell:
+        """A whole number."""
+        return Cell(digits.count(value, self.style.thousands), value=value)
 
-    def _below(self, found: Estimate, decimals: int) -> Cell:
-        match self.style.uncertainty:
-            case "se" if found.se is not None:
-                return enclosed(self.number(found.se, decimals), "()")
-            case "t" if found.statistic is not None:
-                return enclosed(self.number(round(found.statistic, 9), 2), "()")
-            case "p" if found.p is not None:
-                return enclosed(self.p_value(found.p), "[]")
-            case "ci" if found.low is not None and found.high is not None:
-                return self.interval(found.low, found.high, decimals)
-        return Cell()
+    def p_value(self, p: float, decimals: int | None = None) -> Cell:
+        """A p-value, which never prints as zero."""
+        text = digits.p_value(p, decimals or max(3, self.style.digits))
+        return Cell(self._led(text), value=p, aligned=True)
+
+    def measure(self, number: Number, decimals: int | None = None) -> Cell:
+        """A count, a measure of fit, or a test statistic."""
+        term, value = number.record.subject.term, number.scaled.estimate or 0.0
+        label = measures_of(number.kind, [number.fit.column]).get(term)
+        if label and label.count:
+            return self.count(number.record.estimate or 0.0)
+        if _is_test(number.record):
+            return self.number(_without_noise(value), _given(decimals, 2))
+        if term in BOUNDED and not number.points:
+            cell = self.number(_without_noise(value), _given(decimals, self.style.digits))
+            return replace(cell, text=self._led(cell.text))
+        if term in LIKELIHOODS:  # aligned, these would push the column's estimates aside
+            return replace(self.number(value, _given(decimals, 1)), aligned=False)
+        adapted = self.own_decimals(value, None, self.shared_decimals([value], number.points))
+        return self.number(value, _given(decimals, adapted))
+
+    def cells(self, number: Number, look: Look, least: int) -> list[Cell]:
+        """A number's cell and those under it. `least` are the decimals of its neighbours."""
+        record = number.scaled
+        if record.estimate is None:
+            return [self.missing(record.reason or "This cannot be estimated.")]
+        if look.digits is None:
+            decimals = self.own_decimals(denoised(record), record.se, least)
+        else:
+            decimals = look.digits
+        lines = look.lines
+        if lines is None:
+            lines = () if look.cell else (self.style.uncertainty,)
+
+        cell = self._template(number, look, decimals)
+        below = [self._line(number, line, look, decimals) for line in lines]
+        is_bare = not any(each.text for each in below)
+        if record.reason and is_bare and below and lines != ("test",):
+            below[0] = self.missing(record.reason)
+        if cell.text and look.fields[0] == "estimate":
+            cell = replace(cell, source=number.record, spec=number.fit.source.spec.name)
+        return [cell, *below]
+
+    def _template(self, number: Number, look: Look, decimals: int) -> Cell:
+        pieces = cell_pieces(look.cell or "{estimate}")
+        parts = [self._field(number, field, look, decimals) for field in look.fields]
+        if parts[0] is None:
+            return Cell()
+        if len(pieces) == 1 and not pieces[0][0]:
+            return parts[0]
+
+        before, stars, text, mark = "", "", "", ""
+        filled = iter(parts)
+        for literal, field in pieces:
+            text += literal
+            if not field:
+                continue
+            part = next(filled) or self.missing("This is not computed for such a number.")
+            # A heading or a label names a cell's first field, and a summary's note all of them.
+            if (
+                (before or text != literal)
+                and number.kind != "classification"
+                and not _is_described(number)
+            ):
+                self._explain(field, _open_brackets(before + text))
+            text += part.whole if stars else part.text + part.after
+            mark = mark or part.mark
+            if part.stars and not stars:
+                before, stars, text = text, part.stars, ""
+        if stars:
+            return Cell(before, stars, mark, after=text)
+        return Cell(text, mark=mark)
+
+    def _line(self, number: Number, line: str, look: Look, decimals: int) -> Cell:
+        """One line under an estimate: `se`, `wild.p`, or the p-value of a test statistic."""
+        quantity, dot, field = line.rpartition(".")
+        if field == "test" and not _is_test(number.record):
+            return Cell()
+        if field == "ci":
+            low = self._field(number, f"{quantity}{dot}low", look, decimals)
+            high = self._field(number, f"{quantity}{dot}high", look, decimals)
+            if not (low and high) or low.value is None:
+                return low if low and quantity else Cell()
+            self._explain(line, "[]")
+            return Cell(f"[{low.text}, {high.text}]")
+
+        name = "p" if field == "test" else line
+        cell = self._field(number, name, replace(look, cell=None), decimals)
+        if cell is None or cell.value is None:
+            return cell or Cell()
+        brackets = self._brackets_for(line)
+        self._explain(line, brackets)
+        return replace(cell, text=brackets[0] + cell.text + brackets[1])
+
+    def _brackets_for(self, line: str) -> str:
+        """Each kind of line keeps brackets of its own throughout the table."""
+        if self.brackets.get(line):
+            return self.brackets[line]
+        usual = "()" if line.endswith(("se", "t")) and line != "test" else "[]"
+        if line == "test":
+            return usual
+        taken = set()
+        for other, brackets in self.brackets.items():
+            if not other.endswith(("ci", "low", "high", "test")):
+                taken.add(brackets)
+        return next((each for each in (usual, *_BRACKETS) if each not in taken), usual)
+
+    def _explain(self, field: str, brackets: str) -> None:
+        if field.rpartition(".")[2] in _EXPLAINED:
+            self.brackets[field] = self.brackets.get(field) or brackets
+
+    def _field(self, number: Number, field: str, look: Look, decimals: int) -> Cell | None:
+        """One field of a number. None if it has no such field, and a dash if that is withheld."""
+        quantity, _, field = field.rpartition(".")
+        if quantity:
+            other = number.beside(quantity)
+            return self._field(other, field, look, decimals) if other else None
+        if _is_described(number):
+            return self._descriptive(number, field, look, decimals)
+
+        record = number.scaled
+        value = getattr(record, "statistic" if field == "t" else field)
+        if value is None:
+            return self.missing(record.reason) if record.reason else None
+        if field in _EXPLAINED and number.kind != "classification":
+            self.inferred[number.fit] = None
+            self.has_tested_ratios |= number.is_ratio and field in ("t", "p")
+        match field:
+            case "estimate":
+                return self._estimate(number, look, decimals)
+            case "p":
+                is_alone = look.fields == ["p"] and look.own_digits
+                return self.p_value(value, look.digits if is_alone else None)
+            case "t":
+                return self.number(round(value, 9), 2)
+            case "df":
+                return self.count(value)
+            case "baseline" | "at_mean":
+                points = field == "baseline" and number.points
+                value *= 100 if points else 1
+                least = self.own_decimals(value, None, self.shared_decimals([value], points))
+                return self.number(value, _given(look.digits, least))
+        return self.number(value, decimals)
+
+    def _estimate(self, number: Number, look: Look, decimals: int) -> Cell:
+        record = number.scaled
+        if record.subject.contrast.name in ("n", "clusters"):
+            return self.count(record.estimate or 0)
+        if number.kind in MEASURES and (number.kind != "outcome_mean" or record.se is None):
+            return self.measure(number, look.digits if look.own_digits else None)
+        cell = self.number(denoised(record), decimals)
+        is_level = number.kind in ("predictions", "outcome_mean") and not record.subject.compare
+        if is_level or record.p is None or record.subject.term in _UNTESTED or not self.style.stars:
+            return cell
+        self.has_stars = True
+        self.has_tested_ratios |= number.is_ratio
+        self.inferred[number.fit] = None
+        return replace(cell, stars=digits.stars(record.p, self.style.stars))
+
+    def _descriptive(self, mean: Number, field: str, look: Look, decimals: int) -> Cell | None:
+        """One of a summary's statistics, found from the mean of the same variable and group."""
+        if field in ("n_percent", "percent"):
+            count = mean.statistic("count")
+            if count is None:
+                return None
+            percent = self.number(100 * (mean.record.estimate or 0), _given(look.digits, 1))
+            if field == "percent":
+                return percent
+            return Cell(f"{self.count(count.record.estimate or 0).text} ({percent.text})")
+        number = mean.statistic(field)
+        if number is None:
+            return None
+        if number.record.estimate is None:
+            return self.missing(number.record.reason)
+        if field in ("n", "count"):
+            return self.count(number.record.estimate)
+        value = number.scaled.estimate or 0.0
+        is_whole = value == round(value) and field in ("min", "max")
+        if is_whole and not look.own_digits:
+            return self.number(value, 0)
+        if look.digits is None:
+            decimals = self.own_decimals(value, None, decimals)
+        return self.number(value, decimals)
 
     def _led(self, text: str) -> str:
         return text if self.style.leading_zero else digits.without_leading_zero(text)
 
 
-def denoised(found: Estimate) -> float:
-    """An estimate a billionth of its error is the rounding noise of an exact zero, as in a balanced cell."""
-    value = found.estimate or 0.0
-    return 0.0 if abs(value) < 1e-9 * (found.se or 0.0) else value
+def _given(decimals: int | None, otherwise: int) -> int:
+    return otherwise if decimals is None else decimals
 
 
-def enclosed(cell: Cell, brackets: str) -> Cell:
-    return replace(cell, text=brackets[0] + cell.text + brackets[1])
+def _is_described(number: Number) -> bool:
+    """Whether it is a summary's mean, by which the variable's other statistics are found."""
+    return number.record.subject.contrast.name == "mean"
 
 
-def multiplied(found: Estimate, factor: float) -> Estimate:
-    return _mapped(found, lambda value: value * factor, factor) if factor != 1 else found
+def _is_test(record: Estimate) -> bool:
+    """Only a test statistic has degrees of freedom and no error of its own."""
+    return record.subject.contrast.kind == "test" or (record.df is not None and record.se is None)
 
 
-def raised(found: Estimate, power: float) -> Estimate:
-    """The odds ratio for a change of `power` units, with its error by the delta method."""
-    if power == 1 or not found.estimate:
-        return found
-    try:
-        return _mapped(found, lambda value: value**power, power * found.estimate ** (power - 1))
-    except OverflowError:
-        return replace(
-            found, estimate=None, reason="The odds ratio for so large a change overflows."
-        )
+def _without_noise(value: float) -> float:
+    """A measure of fit or a test statistic that would need a power of ten is as good as zero."""
+    return 0.0 if abs(value) < 1e-5 else value
 
 
-def _mapped(found: Estimate, increasing: Callable[[float], float], slope: float) -> Estimate:
-    estimate, low, high = (
-        value and increasing(value) for value in (found.estimate, found.low, found.high)
-    )
-    return replace(found, estimate=estimate, se=found.se and found.se * slope, low=low, high=high)
+def _open_brackets(text: str) -> str:
+    """The brackets that are open at the end of a text."""
+    for pair in _BRACKETS:
+        if text.count(pair[0]) > text.count(pair[1]):
+            return pair
+    return ""

@@ -1,166 +1,157 @@
-"""Which columns a table shows, and their headings."""
+"""Which fits a panel shows, and what tells them apart."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby, permutations
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import permutations
 
 from regbook.errors import Faults, did_you_mean, refusal
-from regbook.presentation.labels import heading
-from regbook.presentation.tables.cells import Cells
-from regbook.presentation.tables.request import Request, Shown, Source
-from regbook.presentation.tables.table import Heading
+from regbook.presentation.labels import capital, heading
+from regbook.presentation.tables.conditions import condition
+from regbook.presentation.tables.request import PanelRequest, Request
+from regbook.presentation.tables.sources import Fitted
 from regbook.results.records import Column
 from regbook.spec.selection import applies
+from regbook.spec.tables import Combined
 
 
-def spec_named(reference: str) -> str:
-    """`wages` in `wages/full.probit`; empty for a column of the table's own spec."""
-    return reference.rpartition("/")[0]
+@dataclass(frozen=True)
+class Choice:
+    """One fit that a panel shows, or several that share a column."""
+
+    fits: tuple[Fitted, ...]
+    label: str | None = None  # in place of the model's
+
+    def facet(self, name: str) -> Hashable:
+        """What identifies its outcome, model, sample, estimator or spec."""
+        if name == "model" and self.label is not None:
+            return self.label
+        return tuple(dict.fromkeys(_facet(fit, name) for fit in self.fits))
+
+    def heading(self, name: str, request: Request) -> str:
+        """A facet as it heads a column. It is empty where its fits disagree."""
+        if name == "model" and self.label is not None:
+            return self.label.strip()
+        texts = {facet_heading(fit, name, request) for fit in self.fits}
+        return texts.pop() if len(texts) == 1 else ""
+
+    def row_label(self, name: str, request: Request) -> str:
+        """A facet as it names a row, which cannot do without a name."""
+        fit = self.fits[0]
+        label = self.heading(name, request)
+        if name == "sample" and not label:
+            if not fit.model.filters:
+                return "All"
+            return capital(condition(fit.model.filters[0], fit.labels)) or self.row_label(
+                "model", request
+            )
+        if name == "model" and self.label is None:
+            label = label or heading(fit.model.entry)
+            if fit.column.varied_from:
+                controls = ", ".join(map(heading, fit.column.control_sets)) or "no controls"
+                return f"{label}: {controls}"
+        return label
 
 
-def named_columns(request: Request) -> list[Shown]:
-    entry = request.entry
-    named = (
-        _referenced(request, entry.columns)
-        if entry.columns
-        else every_column(request, request.source)
-    )
-    return [shown for shown in named if applies(entry, shown.model, shown.column.key.estimator)]
+def _facet(fit: Fitted, name: str) -> Hashable:
+    if name == "spec":
+        return fit.source.spec.name
+    if name == "model":
+        return fit.source.spec.name, fit.column.key.model
+    return getattr(fit.column.key, name)
 
 
-def choose_columns(request: Request) -> list[Shown]:
-    entry, chosen = request.entry, named_columns(request)
-    if not entry.columns:
-        chosen = [
-            shown for shown in chosen if any(_has(shown, panel.quantity) for panel in entry.panels)
-        ]
-    if not entry.columns and entry.models is None:
-        chosen = [shown for shown in chosen if not shown.column.varied_from]
+def facet_heading(fit: Fitted, name: str, request: Request) -> str:
+    """A fit's outcome, model, sample, estimator or spec in words. A model's bare name is none."""
+    match name:
+        case "spec":
+            return fit.source.spec.title or heading(fit.source.spec.name)
+        case "outcome":
+            return fit.labels.outcome(fit.column)
+        case "model":
+            return (fit.model.label or "").strip()
+        case "sample":
+            return heading(fit.column.key.sample)
+    return fit.labels.estimator(fit.column, request.style.abbreviate)
+
+
+def fits_of(choices: Iterable[Choice]) -> list[Fitted]:
+    """The fits of all these columns, each once."""
+    return list(dict.fromkeys(fit for choice in choices for fit in choice.fits))
+
+
+def choose(panel: PanelRequest, quantities: Sequence[str] | None = None) -> list[Choice]:
+    """The panel's `columns`, or else those of its `models` that have one of these quantities."""
+    keys, request = panel.keys, panel.table
+    if keys.columns:
+        return _named(panel, keys.columns)
+    chosen = []
+    for fit in request.fits[request.source]:
+        if not applies(keys, fit.model, fit.column.key.estimator):
+            continue
+        if fit.column.varied_from and keys.models is None:
+            continue
+        if quantities is None or any(map(fit.belongs_with, quantities)):
+            chosen.append(Choice((fit,)))
     return chosen
 
 
-def _has(shown: Shown, quantity: str) -> bool:
-    """A column without numbers still belongs in the tables that asked for it."""
-    if not shown.column.failure:
-        return bool(shown.estimates(quantity))
-    asked = shown.source.spec.quantities.get(quantity)
-    return (
-        applies(asked, shown.model, shown.column.key.estimator)
-        if asked
-        else quantity in ("coefficients", "fit")
-    )
-
-
-def every_column(request: Request, source: Source) -> list[Shown]:
-    labels = request.labels_for(source)
-    return [Shown(source, column, labels) for column in source.results.columns]
-
-
-def _referenced(request: Request, references: Sequence[str]) -> list[Shown]:
-    sources = {**request.others, "": request.source, request.source.spec.name: request.source}
+def _named(panel: PanelRequest, columns: Sequence[Combined]) -> list[Choice]:
     faults = Faults()
     chosen = []
-    for index, reference in enumerate(references):
-        with faults.gathering(request.place("columns", index)):
-            if (spec := spec_named(reference)) not in sources:
-                raise refusal(
-                    f"There is no spec '{spec}'.", did_you_mean(spec, filter(None, sources))
-                )
-            chosen += _matching(reference, every_column(request, sources[spec]))
+    for index, column in enumerate(columns):
+        with faults.gathering(panel.place("columns", index)):
+            members = [_referenced(panel, reference) for reference in column.models]
+            chosen += _combined(members, column.label)
     faults.raise_any()
     return chosen
 
 
-def _matching(reference: str, candidates: Sequence[Shown]) -> list[Shown]:
+def _combined(members: Sequence[Sequence[Fitted]], label: str | None) -> list[Choice]:
+    """One column for each outcome, sample and estimator, where any member has several."""
+    if len(members) == 1:
+        return [Choice((fit,), label) for fit in members[0]]
+    varying = []
+    for facet in ("outcome", "sample", "estimator"):
+        if any(len({_facet(fit, facet) for fit in fits}) > 1 for fits in members):
+            varying.append(facet)
+    columns: dict[Hashable, list[Fitted]] = {}
+    for fits in members:
+        for fit in fits:
+            columns.setdefault(tuple(_facet(fit, facet) for facet in varying), []).append(fit)
+    return [Choice(tuple(dict.fromkeys(fits)), label or "") for fits in columns.values()]
+
+
+def _referenced(panel: PanelRequest, reference: str) -> list[Fitted]:
+    """The fits that a reference such as `full.probit` or `wages/full` names."""
+    request = panel.table
     spec, slash, name = reference.rpartition("/")
-    if found := [shown for shown in candidates if name in _names(shown.column)]:
-        return found
-    known = (spec + slash + other for shown in candidates for other in _usual_names(shown.column))
-    raise refusal(f"No column is named '{reference}'.", did_you_mean(reference, known))
+    sources = {**request.others, "": request.source, request.source.spec.name: request.source}
+    if spec not in sources:
+        raise refusal(f"There is no spec '{spec}'.", did_you_mean(spec, filter(None, sources)))
+    candidates = request.fits[sources[spec]]
+    named = [fit for fit in candidates if _is_named(fit.column, name)]
+    if not named:
+        known = [spec + slash + each for fit in candidates for each in _usual_names(fit.column)]
+        raise refusal(f"No column is named '{reference}'.", did_you_mean(reference, known))
+    # A table's `estimators` narrow its panels' columns, unless those name another outright.
+    kept = [fit for fit in named if applies(panel.keys, fit.model, fit.column.key.estimator)]
+    return kept if kept or panel.has_own("estimators") else named
 
 
-def _names(column: Column) -> set[str]:
-    """The model, then any of the outcome, the sample and the estimator, in any order."""
+def _is_named(column: Column, name: str) -> bool:
+    """A name is the model, then any of the outcome, the sample and the estimator, in any order."""
     key = column.key
-    details = list(filter(None, (key.outcome, key.sample, key.estimator)))
-    return {
-        ".".join((model, *chosen))
-        for model in (key.model, column.varied_from or key.model)
-        for size in range(len(details) + 1)
-        for chosen in permutations(details, size)
-    }
+    details = [detail for detail in (key.outcome, key.sample, key.estimator) if detail]
+    for model in (key.model, column.varied_from or key.model):
+        for size in range(len(details) + 1 if name.startswith(model) else 0):
+            if any(name == ".".join((model, *each)) for each in permutations(details, size)):
+                return True
+    return False
 
 
 def _usual_names(column: Column) -> list[str]:
     key = column.key
-    middles = ((), (key.sample,), (key.outcome,), (key.outcome, key.sample))
-    return [
-        key.model,
-        *(".".join(filter(None, (key.model, *middle, key.estimator))) for middle in middles),
-    ]
-
-
-def headers(
-    request: Request, columns: Sequence[Shown], cells: Cells
-) -> tuple[tuple[Heading, ...], ...]:
-    """Spanning headings, the broadest on top, over the columns' numbers."""
-    levels = sorted(_levels(request, columns), key=lambda texts: len(list(groupby(texts))))
-    lines = []
-    for depth in range(len(levels)):
-        lowest = depth == len(levels) - 1
-        groups = [
-            (path[-1], len(list(run)))
-            for path, run in groupby(zip(*levels[: depth + 1], strict=True))
-        ]
-        lines.append(
-            tuple(
-                Heading(text, span, ruled=bool(text) and (span > 1 or not lowest))
-                for text, span in groups
-            )
-        )
-    marks = [
-        cells.mark(shown.column.failure and f"No estimates. {shown.column.failure}")
-        for shown in columns
-    ]
-    if len(columns) > 1 or any(marks):
-        lines.append(
-            tuple(Heading(f"({number})", mark=mark) for number, mark in enumerate(marks, 1))
-        )
-    return tuple(lines)
-
-
-def _levels(request: Request, columns: Sequence[Shown]) -> list[list[str]]:
-    def varies(detail: Callable[[Shown], object]) -> bool:
-        return len(set(map(detail, columns))) > 1
-
-    specs = [shown.source.spec.title or heading(shown.source.spec.name) for shown in columns]
-    models = [shown.model.label or heading(shown.model.entry) for shown in columns]
-    samples = [heading(shown.column.key.sample) for shown in columns]
-    levels = [
-        specs if varies(lambda shown: shown.source) else [],
-        [shown.labels.outcome(shown.column) for shown in columns],
-        models
-        if varies(lambda shown: shown.model.entry) or any(shown.model.label for shown in columns)
-        else [],
-        samples if any(samples) else [],
-        [shown.labels.estimator(shown.column, request.style.abbreviate) for shown in columns],
-    ]
-    return [texts for texts in levels if texts]
-
-
-def numbered(numbers: Iterable[int]) -> str:
-    """`column (4)`, `columns (1)–(3) and (5)`."""
-    runs = [
-        [n for _, n in run]
-        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    ]
-    parts = [
-        part
-        for run in runs
-        for part in ([f"({run[0]})–({run[-1]})"] if len(run) > 2 else [f"({n})" for n in run])
-    ]
-    return f"column{'s' * (sum(map(len, runs)) > 1)} {joined(parts)}"
-
-
-def joined(parts: Iterable[str]) -> str:
-    *first, last = list(parts) or [""]
-    return f"{', '.join(first)} and {last}" if first else last
+    names = [key.model]
+    for middle in ((), (key.sample,), (key.outcome,), (key.outcome, key.sample)):
+        names.append(".".join(filter(None, (key.model, *middle, key.estimator))))
+    return names

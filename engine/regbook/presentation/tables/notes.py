@@ -1,194 +1,154 @@
-"""The note under a table: what was fitted, on which rows, and by which rule its errors were found."""
+"""The note under a table, beginning with what its numbers are.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+It is prose that a journal would print. It holds no code, names no hidden control, and leaves out
+what the title, a heading or a label already says.
+"""
 
-from regbook.presentation.labels import Labels
-from regbook.presentation.style import Style
-from regbook.presentation.tables import wording
-from regbook.presentation.tables.columns import joined, numbered
-from regbook.presentation.tables.request import Shown
-from regbook.results.records import ErrorRule, Note
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-_KINDS = {
-    "robust": "robust",
-    "classical": "classical",
-    "hc2": "robust (HC2)",
-    "hc3": "robust (HC3)",
-}
-BELOW = {
-    "se": "Standard errors are in parentheses",
-    "ci": "95% confidence intervals are in brackets",
-    "t": "t or z statistics are in parentheses",
-    "p": "p-values are in brackets",
-}
+from regbook.presentation.labels import capital, heading, joined, lowered
+from regbook.presentation.tables import fit_notes, summary_notes, wording
+from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.context import Context
+from regbook.presentation.tables.foot import says_units
+from regbook.presentation.tables.places import quoted
+from regbook.presentation.tables.sources import MEASURES, RATIOS, Fitted
+from regbook.presentation.tables.statistics import Named
+from regbook.presentation.tables.uncertainty import uncertainty_notes
+from regbook.presentation.tables.units import points_word
 
 
-def by_text(
-    columns: Sequence[Shown], describe: Callable[[Shown], Iterable[str]]
-) -> dict[str, list[int]]:
-    """Each distinct text, with the numbers of the columns that it is true of."""
-    found: dict[str, list[int]] = {}
-    for number, shown in enumerate(columns, 1):
-        for text in dict.fromkeys(describe(shown)):
-            found.setdefault(text, []).append(number)
-    found.pop("", None)
-    return found
+def write_notes(table: Context, printer: Printer) -> list[str]:
+    """The sentences of a table's default note, in order."""
+    uncertainty = list(uncertainty_notes(table.layouts, table.places, printer))
+    if table.layouts[0].panel.kind == "summary":
+        return [*summary_notes.sentences(table), *uncertainty]
+    numbers = [*_panels(table), *_entries(table), *_meanings(table)]
+    if printer.has_tested_ratios:
+        numbers.append("Ratios are tested against 1.")
+    unheaded = _unheaded(table, " ".join(numbers))
+    return [*unheaded, *numbers, *fit_notes.sentences(table), *uncertainty]
 
 
-def sentences(
-    columns: Sequence[Shown], describe: Callable[[Shown], Iterable[str]], among: int | None = None
-) -> Iterator[str]:
-    """Each sentence once, led by its columns unless it holds for all `among` that have numbers."""
-    among = among or sum(not shown.column.failure for shown in columns)
-    for text, numbers in by_text(
-        columns, lambda shown: () if shown.column.failure else describe(shown)
-    ).items():
-        yield text if len(numbers) >= among else f"{numbered(numbers).capitalize()}: {text}"
+def _unheaded(table: Context, said: str) -> Iterator[str]:
+    """The estimator and the outcome, where neither a heading nor another sentence gives them."""
+    abbreviate = table.layouts[0].panel.table.style.abbreviate
+
+    def estimator(fit: Fitted) -> str:
+        return fit.labels.estimator(fit.column, abbreviate)
+
+    def outcome(fit: Fitted) -> str:
+        return fit.labels.outcome(fit.column)
+
+    fits = table.places.estimated
+    if not table.goes_down("estimator") and not all(map(table.says, set(map(estimator, fits)))):
+        yield table.places.phrases(lambda fit: f"{estimator(fit)} estimates") + "."
+    is_told = (table.says(text) or text in said for text in set(map(outcome, fits)))
+    if not table.goes_down("outcome") and not all(is_told):
+        yield f"The outcome is {table.places.phrases(outcome)}."
 
 
-def phrases(
-    columns: Sequence[Shown], describe: Callable[[Shown], str], placed: bool = False
-) -> str:
-    """`robust`, or `robust in column (1), and classical in columns (2) and (3)`. `placed` says where in any case."""
-    found = by_text(columns, lambda shown: [describe(shown)])
-    if len(found) == 1 and not placed:
-        return next(iter(found))
-    *first, last = (
-        (f"{text} {_where(columns, numbers)}" for text, numbers in found.items())
-        if found
-        else ("",)
-    )
-    return f"{'; '.join(first)}{';' if len(first) > 1 else ','} and {last}" if first else last
+def _panels(table: Context) -> Iterator[str]:
+    """What each panel shows, where its title does not say."""
+    claims: dict[str, list[str]] = {}
+    gaps = []
+    for layout, own, name in zip(table.layouts, table.panel_titles, table.panel_names, strict=True):
+        if layout.entries:
+            continue
+        quantity, kind = layout.panel.quantity, layout.panel.kind
+        titles = f"{table.title} {own}"
+        what = _description(table, layout.fits, quantity)
+        if layout.quantities[quantity] and not says_units(titles):
+            estimates = (each for fit in layout.fits for each in fit.estimates(quantity))
+            claims.setdefault(f"{what}, in {points_word(estimates, kind)}", []).append(name)
+        elif what.casefold() not in titles.casefold() and kind not in (*MEASURES, "combination"):
+            is_obvious = table.body_quantities == ["coefficients"]
+            claims.setdefault("" if is_obvious else what, []).append(name)
+
+        having = [fit for fit in layout.fits if fit.belongs_with(quantity)]
+        if lacking := [fit for fit in layout.fits if fit not in having]:
+            where = table.places.where(lacking, layout.fits)
+            gaps.append(f"{capital(name)} has no numbers {where}".strip() + ".")
+    claims.pop("", None)
+    for claim, names in claims.items():
+        if len(names) == len(table.layouts):
+            yield f"The table shows {claim}."
+        else:
+            yield f"{capital(joined(names))} {'shows' if len(names) == 1 else 'show'} {claim}."
+    yield from gaps
 
 
-def _where(columns: Sequence[Shown], numbers: Sequence[int]) -> str:
-    """By estimator where that is exact and shorter than the columns' numbers."""
-    titles = dict.fromkeys(columns[number - 1].column.title for number in numbers)
-    exact = len(numbers) == sum(shown.column.title in titles for shown in columns)
-    return (
-        f"for {joined(titles)}"
-        if exact and len(titles) < len(numbers)
-        else f"in {numbered(numbers)}"
-    )
+def _description(table: Context, fits: Sequence[Fitted], quantity: str) -> str:
+    """`average marginal effects on Pr(Denied)`, with each fit's scale where they differ."""
+    what = wording.description(fits, quantity)
+    if quantity not in fits[0].source.checks:  # those begin with an estimator's name
+        what = lowered(what)
+    scales = {fit: wording.scales(fit, quantity) for fit in fits}
+    outcomes = {fit.column.key.outcome for fit in fits}
+    if len(set(scales.values()) - {""}) <= len(outcomes):
+        return what
+
+    def scale(fit: Fitted) -> str:
+        return f"{wording.noun(fit, quantity)[1]} {scales[fit]}" if scales.get(fit) else ""
+
+    return f"{what}: {table.places.phrases(scale)}"
 
 
-def outcomes(columns: Sequence[Shown]) -> Iterator[str]:
-    """What the headings do not say about the outcomes: their limits, and what selects their rows."""
-    if limits := phrases(columns, _limited, placed=not all(map(_limited, columns))):
-        yield f"The outcome is {limits}."
-    if events := phrases(columns, _selected):
-        yield f"The selection equation’s outcome is {events}."
+def _entries(table: Context) -> Iterator[str]:
+    """What the entries of `across` and `statistics` are, and their units."""
+    claims: dict[tuple[str, str, str], dict[str, None]] = {}
+    for named in table.entries:
+        slot = named.slot
+        kind = table.layouts[0].panel.table.kind(slot.quantity)
+        units = _units(table, named)
+        is_news = named.is_labelled or not slot.label.startswith("Odds ratio")
+        if kind in ("effects", "predictions", *RATIOS) and slot.shows_estimates and is_news:
+            what = _description(table, table.places.fits, slot.quantity)
+            if what.casefold() in table.title.casefold() and len(table.body_quantities) == 1:
+                continue
+            claim = "gives", "give", f"{what}, {units}" if units else what
+        elif units:
+            claim = "is", "are", units
+        elif named.test:
+            claim = "gives", "give", f"the {named.test} statistic"
+        else:
+            continue
+        claims.setdefault(claim, {})[slot.label] = None
+    for (singular, plural, rest), labels in claims.items():
+        yield f"{joined(map(quoted, labels))} {singular if len(labels) == 1 else plural} {rest}."
 
 
-def _limited(shown: Shown) -> str:
-    column = shown.column
-    sides = (("below", column.lower), ("above", column.upper))
-    limits = joined(f"{side} at {shown.labels.variable(limit)}" for side, limit in sides if limit)
-    verb = {"tobit": "censored", "truncated": "truncated"}.get(column.key.estimator)
-    return f"{verb} {limits}" if verb and limits else ""
-
-
-def _selected(shown: Shown) -> str:
-    if not any(term.equation for term in shown.column.terms):
+def _units(table: Context, named: Named) -> str:
+    """`in percent`, unless a label says so. A title speaks for columns, but not for the foot."""
+    is_column = any(named in layout.entries for layout in table.layouts)
+    titles = " ".join((table.title, *table.panel_titles)) if is_column else ""
+    if not named.units or says_units(f"{named.slot.label} {titles}"):
         return ""
-    selection = shown.model.selection
-    if selection and selection.outcome:
-        return shown.labels.term(selection.outcome, " = ")
-    return wording.inside(shown.column, shown.labels)
+    having = [fit for fit in table.places.estimated if fit.estimates(named.slot.quantity)]
+    where = table.places.where(named.slot.in_points, having) if named.is_mixed else ""
+    return f"in {named.units} {where}".strip()
 
 
-def samples(columns: Sequence[Shown]) -> Iterator[str]:
-    def restriction(shown: Shown, filters: Iterable[str | None]) -> list[str]:
-        conditions = [wording.condition(text, shown.labels) for text in filters if text]
-        enclosed = (
-            f"({text})" if " or " in text and len(conditions) > 1 else text for text in conditions
-        )
-        return [f"The sample is restricted to {' and '.join(enclosed)}."] if conditions else []
-
-    def weights(shown: Shown) -> Iterator[str]:
-        if shown.column.weights:
-            yield f"Weighted by {shown.labels.variable(shown.column.weights)} ({shown.column.weight_kind} weights)."
-
-    yield from sentences(
-        columns, lambda s: restriction(s, (s.source.spec.data.where, *s.model.filters))
-    )
-    yield from sentences(columns, weights)
-
-
-def errors(columns: Sequence[Shown], style: Style, starred: bool) -> Iterator[str]:
-    if style.uncertainty == "se":
-        yield error_rules(columns, "Standard errors, in parentheses,")
-    else:
-        yield from (f"{BELOW[style.uncertainty]}.", error_rules(columns))
-    if (starred and style.stars) or style.uncertainty != "se":
-        yield _distributions(columns)
+def _meanings(table: Context) -> Iterator[str]:
+    """What a reader must know of each quantity beyond its name."""
+    labels = table.layouts[0].panel.table.labels
+    terms = {term.name for term in table.shown}
+    for quantity in table.quantities:
+        entries = [named for named in table.entries if named.slot.quantity == quantity]
+        is_labelled = labels.quantity(quantity) != heading(quantity)
+        is_labelled |= any(named.is_labelled for named in entries)
+        name = quoted(entries[0].slot.label) if entries else _panel_name(table, quantity)
+        having = [fit for fit in table.places.estimated if fit.estimates(quantity)]
+        meaning = partial(wording.meaning, quantity=quantity, name=name, is_labelled=is_labelled)
+        yield from table.places.sentences(meaning, having)
+        for fit in having:
+            is_in_body = quantity in table.body_quantities
+            yield from wording.reading(
+                fit, quantity, terms if is_in_body else fit.by_term(quantity)
+            )
 
 
-def error_rules(columns: Sequence[Shown], subject: str = "Standard errors") -> str:
-    """Stata's corrections are claimed only of the columns that have them."""
-    kinds = {shown.column.errors.kind for shown in columns if shown.column.errors}
-    corrected, stata = {"robust", "cluster"}, "with Stata’s small-sample corrections"
-
-    def describe(shown: Shown) -> str:
-        rule = shown.column.errors
-        if rule and rule.kind == "classical" and shown.column.key.estimator == "heckman_twostep":
-            return "corrected for the first step, as in Heckman (1979),"
-        text = error_rule(rule, shown.labels)
-        return (
-            f"{text} ({stata})" if rule and rule.kind in corrected and kinds - corrected else text
-        )
-
-    rules = phrases(columns, describe).removesuffix(",")
-    return f"{subject} are {rules}{f', {stata}' * (kinds <= corrected)}." if kinds else ""
-
-
-def error_rule(rule: ErrorRule | None, labels: Labels) -> str:
-    if rule is None:
-        return ""
-    clusters = joined(map(labels.variable, rule.clusters))
-    if rule.kind == "bootstrap":
-        failed = f", {rule.failed:,} failed" if rule.failed else ""
-        return f"bootstrapped{f' by {clusters}' * bool(clusters)} ({rule.replicates:,} replicates{failed})"
-    text = f"clustered by {clusters}" if rule.kind == "cluster" else _KINDS[rule.kind]
-    return f"{text} (expected information)" if rule.information == "expected" else text
-
-
-def _distributions(columns: Sequence[Shown]) -> str:
-    found = by_text(
-        columns, lambda s: [("t" if s.column.errors.df else "z") if s.column.errors else ""]
-    )
-    if len(found) < 2:
-        return "".join(f"Tests use {name}." for name in found)
-    return f"Tests use t {_where(columns, found['t'])}, and z elsewhere."
-
-
-def engine_notes(
-    columns: Sequence[Shown], quantities: Sequence[str], footnoted: Collection[str]
-) -> Iterator[str]:
-    """`footnoted` terms have a row, whose footnote says if they were dropped."""
-
-    def describe(shown: Shown) -> Iterator[str]:
-        dropped = {
-            term.name
-            for term in shown.column.terms
-            if term.status in ("collinear", "empty", "absorbed")
-        }
-        told = dropped if dropped.issubset(footnoted) else set()
-        notes = (
-            note
-            for note in (*shown.column.notes, *shown.source.results.notes)
-            if concerns(note, quantities)
-        )
-        return (
-            shown.labels.note(note)
-            for note in notes
-            if not (note.terms and told.issuperset(note.terms))
-        )
-
-    return sentences(columns, describe)
-
-
-def concerns(note: Note, quantities: Iterable[str]) -> bool:
-    return note.in_tables and (
-        not note.quantities or not set(note.quantities).isdisjoint(quantities)
-    )
+def _panel_name(table: Context, quantity: str) -> str:
+    panels = zip(table.layouts, table.panel_names, strict=True)
+    return next((name for layout, name in panels if quantity in layout.quantities), "the table")

@@ -1,201 +1,352 @@
-"""The rows at the foot of a table: controls, fixed effects, fit, tests and other single numbers."""
+"""The entries of `statistics` and `across`, and the rows of fit, tests and classification."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from regbook.errors import Faults, RegbookError, refusal
-from regbook.presentation.labels import capital, heading
-from regbook.presentation.tables.cells import BLANK, Cells, Pair
-from regbook.presentation.tables.estimates import row_of
-from regbook.presentation.tables.measures import (
-    ALWAYS_SHOWN,
-    BOUNDED,
-    CLASSIFICATION,
-    COUNTS,
-    FIT,
-    TESTS,
-)
-from regbook.presentation.tables.request import Request, Shown
-from regbook.presentation.tables.table import Cell, Row
+from regbook.errors import RegbookError, refusal
+from regbook.expressions.parse import parse
+from regbook.expressions.tree import names
+from regbook.presentation.labels import heading
+from regbook.presentation.tables import units
+from regbook.presentation.tables.addresses import Address, split, term_address
+from regbook.presentation.tables.entries import Look
+from regbook.presentation.tables.measures import CONFUSION, measures_of
+from regbook.presentation.tables.pivot import Slot, heading_slot
+from regbook.presentation.tables.request import PanelRequest, Request
+from regbook.presentation.tables.sources import MEASURES, RATIOS, Fitted
+from regbook.presentation.tables.term_rows import Quantity, indented, term_slot, with_headings
+from regbook.presentation.tables.terms import Picker, Term, gather, terms_named
 from regbook.results.records import Estimate
 from regbook.spec.habits import nearest
+from regbook.spec.schema import Effects, OutcomeMean
+from regbook.spec.tables import Row, Statistic
+
+# A measure stands alone, whatever stands under the estimates. Only a test has its p-value below.
+_MEASURE = Look("{estimate}", ("test",))
+_EFFECTS = {"change": "Effect", "elasticity": "Elasticity", "semi_elasticity": "Semi-elasticity"}
 
 
-def presence_rows(request: Request, columns: Sequence[Shown]) -> Iterator[Row]:
-    """Yes or No, for each control set that `rows` does not open, and for each fixed effect."""
+@dataclass(frozen=True)
+class Named:
+    """One number that an entry names."""
 
-    def row(label: str, present: Sequence[bool]) -> Row:
-        return Row(
-            label,
-            tuple(Cell(request.style.present if has else request.style.absent) for has in present),
-        )
+    slot: Slot
+    details: tuple[str, ...] = ()  # what tells it from the entry's other numbers
+    units: str = ""  # `percent` or `percentage points`, if it is rescaled
+    is_mixed: bool = False  # only some of its fits are rescaled
+    test: str = ""  # `F` or `χ²`, where its label does not say
+    is_labelled: bool = False  # by the table
 
-    opened = {row.name for row in request.entry.rows or ()}
-    for name, owner in _owners(columns, "control_sets").items():
-        if name not in opened:
-            yield row(
-                owner.labels.control_set(name), [_has_controls(shown, name) for shown in columns]
-            )
-    for name, owner in _owners(columns, "absorbed").items():
-        label = f"{owner.labels.absorbed(name)} fixed effects"
-        yield row(capital(label), [name in shown.column.absorbed for shown in columns])
+    def is_fit(self, term: str) -> bool:
+        """Whether it is this term of `fit`."""
+        return (self.slot.quantity, self.slot.addresses) == ("fit", (term_address(term),))
 
 
-def _owners(columns: Sequence[Shown], attribute: str) -> dict[str, Shown]:
-    owners: dict[str, Shown] = {}
-    for shown in columns:
-        for name in getattr(shown.column, attribute):
-            owners.setdefault(name, shown)
-    return owners
+def parse_name(name: str, panel: PanelRequest, fits: Sequence[Fitted]) -> tuple[str, str]:
+    """The quantity that an entry names, and the term if it names one.
+
+    A name that is neither a quantity nor a term of `fit` is a term of the panel's quantity.
+    """
+    request = panel.table
+    if request.owner(name):
+        return name, ""
+    if name in fit_terms(fits):
+        return "fit", name
+    for at, character in enumerate(name):
+        if character == "." and request.owner(name[:at]):
+            return name[:at], name[at + 1 :]
+    return panel.quantity, name
 
 
-def _has_controls(shown: Shown, name: str) -> bool:
-    """Also where the model lists the set's terms one by one."""
-    terms = shown.source.spec.controls.get(name)
-    return name in shown.column.control_sets or bool(terms and set(terms) <= set(shown.model.terms))
-
-
-class Statistics:
-    def __init__(self, request: Request, columns: Sequence[Shown], cells: Cells) -> None:
-        self.request, self.columns, self.cells = request, columns, cells
-        self.quantities: list[str] = []
-        self.notes: list[str] = []
-
-    def found(self, quantity: str) -> list[str]:
-        return list(
-            dict.fromkeys(term for shown in self.columns for term in shown.by_term(quantity))
-        )
-
-    def names(self) -> list[str]:
-        """Everything that `statistics` can list."""
-        quantities = dict.fromkeys(
-            name for shown in self.columns for name in shown.source.spec.quantities
-        )
-        details = (f"{name}.{term}" for name in quantities for term in self.found(name) if term)
-        return [*self.found("fit"), *FIT, *quantities, *details]
-
-    def rows(self, default: Sequence[str], faults: Faults) -> list[Row]:
-        if self.request.entry.statistics is None:
-            return [self.measure("fit", name) for name in default if self._is_informative(name)]
-        rows: list[Row] = []
-        for index, name in enumerate(self.request.entry.statistics):
-            with faults.gathering(self.request.place("statistics", index)):
-                rows += self.named(name)
-        return rows
-
-    def _is_informative(self, name: str) -> bool:
-        values = [
-            found.estimate for shown in self.columns if (found := shown.by_term("fit").get(name))
-        ]
-        return any(value is not None for value in values) if name in ALWAYS_SHOWN else any(values)
-
-    def named(self, name: str) -> list[Row]:
-        owners = {
-            quantity: shown
-            for shown in reversed(self.columns)
-            for quantity in shown.source.spec.quantities
-        }
-        quantity, _, term = (name, "", "") if name in owners else name.partition(".")
-        if quantity not in owners and (name in FIT or name in self.found("fit")):
-            return [self.measure("fit", name)]
-        if quantity not in owners or (
-            term and term not in self.found(quantity) and self.found(quantity)
-        ):
-            raise no_statistic(name, self.names())
-        self.quantities.append(quantity)
-        owner, renamed = owners[quantity], self.request.renamed.get(name)
-        label = owner.labels.quantity(quantity)
-        match owner.source.kind(quantity):
-            case "test":
-                row = self.test(quantity, term)
-                self.notes += [f"The statistic of “{renamed}” is {row.label}."] if renamed else []
-                return [replace(row, label=renamed or f"{label}, {row.label}")]
-            case "classification":
-                terms = ["accuracy", "majority_accuracy"] if term in ("", "accuracy") else [term]
-                first, *rest = (self.measure(quantity, each) for each in terms)
-                return [replace(first, label=renamed or first.label), *rest]
-        return [
-            self._single(
-                quantity,
-                term,
-                renamed or (f"{label}: {owner.labels.term(term)}" if term else label),
-            )
-        ]
-
-    def _single(self, quantity: str, term: str, label: str) -> Row:
-        pairs = []
-        for shown in self.columns:
-            found = [each for each in shown.estimates(quantity) if term in ("", each.subject.term)]
-            if len(found) > 1:
-                example = (
-                    f", or pick one, as in '{quantity}.{found[0].subject.term}'"
-                    if found[0].subject.term
-                    else ""
-                )
-                cause = f"'{quantity}' has {len(found)} numbers for each column, and a statistic has one."
-                raise refusal(cause, f"List it under `panels`{'' if term else example}.")
-            pairs.append(self._number(shown.source.kind(quantity), found[0]) if found else BLANK)
-        return self._row(pairs, label)
-
-    def _number(self, kind: str, found: Estimate) -> Pair:
-        if kind == "outcome_mean":
-            return measured(found, self.cells)
-        starred = kind != "predictions" or bool(found.subject.compare)
-        return self.cells.estimate(found, self.cells.decimals([found.estimate]), starred)
-
-    def test(self, quantity: str, term: str = "") -> Row:
-        """F where a column's tests use t, as for linear models, and every test is Wald's; else χ²."""
-        found = [shown.by_term(quantity) for shown in self.columns]
-        wald = all(str(each.subject.contrast) != "LR" for own in found for each in own.values())
-        uses_t = any(
-            own and s.column.errors and s.column.errors.df
-            for s, own in zip(self.columns, found, strict=True)
-        )
-        term = term or ("f" if wald and uses_t else "chi2")
-        return self._row(
-            [measured(own[term], self.cells) if term in own else BLANK for own in found],
-            TESTS.get(term, term),
-        )
-
-    def measure(self, quantity: str, term: str) -> Row:
-        """A row of `fit` or of a classification."""
-        found = [shown.by_term(quantity).get(term) for shown in self.columns]
-        if term == "clusters" and any(
-            s.column.errors and len(s.column.errors.clusters) > 1 for s in self.columns
-        ):
-            self.notes.append("With two-way clustering, the smaller number of clusters is given.")
-        label = (FIT if quantity == "fit" else CLASSIFICATION).get(term) or heading(term)
-        return self._row(
-            [measured(each, self.cells) if each else BLANK for each in found],
-            self.request.renamed.get(term, label),
-        )
-
-    def _row(self, pairs: Sequence[Pair], label: str) -> Row:
-        if all(pair == BLANK for pair in pairs):
-            pairs = [(self.cells.missing("Not computed for these columns."), Cell())] * len(pairs)
-        return row_of(pairs, label)
+def fit_terms(fits: Sequence[Fitted]) -> list[str]:
+    """The terms of `fit` that these fits have or could have."""
+    known = measures_of("fit", (fit.column for fit in fits))
+    found = (estimate.subject.term for fit in fits for estimate in fit.estimates("fit"))
+    return list(dict.fromkeys((*known, *found)))
 
 
 def no_statistic(name: str, known: Sequence[str]) -> RegbookError:
+    """The refusal of a name that means nothing."""
     return refusal(f"There is no statistic '{name}'.", nearest(name, known))
 
 
-def measured(found: Estimate, cells: Cells) -> Pair:
-    """A count, a measure of fit, or a test statistic over its p-value."""
-    term, value = found.subject.term, found.estimate
-    if value is None:
-        return cells.missing(found.reason or "Not defined for this column."), Cell()
-    if term in COUNTS:
-        return cells.count(value), Cell()
-    if term.endswith("chi2") or term in ("f", "hosmer_lemeshow"):
-        return cells.test(value, found.p)
-    if term in BOUNDED:
-        return cells.number(value, cells.style.digits, bounded=True), Cell()
-    if term in (
-        "loglik",
-        "loglik_null",
-        "aic",
-        "bic",
-    ):  # aligned, these would push the column's estimates aside
-        return replace(cells.number(value, 1), aligned=False), Cell()
-    return cells.number(value), Cell()
+class Statistics:
+    """Turns entries into rows or columns of these fits.
+
+    `body` are the quantities that they stand beside, each with whether it is in points. The other
+    side of the table holds the values of the variables in `moved`.
+    """
+
+    def __init__(
+        self,
+        panel: PanelRequest,
+        fits: Sequence[Fitted],
+        body: dict[str, bool],
+        moved: Sequence[str] = (),
+    ) -> None:
+        self.panel, self.request = panel, panel.table
+        self.fits = fits
+        self.body = body
+        self.moved = moved
+        self._quantities: dict[str, Quantity] = {}
+
+    def named(self, entry: Statistic) -> list[Named]:
+        """The numbers that an entry names: one, or one for each of its terms and subgroups."""
+        if entry.values:
+            return [Named(Slot(entry.label or "", texts=entry.values))]
+        quantity, term = parse_name(entry.name, self.panel, self.fits)
+        kind = self.request.kind(quantity)
+        given = self.request.renamed.get(entry.name) if entry.label is None else entry.label
+        if kind in MEASURES:
+            found = self._measures(entry, quantity, term, given)
+        else:
+            found = list(self._estimates(entry, quantity, term, given))
+
+        finished = []
+        for each in found:
+            look = Look.of(entry).over(each.slot.look)
+            slot = replace(each.slot, look=look, multiply=entry.multiply)
+            named = replace(each, slot=slot, is_labelled=given is not None)
+            finished += self._of_groups(self._in_units(named, entry))
+        return finished
+
+    def _measures(
+        self, entry: Statistic, quantity: str, term: str, given: str | None
+    ) -> list[Named]:
+        kind, fits = self.request.kind(quantity), self.fits
+        name = self._owner(quantity).labels.quantity(quantity)
+        known = measure_terms(quantity, kind, fits)
+        if term and term not in (*known, *measures_of(kind, (fit.column for fit in fits))):
+            raise no_statistic(entry.name, [f"{quantity}.{each}" for each in known if each])
+        if kind == "outcome_mean":
+            return [Named(measure_slot(self.request, quantity, "", fits, given or name))]
+        if kind == "test":
+            slot = measure_slot(self.request, quantity, term or usual_test(quantity, fits), fits)
+            if Look.of(entry).fields == ["p"]:
+                return [Named(replace(slot, label=given or f"{name}, p-value"))]
+            label = given or f"{name}, {slot.label}"
+            return [Named(replace(slot, label=label), test=slot.label if given else "")]
+
+        # Accuracy alone flatters a model of a rare event.
+        terms = [term] if term else known
+        if kind == "classification" and term in ("", "accuracy"):
+            terms = ["accuracy", "majority_accuracy"]
+        first, *rest = (measure_slot(self.request, quantity, each, fits) for each in terms or [""])
+        if given is not None:
+            first = replace(first, label=given)
+        return [Named(slot) for slot in (first, *rest)]
+
+    def _estimates(
+        self, entry: Statistic, name: str, written: str, given: str | None
+    ) -> Iterator[Named]:
+        quantity = self.quantity(name)
+        terms = [term for term in quantity.terms if term.in_the_open] or quantity.terms
+        if written:
+            terms = terms_named(written, quantity.terms) or self._unestimated(entry, written)
+        terms = [term for term in terms if term.key not in quantity.bases] or terms
+        if not written:
+            terms = [term for term in terms if term.record.parts or not term.name] or terms
+        if given is None and Look.of(entry).fields == ["p"]:
+            given = "p-value"
+        if not terms:
+            label = given or quantity.owner.labels.quantity(name)
+            yield Named(Slot(label, quantity=name, addresses=(term_address(""),)))
+        for term in terms:
+            label = self._label(quantity, term, is_chosen=bool(written))
+            is_one_of_several = len(terms) > 1
+            if given is not None or (is_one_of_several and written and term.level):
+                label = term.family_label if given is None else given
+                which = term.level_label if written and term.level else term.label
+                over = [which] if is_one_of_several else []
+            else:
+                over = []
+            details = quantity.details_of([term.key]) or [()]
+            for detail in details:
+                slot = term_slot(quantity, term, [(*term_address(term.key), *detail)])
+                own = quantity.detail_labels(detail) if len(details) > 1 else []
+                yield Named(replace(slot, label=label, pool=None), (*over, *own))
+
+    def _unestimated(self, entry: Statistic, written: str) -> list[Term]:
+        """A term that these fits lack, though another of the spec has it or a failed one would."""
+        everyone = [fit for fits in self.request.fits.values() for fit in fits]
+        coefficients = gather({fit: [t.name for t in fit.column.terms] for fit in everyone})
+        if terms := terms_named(written, coefficients):
+            return terms
+        if any(fit.column.failure for fit in everyone):
+            return [Term(self.fits[0].record(written), self.fits[0].labels)]
+        quantity, _ = parse_name(entry.name, self.panel, self.fits)
+        known = [f"{quantity}.{term.name}" for term in self.quantity(quantity).terms]
+        raise no_statistic(
+            entry.name, [*fit_terms(self.fits), *self.request.source.quantities, *known]
+        )
+
+    def _label(self, quantity: Quantity, term: Term, is_chosen: bool) -> str:
+        """A term's own name will do, unless it must be told from the same term's in the body."""
+        labels, asked = quantity.owner.labels, self.request.asked(quantity.name)
+        name = labels.quantity(quantity.name)
+        is_labelled = bool(asked and asked.label) or quantity.name in labels.renamed
+        if not term.name or (is_labelled and len(quantity.terms) == 1):
+            return name
+        if quantity.kind == "coefficients" or (not is_chosen and quantity.name in self.body):
+            return term.label
+        if not is_labelled and isinstance(asked, Effects):
+            return f"{_EFFECTS[asked.form]} of {term.label}"
+        if not is_labelled and quantity.kind in RATIOS:
+            name = heading(quantity.kind).removesuffix("s")
+        return f"{name}: {term.label}"
+
+    def quantity(self, name: str) -> Quantity:
+        """What the fits have of a quantity."""
+        if name not in self._quantities:
+            self._quantities[name] = Quantity(name, self.fits, self.moved)
+        return self._quantities[name]
+
+    def _owner(self, quantity: str) -> Fitted:
+        return next((fit for fit in self.fits if fit.asked(quantity)), self.fits[0])
+
+    def _estimates_of(self, slot: Slot) -> list[tuple[Fitted, Estimate]]:
+        found = []
+        for fit in self.fits:
+            index = fit.index(slot.quantity)
+            for address in index.addresses:
+                if split(address, self.moved)[0] in slot.addresses:
+                    found.append((fit, index.estimates[frozenset(address)]))
+        return found
+
+    def _in_units(self, named: Named, entry: Statistic) -> Named:
+        """A number takes the units that its entry gives, or the body's if it is on that scale."""
+        if entry.units == "plain" or not (entry.units or any(self.body.values())):
+            return named
+        estimates = every = self._estimates_of(named.slot)
+        if entry.units == "points":
+            units.require_shares(entry.name, estimates)
+        else:
+            estimates = [each for each in estimates if self._is_on_bodys_scale(*each)]
+        if not estimates or named.slot.look.fields[0] in ("p", "t"):
+            return named
+        kind = self.request.kind(named.slot.quantity)
+        word = units.points_word((estimate for _, estimate in estimates), kind)
+        slot = replace(named.slot, in_points=frozenset(fit for fit, _ in estimates))
+        return replace(named, slot=slot, units=word, is_mixed=len(estimates) < len(every))
+
+    def _is_on_bodys_scale(self, fit: Fitted, estimate: Estimate) -> bool:
+        scale = units.scale_of(fit, estimate)
+        if not (scale and units.is_share(fit, estimate)):
+            return False
+        for quantity, in_points in self.body.items():
+            body = fit.estimates(quantity)[:1] if in_points else []
+            if any(units.scale_of(fit, each) == scale for each in body):
+                return True
+        return False
+
+    def _of_groups(self, named: Named) -> list[Named]:
+        """Beside a body by groups, a baseline is each group's, or says that it is of them all."""
+        slot = named.slot
+        grouped = {name: self.by(name) for name in self.body if self.by(name)}
+        variables = {variable for by in grouped.values() for variable in by}
+        asked = self.request.asked(slot.quantity)
+        if isinstance(asked, OutcomeMean):
+            is_whole = not (asked.where and variables & set(names(parse(asked.where))))
+        elif named.is_fit("outcome_mean"):
+            for quantity in grouped:
+                if baselines := self._baselines(named, quantity):
+                    return baselines
+            is_whole = True
+        else:
+            is_whole = slot.quantity == "fit" and bool(variables & set(self.moved))
+        if variables and is_whole:
+            return [replace(named, details=(*named.details, "all groups"))]
+        return [named]
+
+    def by(self, quantity: str) -> list[str]:
+        """The variables by whose groups a quantity is averaged."""
+        return list(getattr(self.request.asked(quantity), "by", ()))
+
+    def _baselines(self, named: Named, name: str) -> list[Named]:
+        """Each group's mean of the outcome, which comes with the group's effects."""
+        quantity = self.quantity(name)
+        groups: dict[Address, dict[Address, None]] = {}
+        for fit in self.fits:
+            index = fit.index(name)
+            for address in index.addresses:
+                estimate = index.estimates[frozenset(address)]
+                if estimate.baseline is not None and units.is_on_outcomes_scale(fit, estimate):
+                    own, _ = split(address, self.moved)
+                    groups.setdefault(split(own, self.by(name))[1], {})[own] = None
+        look = replace(named.slot.look, cell="{baseline}", lines=())
+        slot = replace(named.slot, quantity=name, look=look, takes_first=True)
+        baselines = []
+        for group, addresses in groups.items():
+            own_slot = replace(slot, addresses=tuple(addresses))
+            details = tuple(quantity.detail_labels(group))
+            baselines.append(replace(named, slot=own_slot, details=details))
+        return baselines
+
+
+def measure_terms(quantity: str, kind: str, fits: Sequence[Fitted]) -> list[str]:
+    """The measures that the fits have of a quantity, in the usual order."""
+    found = dict.fromkeys(term for fit in fits for term in fit.by_term(quantity))
+    usual = measures_of(kind, (fit.column for fit in fits))
+    return [term for term in dict.fromkeys((*usual, *found)) if term in found]
+
+
+def measure_slot(
+    request: Request, quantity: str, term: str, fits: Sequence[Fitted], label: str = ""
+) -> Slot:
+    """The row or column of one measure."""
+    known = measures_of(request.kind(quantity), (fit.column for fit in fits)).get(term)
+    label = label or request.renamed.get(term) or (known.text if known else heading(term))
+    return Slot(label, quantity=quantity, addresses=(term_address(term),), look=_MEASURE)
+
+
+def usual_test(quantity: str, fits: Sequence[Fitted]) -> str:
+    """F where a fit's tests use t, as in linear models, and every test is Wald's; else χ²."""
+    tested = [fit for fit in fits if fit.estimates(quantity)]
+    uses_t = any(fit.column.errors and fit.column.errors.df for fit in tested)
+    is_wald = all(fit.estimates(quantity)[0].subject.contrast.name != "LR" for fit in tested)
+    return "f" if uses_t and is_wald else "chi2"
+
+
+def measure_rows(panel: PanelRequest, fits: Sequence[Fitted], picker: Picker) -> list[Slot]:
+    """The body of a panel whose rows are measures, not terms."""
+    request, quantity, kind = panel.table, panel.quantity, panel.kind
+    if kind == "outcome_mean":
+        slot = measure_slot(request, quantity, "", fits, request.labels.quantity(quantity))
+        asks_for_more = panel.keys.cell or panel.keys.uncertainty
+        return [replace(slot, look=Look()) if asks_for_more else slot]
+
+    terms = measure_terms(quantity, kind, fits)
+    picker.offer(terms)
+    rows = panel.keys.rows or ()
+    if not any(row.name in terms for row in rows):
+        rows = tuple(Row.model_construct(name=term) for term in terms)
+    placed = []
+    counts: list[Slot] = []
+    for position, row in enumerate(rows):
+        if row.name not in terms:
+            continue
+        slot = measure_slot(request, quantity, row.name, fits, row.label or "")
+        slot = replace(slot, look=Look.of(row).over(slot.look))
+        if row.name in CONFUSION and rows is not panel.keys.rows:
+            counts.append(slot)
+        elif row.name == "accuracy":
+            placed += [(position, each) for each in _accuracy(slot, request, fits)]
+        elif row.name != "majority_accuracy" or all(each.name != "accuracy" for each in rows):
+            placed.append((position, slot))
+    slots = with_headings(placed, rows)
+    if counts:
+        slots = [heading_slot("Confusion matrix"), *indented(counts), *slots]
+    if kind == "test" and slots:
+        slots.append(replace(slots[-1], label="Restrictions", look=Look("{df}"), indent=0))
+    return slots
+
+
+def _accuracy(slot: Slot, request: Request, fits: Sequence[Fitted]) -> Iterator[Slot]:
+    """Accuracy flatters a model of a rare event, so the majority rule stands beside it."""
+    yield slot
+    records = [record for fit in fits if (record := fit.by_term(slot.quantity).get("accuracy"))]
+    if any(record.low is not None for record in records):
+        yield replace(slot, label="95% interval", look=Look("[{low}, {high}]"), indent=1)
+    if any(record.p is not None for record in records):
+        yield replace(slot, label="p-value against the majority rule", look=Look("{p}"), indent=1)
+    yield measure_slot(request, slot.quantity, "majority_accuracy", fits)

@@ -2,24 +2,35 @@
 
 from regbook.results.records import Column, TermRecord
 
+DROPPED = {
+    "collinear": "Dropped: collinear with other terms.",
+    "empty": "Dropped: it does not occur in this sample.",
+    "separated": "Dropped: it predicts the outcome perfectly.",
+    "unidentified": "Dropped: not identified once the perfectly predicted rows are left out.",
+    "absorbed": "Dropped: absorbed by the fixed effects.",
+}
+
 
 def statuses(column: Column) -> dict[str, str]:
-    """Separation drops the perfect predictors, which a note names, and the terms that their rows alone identified.
+    """Each term's status, by name.
 
-    Where a base level is a perfect predictor, the level that is lost with it is the one the others are measured from.
+    Separation drops the perfect predictors, which a note names, and the terms that their rows alone
+    identified. Where a base level is a perfect predictor, the level that is lost with it is the one
+    that the others are measured from.
     """
     named = {name for note in column.notes for name in note.terms}
     found: dict[str, str] = {term.name: term.status for term in column.terms}
-    lost = [
-        term for term in column.terms if term.status == "separated" and not _is_named(term, named)
-    ]
-    found |= {term.name: "unidentified" for term in lost}
-    for base in (
-        term for term in column.terms if lost and term.status == "base" and _is_named(term, named)
-    ):
-        heirs = [term for term in lost if _category(term) == _category(base)]
-        if len(base.parts) == len(heirs) == 1:
-            found |= {base.name: "separated", heirs[0].name: "base"}
+    lost = []
+    for term in column.terms:
+        if term.status == "separated" and not _is_named(term, named):
+            found[term.name] = "unidentified"
+            lost.append(term)
+    for base in column.terms:
+        if base.status == "base" and len(base.parts) == 1 and _is_named(base, named):
+            heirs = [term for term in lost if _category(term) == _category(base)]
+            if len(heirs) == 1:
+                found[base.name] = "separated"
+                found[heirs[0].name] = "base"
     return found
 
 

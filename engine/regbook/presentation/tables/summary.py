@@ -1,208 +1,198 @@
-"""Descriptive statistics, and balance tables that compare groups."""
+"""Panels of descriptive statistics: groups go across, with a column each or one per statistic."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import replace
 
-from regbook.errors import Faults, did_you_mean
-from regbook.presentation import digits
-from regbook.presentation.tables import notes, wording
-from regbook.presentation.tables.assembly import assemble
-from regbook.presentation.tables.cells import BLANK, Cells, Pair, enclosed, multiplied
-from regbook.presentation.tables.columns import joined
-from regbook.presentation.tables.estimates import row_of
-from regbook.presentation.tables.request import Request
-from regbook.presentation.tables.table import Cell, Heading, Panel, Row, Table
-from regbook.presentation.tables.terms import Choice, Pick, Term, level_label
-from regbook.results.records import ColumnKey, ErrorRule, Estimate, Settings
-from regbook.spec.schema import Summary
+from regbook.presentation.labels import joined
+from regbook.presentation.tables.addresses import Address, Key, term_address, value_label
+from regbook.presentation.tables.entries import Look
+from regbook.presentation.tables.layouts import (
+    Layout,
+    grid_variables,
+    group_headings,
+    lay_out_terms,
+    variables_across,
+)
+from regbook.presentation.tables.measures import COMPARISONS, DESCRIPTIVE
+from regbook.presentation.tables.pivot import Slot
+from regbook.presentation.tables.request import PanelRequest
+from regbook.presentation.tables.term_rows import Quantity
+from regbook.presentation.tables.terms import Picker
+from regbook.spec.tables import Statistic, cell_pieces
 
-STATISTICS = {"n": "N", "mean": "Mean", "sd": "SD", "min": "Minimum", "max": "Maximum"}
-_BALANCE = {**STATISTICS, "difference": "Difference", "p": "p-value"}
-
-Slot = tuple[Settings, str]  # a column: its group and statistic
-
-
-def summary_table(request: Request, quantity: str, asked: Summary) -> Table:
-    return _Builder(request, quantity, asked).table()
+_USUAL_CELL = "{mean} ({sd})"
+_SPELLED_OUT = {"n": "Observations", "sd": "Standard deviation", "se": "Standard error"}
 
 
-def check_statistics(request: Request, asked: Summary, faults: Faults) -> None:
-    known = _BALANCE if asked.by else STATISTICS
-    for index, name in enumerate(request.entry.statistics or ()):
-        if name not in known:
-            place = request.place("statistics", index)
-            faults.add(f"This summary has no statistic '{name}'.", did_you_mean(name, known), place)
+def summary_cell(panel: PanelRequest) -> str | None:
+    """The cell of a panel that has one column for each group; else None."""
+    keys = panel.keys
+    if keys.cell:
+        return keys.cell
+    wants_one_line = keys.down or any(row.cell for row in keys.rows or ())
+    lists_columns = any(entry.name in DESCRIPTIVE for entry in keys.statistics or ())
+    return _USUAL_CELL if wants_one_line and not lists_columns else None
 
 
-class _Builder:
-    def __init__(self, request: Request, quantity: str, asked: Summary) -> None:
-        self.request, self.quantity, self.asked = request, quantity, asked
-        self.labels = request.labels_for(request.source)
-        self.cells = Cells(request.style)
-        self.found: dict[str, dict[Slot, Estimate]] = {}
-        for found in request.source.estimates.get((ColumnKey(), quantity), ()):
-            self.found.setdefault(found.subject.term, {})[
-                found.subject.by, str(found.subject.contrast)
-            ] = found
-        self.present = dict.fromkeys(slot for own in self.found.values() for slot in own)
-        self.groups = list(dict.fromkeys(group for group, name in self.present if name == "mean"))
-        self.sd_below = bool(asked.by) and not request.entry.statistics
-        self.faults = Faults()
+def groups_across(panel: PanelRequest, picker: Picker) -> Layout:
+    """A summary's variables go down, and its groups across."""
+    fit, cell = panel.table.described, summary_cell(panel)
+    by = [name for name in grid_variables(panel) if name != panel.keys.down]
+    is_balance = bool(by) and not cell and not panel.keys.statistics
+    look = Look(cell or "{mean}", ("sd",) if is_balance else (), panel.keys.digits)
+    layout = Layout(panel, [fit], [], [], look, quantities={panel.quantity: False})
+    layout.moved = variables_across(panel, []) or by
+    quantity = Quantity(panel.quantity, [fit], layout.moved)
+    lay_out_terms(layout, quantity, picker)
 
-    def table(self) -> Table:
-        choice = Choice(self.request)
-        picked = choice.pick(
-            [Term(self.labels.record(name), self.labels, frozenset(), True) for name in self.found if name]
-        )
-        choice.check(self.faults)
-        sizes = self._common_sizes([pick.term.name for pick in picked])
-        slots = self._slots(self._statistics(with_n=not sizes))
-        self.faults.raise_any()
-        body = Panel("", tuple(self._rows(picked, slots)))
-        foot = Panel("", (self._size_row(sizes, slots),) if sizes else ())
-        by = f" by {self.labels.variable(self.asked.by[0])}" if self.asked.by else ""
-        title = self.request.entry.panels[0].title or self.asked.label or f"Summary statistics{by}"
-        return assemble(
-            self.request, title, self._headers(slots), (body, foot), self._notes(picked), self.cells
-        )
+    groups = list(quantity.groups) or [()]
+    if panel.keys.across:  # they may be nested in another order than that of `by`
+        groups = _in_order(groups, layout.moved)
+    entries = _entries(layout, groups)
+    described = [entry for entry in entries if entry.name in DESCRIPTIVE]
+    for group in groups:
+        headings = group_headings(layout, group)
+        if cell:
+            column = Slot(headings=headings or {"statistic": _cell_heading(layout)})
+            _add(layout, replace(column, group=group), is_counted=True)
+        for entry in [] if cell else described:
+            is_counted = entry is next((e for e in described if e.name == "mean"), described[0])
+            _add(layout, _described(layout, entry, group, headings), is_counted)
+    compared = [group for group in groups if group]
+    for group in compared[1:]:
+        for entry in entries:
+            if entry.name in COMPARISONS:
+                _add(layout, _compared(layout, entry, group, compared[0]), is_counted=False)
+    return layout
 
-    def _common_sizes(self, terms: Sequence[str]) -> dict[Settings, float]:
-        """In a balance table, the groups' sizes if no variable has gaps: they then take one row, not columns."""
-        sizes = {
-            group: {
-                own[group, "n"].estimate
-                for term in terms
-                if (group, "n") in (own := self.found[term])
-            }
-            for group in self.groups
-        }
-        if (
-            not self.asked.by
-            or self.request.entry.statistics
-            or any(len(found) != 1 for found in sizes.values())
-        ):
-            return {}
-        return {group: found.pop() or 0 for group, found in sizes.items()}
 
-    def _statistics(self, with_n: bool) -> Sequence[str]:
-        check_statistics(self.request, self.asked, self.faults)
-        balance = [*["n"] * with_n, "mean", "difference", *["p"] * (len(self.groups) == 2)]
-        return self.request.entry.statistics or (balance if self.asked.by else list(STATISTICS))
+def _in_order(groups: Sequence[Address], variables: Sequence[str]) -> list[Address]:
+    first_seen: dict[Key, int] = {}
+    for group in groups:
+        for key in group:
+            first_seen.setdefault(key, len(first_seen))
 
-    def _slots(self, names: Sequence[str]) -> list[Slot]:
-        compared = [group for group, name in self.present if name == "difference"]
-        described = [(group, name) for group in self.groups for name in names if name in STATISTICS]
-        return described + [
-            (group, name) for group in compared for name in names if name not in STATISTICS
-        ]
+    def order(group: Address) -> list[int]:
+        return [first_seen[key] for variable in variables for key in group if key.name == variable]
 
-    def _group(self, group: Settings) -> str:
-        return joined(self.labels.value(*each) for each in group) or "All"
+    return sorted(groups, key=order)
 
-    def _headers(self, slots: Sequence[Slot]) -> Iterator[tuple[Heading, ...]]:
-        versus = self._group(next(filter(None, self.groups), ()))
-        if self.asked.by:
-            yield (Heading(self.labels.variable(self.asked.by[0]), len(slots), ruled=True),)
-            spans = groupby(slots, lambda slot: (slot[0], slot[1] in STATISTICS))
-            yield tuple(
-                Heading(
-                    self._group(group) + ("" if own else f" vs. {versus}"),
-                    len(list(run)),
-                    ruled=True,
-                )
-                for (group, own), run in spans
-            )
-        names = (
-            _BALANCE
-            if self.request.style.abbreviate
-            else _BALANCE | {"sd": "Standard deviation", "n": "Observations"}
-        )
-        yield tuple(Heading(names[name]) for _, name in slots)
 
-    def _rows(self, picked: Sequence[Pick], slots: Sequence[Slot]) -> Iterator[Row]:
-        for _, run in groupby(picked, lambda pick: pick.term.family):
-            family = list(run)
-            if nested := len(family) > 1:
-                given = (pick.label for pick in family if pick.label and not pick.names_level)
-                yield Row(next(given, family[0].term.family_label))
-            for pick in family:
-                pairs = [
-                    self._pair(self.found[pick.term.name], slot, pick.factor) for slot in slots
-                ]
-                yield row_of(pairs, self._label(pick, nested), int(nested))
+def _entries(layout: Layout, groups: Sequence[Address]) -> list[Statistic]:
+    """The statistics that get columns."""
+    panel = layout.panel
+    listed = [entry for entry in panel.keys.statistics or () if entry.name]
+    if listed or summary_cell(panel):
+        return listed
+    names = ["n", "mean", "sd", "min", "max"]
+    if layout.moved:
+        names = ["n", "mean", "difference"] if missing_values(layout) else ["mean", "difference"]
+        if sum(map(bool, groups)) == 2:
+            names.append("p")
+    return [Statistic.model_construct(name=name) for name in names]
 
-    def _label(self, pick: Pick, nested: bool) -> str:
-        name = pick.term.name
-        if pick.label and (pick.names_level or not nested):
-            return pick.label
-        label = (
-            level_label(pick.term)
-            if nested and name not in self.request.renamed
-            else self.labels.term(name)
-        )
-        return (
-            label
-            if pick.factor == 1 or pick.label
-            else f"{label} × {digits.as_written(pick.factor)}"
-        )
 
-    def _pair(self, own: dict[Slot, Estimate], slot: Slot, factor: float) -> Pair:
-        group, name = slot
-        found = own.get((group, "difference" if name == "p" else name))
-        if found is None:
-            return BLANK
-        if found.estimate is None or (name == "p" and found.p is None):
-            return self.cells.missing(found.reason or "Too few observations."), Cell()
-        if name in ("n", "p"):
-            return self.cells.count(found.estimate) if name == "n" else self.cells.p_value(
-                found.p or 0
-            ), Cell()
-        spread = [
-            each.estimate * factor
-            for (_, kind), each in own.items()
-            if kind in ("mean", "sd") and each.estimate
-        ]
-        decimals = self.cells.decimals(spread)
-        if name == "difference":
-            return self.cells.estimate(multiplied(found, factor), decimals)
-        value = found.estimate * factor
-        whole = name in ("min", "max") and value == round(value)
-        decimals = 0 if whole else self.cells.own_decimals(value, None, decimals)
-        sd = own.get((group, "sd")) if self.sd_below and name == "mean" else None
-        below = (
-            Cell()
-            if sd is None or sd.estimate is None
-            else self.cells.number(sd.estimate * factor, decimals)
-        )
-        return self.cells.number(value, decimals), enclosed(below, "[]") if below.text else below
+def _add(layout: Layout, column: Slot, is_counted: bool) -> None:
+    fits = tuple(layout.fits)
+    layout.columns.append(replace(column, fits=fits, pool=""))
+    layout.foot_columns.append(Slot(fits=fits if is_counted else (), group=column.group))
 
-    def _size_row(self, sizes: dict[Settings, float], slots: Sequence[Slot]) -> Row:
-        return Row(
-            "Observations",
-            tuple(self.cells.count(sizes[g]) if name == "mean" else Cell() for g, name in slots),
-        )
 
-    def _notes(self, picked: Sequence[Pick]) -> Iterator[str]:
-        if self.sd_below:
-            yield "Standard deviations are in brackets under the means."
-        if any(pick.term.category for pick in picked):
-            yield "The mean of a category’s level is its share."
-        if where := self.request.source.spec.data.where:
-            yield f"The sample is restricted to {wording.condition(where, self.labels)}."
-        if weights := self.asked.weights:
-            yield f"Weighted by {self.labels.variable(weights.variable)} ({weights.kind} weights)."
-        found = self.request.source.results.notes
-        yield from (
-            self.labels.note(note) for note in found if notes.concerns(note, [self.quantity])
-        )
-        if self.cells.has_uncertainty and self.request.style.uncertainty == "se":
-            yield f"The differences’ standard errors, in parentheses, are {self._error_rule()}."
-        elif self.cells.has_uncertainty:
-            yield f"{notes.BELOW[self.request.style.uncertainty]}."
-            yield f"The differences’ standard errors are {self._error_rule()}."
+def _label(layout: Layout, entry: Statistic) -> str:
+    request = layout.panel.table
+    usual = COMPARISONS.get(entry.name) or DESCRIPTIVE[entry.name][0]
+    if not request.style.abbreviate:
+        usual = _SPELLED_OUT.get(entry.name, usual)
+    return request.entry.labels.get(entry.name, usual) if entry.label is None else entry.label
 
-    def _error_rule(self) -> str:
-        se = self.asked.se
-        return notes.error_rule(
-            ErrorRule(se.kind, dict.fromkeys(se.cluster, 0), replicates=se.bootstrap), self.labels
-        )
+
+def _described(layout: Layout, entry: Statistic, group: Address, headings: dict[str, str]) -> Slot:
+    # The column of means is left to the panel and the rows, which may have cells of their own.
+    usual = Look() if entry.name == "mean" else Look(f"{{{entry.name}}}", ())
+    headings = headings | {"statistic": _label(layout, entry)}
+    look = Look.of(entry).over(usual)
+    return Slot(headings=headings, group=group, look=look, multiply=entry.multiply)
+
+
+def _compared(layout: Layout, entry: Statistic, group: Address, first: Address) -> Slot:
+    panel = layout.panel
+    usual = Look("{p}")
+    if entry.name == "difference":
+        lines = Look.of(panel.keys).lines
+        usual = Look("{estimate}", (panel.table.style.uncertainty,) if lines is None else lines)
+    headings = group_headings(layout, group)
+    versus = ", ".join(value_label(first, name, panel.table.labels) for name in layout.moved)
+    headings[f"value {len(layout.moved) - 1}"] += f" vs. {versus}"
+    headings["statistic"] = _label(layout, entry)
+    address = (*group, Key("statistic", "difference"))
+    return Slot(headings=headings, group=address, look=Look.of(entry).over(usual))
+
+
+def _cell_heading(layout: Layout) -> str:
+    """`Mean (SD)`, unless rows have cells of their own."""
+    cells = cells_used(layout)
+    return in_words(cells[0], heading=True) if len(cells) == 1 else "All"
+
+
+def cells_used(layout: Layout) -> list[str]:
+    """The cells of the panel's rows, each once."""
+    looks = (row.look.over(layout.look) for row in layout.rows if not row.is_heading)
+    return list(dict.fromkeys(look.cell for look in looks if look.cell))
+
+
+def in_words(cell: str, heading: bool = False) -> str:
+    """`mean (standard deviation)` for `{mean} ({sd})`."""
+    words = []
+    for text, name in cell_pieces(cell):
+        words += [text, DESCRIPTIVE[name][0 if heading else 1] if name else ""]
+    return "".join(words)
+
+
+def size_row(layout: Layout, statistic: str, label: str) -> Slot:
+    """The foot's count of each group's rows or clusters."""
+    address = (*term_address(""), Key("statistic", statistic))
+    look = Look("{estimate}", ())
+    return Slot(label, quantity=layout.panel.quantity, addresses=(address,), look=look)
+
+
+def counts_rows(layout: Layout) -> bool:
+    """Whether the foot counts the rows, because no column does."""
+    panel = layout.panel
+    if summary_cell(panel):
+        return panel.keys.statistics != ()
+    has_listed = any(entry.name for entry in panel.keys.statistics or ())
+    return bool(layout.moved) and not has_listed and not missing_values(layout)
+
+
+def shows_differences(layout: Layout) -> bool:
+    """Whether any column compares two groups."""
+    return any(key.kind == "statistic" for column in layout.columns for key in column.group)
+
+
+def shows_errors(layout: Layout) -> bool:
+    """Whether any cell rests on a standard error."""
+    looks = [layout.look, *(slot.look for slot in (*layout.rows, *layout.columns))]
+    return shows_differences(layout) or any("se" in look.fields for look in looks)
+
+
+def missing_values(layout: Layout) -> dict[str, float]:
+    """How many rows lack each variable that is shown, by its label."""
+    counts: dict[str, float] = {}
+    has_groups = bool(grid_variables(layout.panel))
+    for estimate in layout.fits[0].estimates(layout.panel.quantity):
+        subject = estimate.subject
+        if subject.contrast.name == "n" and bool(subject.by) == has_groups:
+            counts[subject.term] = counts.get(subject.term, 0) + (estimate.estimate or 0)
+    missing = {}
+    for term in layout.shown:
+        # Results of format 1 have no count of all rows.
+        if lacking := counts.get("", max(counts.values())) - counts[term.name]:
+            variable = next(iter(term.variables))
+            missing[layout.fits[0].labels.variable(variable)] = lacking
+    return missing
+
+
+def summary_title(panel: PanelRequest) -> str:
+    """`Summary statistics by Sex`."""
+    by = [panel.table.labels.variable(name) for name in grid_variables(panel)]
+    return f"Summary statistics by {joined(by)}" if by else "Summary statistics"

@@ -3,137 +3,103 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from regbook.presentation.labels import heading
-from regbook.presentation.tables import notes, wording
-from regbook.presentation.tables.assembly import assemble
-from regbook.presentation.tables.cells import Cells
-from regbook.presentation.tables.columns import joined
-from regbook.presentation.tables.request import Request, Shown
+from regbook.presentation.labels import heading, joined
+from regbook.presentation.tables import wording
+from regbook.presentation.tables.addresses import Address, term_address
+from regbook.presentation.tables.assembly import finish
+from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.request import Request
+from regbook.presentation.tables.sources import Fitted
 from regbook.presentation.tables.table import Cell, Heading, Panel, Row, Table
-from regbook.presentation.tables.terms import gather
-from regbook.presentation.tables.variants import common_settings, variant_label, variant_of
+from regbook.presentation.tables.term_rows import Quantity
 from regbook.results.records import Estimate
 
 LEVEL = 0.05
 
+_RANGE = ("Minimum", "Median", "Maximum")
+_SHARES = ("Positive", "Significantly positive", "Significantly negative")
 _HEADERS = (
     (
         Heading(""),
-        Heading("Estimate", 3, ruled=True),
-        Heading("Percent of specifications", 3, ruled=True),
+        Heading("Estimate", len(_RANGE), ruled=True),
+        Heading("Percent of specifications", len(_SHARES), ruled=True),
     ),
-    tuple(
-        map(
-            Heading,
-            (
-                "Specifications",
-                "Minimum",
-                "Median",
-                "Maximum",
-                "Positive",
-                "Significantly positive",
-                "Significantly negative",
-            ),
-        )
-    ),
+    tuple(map(Heading, ("Specifications", *_RANGE, *_SHARES))),
 )
 
 
 def varied_table(request: Request, model: str) -> Table:
-    source = request.source
-    labels, cells = request.labels_for(source), Cells(request.style)
-    columns = [
-        Shown(source, column, labels)
-        for column in source.results.columns
-        if column.varied_from == model
-    ]
-    effects = [name for name in source.quantities if source.kind(name) == "effects"]
-    quantities = [name for name in effects if any(shown.estimates(name) for shown in columns)] or [
-        "coefficients"
-    ]
-    panels = [
-        Panel(wording.title(columns, name), tuple(_rows(columns, name, cells)))
-        for name in quantities
-    ]
-    title = f"Estimates across the specifications of {columns[0].model.label or heading(model)}"
-    return assemble(request, title, _HEADERS, panels, _notes(columns), cells)
+    """The range of each effect, or of each coefficient where the model has no effects."""
+    source, printer = request.source, Printer(request.style)
+    fits = [fit for fit in request.fits[source] if fit.column.varied_from == model]
+    quantities = []
+    for name in source.quantities:
+        if source.kind(name) == "effects" and any(fit.estimates(name) for fit in fits):
+            quantities.append(name)
+    panels = []
+    for name in quantities or ["coefficients"]:
+        if rows := tuple(_rows(Quantity(name, fits), printer)):
+            panels.append(Panel(wording.title(fits, name), rows))
+    title = f"Estimates across the specifications of {fits[0].model.label or heading(model)}"
+    table = Table(request.name, title, _HEADERS, tuple(panels), (), request.style)
+    return finish(table, request, list(_notes(fits)), printer)
 
 
-def _rows(columns: Sequence[Shown], quantity: str, cells: Cells) -> Iterator[Row]:
-    common = common_settings([found for shown in columns for found in shown.estimates(quantity)])
-    names = _series_names(columns)
-    series: dict[str, dict[str, dict[str, list[Estimate]]]] = {}
-    for shown in columns:
-        for found in shown.estimates(quantity):
-            detail = variant_label(
-                shown.labels, found.subject.term, variant_of(shown, found.subject, common)
-            )
-            series.setdefault(found.subject.term, {}).setdefault(detail, {}).setdefault(
-                names[shown], []
-            ).append(found)
-    terms = [
-        term
-        for term in gather(columns, [shown.by_term(quantity) for shown in columns])
-        if term.record.parts
-    ]
-    for term in [term for term in terms if term.in_the_open] or terms:
-        for detail, by_column in series[term.name].items():
-            yield Row(", ".join(filter(None, (term.labels.term(term.name), detail))))
-            yield from (
-                Row(name, _spread(found, cells), indent=1) for name, found in by_column.items()
-            )
+def _rows(quantity: Quantity, printer: Printer) -> Iterator[Row]:
+    series = _series(quantity.fits)
+    slopes = [term for term in quantity.terms if term.record.parts]
+    for term in [term for term in slopes if term.in_the_open] or slopes:
+        for details in quantity.details_of([term.key]):
+            yield Row(", ".join((term.label, *quantity.detail_labels(details))))
+            address: Address = (*term_address(term.key), *details)
+            for name, fits in series.items():
+                found = (fit.index(quantity.name).get(address) for fit in fits)
+                if estimates := [estimate for estimate in found if estimate]:
+                    yield Row(name, _spread(estimates, printer), indent=1)
 
 
-def _series_names(columns: Sequence[Shown]) -> dict[Shown, str]:
-    several_outcomes = len({shown.column.key.outcome for shown in columns}) > 1
-
-    def name(shown: Shown) -> str:
-        outcome = shown.labels.outcome(shown.column) if several_outcomes else ""
-        return ", ".join(
-            filter(
-                None,
-                (outcome, heading(shown.column.key.sample), shown.labels.estimator(shown.column)),
-            )
-        )
-
-    return {shown: name(shown) for shown in columns}
+def _series(fits: Sequence[Fitted]) -> dict[str, list[Fitted]]:
+    """The fits that differ only in their controls, under a name for what they share."""
+    has_outcomes = len({fit.column.key.outcome for fit in fits}) > 1
+    series: dict[str, list[Fitted]] = {}
+    for fit in fits:
+        outcome = fit.labels.outcome(fit.column) if has_outcomes else ""
+        parts = (outcome, heading(fit.column.key.sample), fit.labels.estimator(fit.column))
+        series.setdefault(", ".join(filter(None, parts)), []).append(fit)
+    return series
 
 
-def _spread(estimates: Sequence[Estimate], cells: Cells) -> tuple[Cell, ...]:
-    """A ratio counts as positive above 1."""
+def _spread(estimates: Sequence[Estimate], printer: Printer) -> tuple[Cell, ...]:
+    """The count, the range and the shares. A ratio counts as positive above 1."""
     null = 1.0 if estimates[0].subject.compare == "ratio" else 0.0
-    found = [
-        (each.estimate, each.p is not None and each.p < LEVEL)
-        for each in estimates
-        if each.estimate is not None
-    ]
-    if not found:
-        return (
-            cells.count(0),
-            *[cells.missing(estimates[0].reason or "This cannot be estimated.")] * 6,
-        )
-    values = [value for value, _ in found]
-    decimals = cells.own_decimals(max(map(abs, values)), None, cells.decimals(values))
+    values, significant = [], []
+    for each in estimates:
+        if each.estimate is not None:
+            values.append(each.estimate)
+            if each.p is not None and each.p < LEVEL:
+                significant.append(each.estimate)
+    if not values:
+        dash = printer.missing(estimates[0].reason or "This cannot be estimated.")
+        return (printer.count(0), *[dash] * len((*_RANGE, *_SHARES)))
+
+    decimals = printer.own_decimals(max(map(abs, values)), None, printer.shared_decimals(values))
+    ends = [printer.number(value, decimals) for value in (min(values), median(values), max(values))]
     counts = (
         sum(value > null for value in values),
-        sum(value > null and significant for value, significant in found),
-        sum(value < null and significant for value, significant in found),
+        sum(value > null for value in significant),
+        sum(value < null for value in significant),
     )
-    ends = (cells.number(value, decimals) for value in (min(values), median(values), max(values)))
-    return (
-        cells.count(len(values)),
-        *ends,
-        *(cells.number(100 * count / len(values), 1) for count in counts),
-    )
+    shares = [printer.number(100 * count / len(values), 1) for count in counts]
+    return (printer.count(len(values)), *ends, *shares)
 
 
-def _notes(columns: Sequence[Shown]) -> Iterator[str]:
-    sets = dict.fromkeys(name for shown in columns for name in shown.column.control_sets)
-    varied = (
-        name for name in sets if not all(name in shown.column.control_sets for shown in columns)
-    )
-    yield f"Each specification has one subset of {joined(map(columns[0].labels.control_set, varied))}."
-    rules = dict.fromkeys(notes.error_rule(shown.column.errors, shown.labels) for shown in columns)
-    yield f"Significant means p < {LEVEL:g}, with standard errors that are {joined(filter(None, rules))}."
-    if failed := sum(bool(shown.column.failure) for shown in columns):
-        yield f"{failed:,} of {len(columns):,} fits gave no estimates and are not counted."
+def _notes(fits: Sequence[Fitted]) -> Iterator[str]:
+    sets = dict.fromkeys(name for fit in fits for name in fit.column.control_sets)
+    varied = [name for name in sets if not all(name in fit.column.control_sets for fit in fits)]
+    labels = fits[0].labels
+    yield f"Each specification has one subset of {joined(map(labels.control_set, varied))}."
+    rules = dict.fromkeys(wording.error_rule(fit.column.errors, labels) for fit in fits)
+    errors = joined(filter(None, rules))
+    yield f"Significant means p < {LEVEL:g}, with standard errors that are {errors}."
+    if failed := sum(bool(fit.column.failure) for fit in fits):
+        yield f"{failed:,} of {len(fits):,} fits gave no estimates and are not counted."

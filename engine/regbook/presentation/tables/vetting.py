@@ -1,36 +1,43 @@
-"""Finds the misnamed columns, rows, labels and statistics of a spec's tables before anything is fitted.
+"""Finds the faults in a table's keys. It needs no estimates, so it runs before any fit."""
 
-It refuses only what no fit could supply. Building a table checks the rest.
-"""
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import permutations
-
-from regbook.errors import Faults
-from regbook.expressions.show import show
-from regbook.expressions.tree import Name, names
-from regbook.presentation.labels import PARAMETERS
+from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.settings import Settings
 from regbook.presentation.style import load_style
-from regbook.presentation.tables.build import check_panels
-from regbook.presentation.tables.columns import every_column, named_columns
-from regbook.presentation.tables.measures import CLASSIFICATION, FIT, TESTS
-from regbook.presentation.tables.request import Request, Shown, Source
-from regbook.presentation.tables.statistics import no_statistic
-from regbook.presentation.tables.summary import check_statistics
-from regbook.presentation.tables.terms import OTHER_NAMES, no_label, no_row, plain
-from regbook.results.records import Column, ColumnKey, Provenance, Results, VariableRecord
-from regbook.spec.schema import Summary
-from regbook.spec.study import Spec, Term
+from regbook.presentation.tables import units
+from regbook.presentation.tables.assembly import no_columns
+from regbook.presentation.tables.cells import FIELDS
+from regbook.presentation.tables.columns import Choice, choose, fits_of
+from regbook.presentation.tables.entries import Look
+from regbook.presentation.tables.foot import require_values
+from regbook.presentation.tables.layouts import grid_variables, is_fit_per_row, variables_across
+from regbook.presentation.tables.measures import (
+    BOUNDED,
+    COMPARISONS,
+    DESCRIPTIVE,
+    OF_SHARES,
+    measures_of,
+)
+from regbook.presentation.tables.possible import PossibleTerms
+from regbook.presentation.tables.request import PanelRequest, Request, request_for
+from regbook.presentation.tables.sources import MEASURES, RATIOS, Fitted, Source
+from regbook.presentation.tables.statistics import fit_terms, no_statistic, parse_name
+from regbook.presentation.tables.summary import summary_cell
+from regbook.presentation.tables.terms import Picker, Term, terms_named
+from regbook.presentation.tables.transposed import (
+    facet_names,
+    is_transposed,
+    picked_by,
+    rows_of_fits,
+)
+from regbook.results.records import Column, ColumnKey, Provenance, Results, Traits, VariableRecord
+from regbook.spec.schema import Effects, Margin, Summary
+from regbook.spec.selection import applies
+from regbook.spec.study import Spec
+from regbook.spec.tables import FACETS, Printing, Statistic
 from regbook.spec.uses import variable_uses
-
-_MEASURES: dict[str, Collection[str]] = {
-    "fit": FIT,
-    "classification": CLASSIFICATION,
-    "test": TESTS,
-}
-_LEVEL = re.compile(r"(?<![=<>!])=(?!=)[^:*]*")
 
 
 def vet_tables(
@@ -38,163 +45,344 @@ def vet_tables(
     variables: Mapping[str, VariableRecord],
     settings: Settings,
     others: Mapping[str, Spec],
+    traits: Mapping[str, Traits],
 ) -> None:
-    source, sources = (
-        _unfitted(spec, variables),
-        {name: _unfitted(other, {}) for name, other in others.items()},
-    )
+    """Refuses all the faults in a spec's tables at once. `traits` are by estimator."""
+    source = _unfitted(spec, variables, traits)
+    sources = {name: _unfitted(other, {}, traits) for name, other in others.items()}
     style, faults = load_style(settings), Faults()
     for name, entry in (spec.tables or {}).items():
         request = Request(name, entry, style, source, sources)
-        with faults.gathering(request.place("style")):
-            load_style(settings, entry.style)
         with faults.gathering(request.place()):
-            if all(panel.quantity in source.quantities for panel in entry.panels):
-                check_panels(request)
-            _vet(request, faults)
+            request = request_for(name, source, sources, settings, style)
+        with faults.gathering(request.place()):
+            vet(request)
     faults.raise_any()
 
 
-def _unfitted(spec: Spec, variables: Mapping[str, VariableRecord]) -> Source:
-    columns = tuple(
-        Column(
-            ColumnKey(model.name, model.outcome, model.sample, estimator),
-            "",
-            varied_from=model.varied_from,
+def _unfitted(
+    spec: Spec, variables: Mapping[str, VariableRecord], traits: Mapping[str, Traits]
+) -> Source:
+    columns = []
+    for model in spec.models:
+        for estimator in model.estimators:
+            key = ColumnKey(model.name, model.outcome, model.sample, estimator)
+            declared = traits.get(estimator, Traits())
+            columns.append(Column(key, estimator, traits=declared, varied_from=model.varied_from))
+    return Source(spec, Results(Provenance("", "", (), {}), dict(variables), tuple(columns), ()))
+
+
+def vet(request: Request) -> None:
+    """Refuses what no fit could mend in one table."""
+    faults = Faults()
+    for panel in request.panels:
+        with faults.gathering(panel.place("quantity")):
+            _check_quantity(panel)
+    faults.raise_any()
+
+    possible = PossibleTerms(_written_names(request))
+    checks = [_PanelCheck(panel, possible, faults) for panel in request.panels]
+    everyone = [fit for check in checks for fit in check.fits]
+    shared = Picker()  # the table's rows need only mean something in one of its panels
+    pickers = [Picker() if check.panel.has_own("rows") else shared for check in checks]
+    for check, picker in zip(checks, pickers, strict=True):
+        check.run(picker, everyone)
+    for check, picker in zip(checks, pickers, strict=True):
+        check.rows(picker)
+    _check_labels(request, checks, pickers, faults)
+
+    is_at_means = [_is_at_means(panel) and not panel.keys.across for panel in request.panels]
+    if request.entry.means and not any(is_at_means):
+        cause = "`means` shows where effects are taken, and no panel has effects `at: means`."
+        faults.add(cause, "Remove it, or any `across` or `down`.", request.place("means"))
+    faults.raise_any()
+
+
+def _is_at_means(panel: PanelRequest) -> bool:
+    asked = panel.table.asked(panel.quantity)
+    return isinstance(asked, Effects) and asked.at.others_at_means and not is_fit_per_row(panel)
+
+
+def _written_names(request: Request) -> Iterator[str]:
+    yield from request.entry.labels
+    for panel in request.panels:
+        for row in panel.keys.rows or ():
+            yield from row.names
+        for entry in (*(panel.keys.statistics or ()), *(panel.keys.across or ())):
+            yield entry.name
+
+
+def _check_quantity(panel: PanelRequest) -> None:
+    request, name = panel.table, panel.quantity
+    if not request.owner(name):
+        known = [each for source in request.sources for each in source.quantities]
+        raise refusal(f"There is no quantity '{name}'.", did_you_mean(name, known))
+    if panel.kind == "scores":
+        cause = f"'{name}' has a number for each row of data."
+        raise refusal(cause, "It goes to a CSV file, not a table.")
+    if panel.kind != "summary":
+        return
+    keys = panel.keys
+    chooses_fits = keys.columns or keys.models or keys.estimators or request.entry.headings
+    if chooses_fits or any(other.kind != "summary" for other in request.panels):
+        raise refusal(
+            f"The summary '{name}' has columns of its own.",
+            "Give it a table to itself or with other summaries, and choose no fits or headings.",
         )
-        for model in spec.models
-        for estimator in model.estimators
-    )
-    return Source(spec, Results(Provenance("", "", (), {}), dict(variables), columns, ()))
 
 
-def _vet(request: Request, faults: Faults) -> None:
-    entry, sources = request.entry, (request.source, *request.others.values())
-    everything = [name for source in sources for name, _ in variable_uses(source.spec)]
-    asked = request.source.spec.quantities.get(entry.panels[0].quantity) if entry.panels else None
-    statistics: list[str] = []
-    if isinstance(asked, Summary):
-        check_statistics(request, asked, faults)
-        rows = _Rows(request, asked.of or everything, ())
-    else:
-        columns = [shown for source in sources for shown in every_column(request, source)]
-        with faults.gathering():
-            columns = named_columns(request)
-        rows = _regression_rows(request, columns)
-        statistics = _vet_statistics(request, rows, faults)
-    for index, row in enumerate(entry.rows or ()):
-        if not rows.may_have(row.name):
-            faults.found.append(no_row(request, index, rows.choices(row.name)))
-    for name in entry.labels:
-        if not (name in everything or name in statistics or rows.may_have(name)):
-            faults.found.append(no_label(request, name, [*rows.choices(name), *statistics]))
+def _check_labels(
+    request: Request, checks: Sequence["_PanelCheck"], pickers: Sequence[Picker], faults: Faults
+) -> None:
+    if not request.entry.labels:
+        return
+    known = [name for source in request.sources for name, _ in variable_uses(source.spec)]
+    known += [name for picker in pickers for name in picker.known]
+    known += [name for check in checks for name in check.statistics()]
+    for kind in ("classification", "test"):
+        known += measures_of(kind, ())
+    terms = [term for check in checks for term in check.terms]
+    for name in request.entry.labels:
+        is_term = any(terms_named(each, terms) for each in (name, name.partition(".")[2]) if each)
+        if name not in known and not is_term:
+            cause = f"There is no row '{name}' to label."
+            faults.add(cause, did_you_mean(name, known), request.place("labels", name))
 
 
-def _vet_statistics(request: Request, rows: "_Rows", faults: Faults) -> list[str]:
-    """Gives the statistics that the table can name."""
-    kinds = {
-        name: s.kind(name)
-        for s in (*request.others.values(), request.source)
-        for name in s.spec.quantities
-    }
-    known = [
-        *FIT,
-        *kinds,
-        *(f"{name}.{term}" for name, kind in kinds.items() for term in _MEASURES.get(kind, ())),
-    ]
-    details = (
-        name for name in (*(request.entry.statistics or ()), *request.entry.labels) if "." in name
-    )
-    for name in details:
-        quantity, _, term = name.partition(".")
-        if quantity in kinds and kinds[quantity] not in _MEASURES:
-            known += (
-                [name]
-                if rows.may_have(term)
-                else [f"{quantity}.{each}" for each in rows.choices(term)]
+class _PanelCheck:
+    """The checks of one panel's keys."""
+
+    def __init__(self, panel: PanelRequest, possible: PossibleTerms, faults: Faults) -> None:
+        self.panel, self.request, self.keys = panel, panel.table, panel.keys
+        self.possible = possible
+        self.faults = faults
+        self.is_summary = panel.kind == "summary"
+        self.choices: list[Choice] = []
+        if not self.is_summary:
+            # Where its columns are misnamed, the other keys are checked against all fits.
+            self.choices = [Choice((f,)) for fits in self.request.fits.values() for f in fits]
+            self.is_chosen = False
+            with faults.gathering():
+                self.choices = choose(panel)
+                self.is_chosen = True
+        self.fits = fits_of(self.choices)
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """The terms that it may come to have."""
+        asked = self.request.asked(self.panel.quantity)
+        if isinstance(asked, Summary):
+            return self.possible.of_summary(self.request.source, asked, self.request.labels)
+        return self.possible.of_fits(self.fits)
+
+    def statistics(self) -> list[str]:
+        """The names that `statistics` and `across` take, but for the terms of quantities."""
+        if self.is_summary:
+            return [*DESCRIPTIVE, *(COMPARISONS if grid_variables(self.panel) else ()), "clusters"]
+        known = fit_terms(self.fits)
+        for source in self.request.sources:
+            for name in source.quantities:
+                known.append(name)
+                known += [f"{name}.{term}" for term in measures_of(source.kind(name), ())]
+        return known
+
+    def run(self, picker: Picker, everyone: Sequence[Fitted]) -> None:
+        """Checks all but the names of its rows, which it offers to the picker."""
+        panel, keys, faults = self.panel, self.keys, self.faults
+        with faults.gathering(self.request.place(*panel.path)):
+            self._check_columns()
+        with faults.gathering(panel.place("down")):
+            self._check_down()
+        with faults.gathering(panel.place("units")):
+            if keys.units == "points" and not is_transposed(panel, self.fits):
+                self._check_points(panel.quantity, self.fits)
+        for key in ("cell", "uncertainty"):
+            with faults.gathering(panel.place(key)):
+                self._check_printing(Printing.model_construct(**{key: getattr(keys, key)}))
+        for index, row in enumerate(keys.rows or ()):
+            with faults.gathering(panel.place("rows", index)):
+                self._check_printing(row, row.name)
+                if row.multiply != 1 and row.name in measures_of(panel.kind, ()):
+                    cause = f"'{row.name}' is a statistic, and cannot be multiplied."
+                    raise refusal(cause, "Remove `multiply`.")
+        across = keys.across if variables_across(panel, self.fits) is None else ()
+        for key, entries in (("statistics", keys.statistics), ("across", across)):
+            for index, entry in enumerate(entries or ()):
+                with faults.gathering(panel.place(key, index)):
+                    self._check_entry(key, entry, everyone)
+
+        if keys.rows and is_fit_per_row(panel) and not self.is_summary:
+            rows_of_fits(panel, self.choices, picker)
+        elif keys.rows or self.request.entry.labels:
+            picker.offer(measures_of(panel.kind, (fit.column for fit in self.fits)))
+            picker.offer(name for fit in self.fits for name in fit.model.control_sets)
+            picker.pick(keys.rows, self.terms)
+            if is_fit_per_row(panel):
+                picker.offer(n for fit in self.fits for n in facet_names(fit, keys.down or ""))
+
+    def rows(self, picker: Picker) -> None:
+        """Refuses the names in its rows that have meant nothing."""
+        for index, row in enumerate(self.keys.rows or ()):
+            for name in row.names:
+                if name not in picker.used:
+                    cause = f"No row of table '{self.request.name}' is named '{name}'."
+                    remedy = did_you_mean(name, self._suggestions(name, list(picker.known)))
+                    self.faults.add(cause, remedy, self.panel.place("rows", index))
+
+    def _suggestions(self, name: str, known: Sequence[str]) -> list[str]:
+        """A misspelt level is looked for among its category's codes and labels."""
+        variable = name.partition("=")[0].strip()
+        if "=" in name and variable in self.request.labels.variables:
+            levels = [t for t in self.terms if t.level and t.variables == {variable}]
+            labelled = [f"{variable}={term.level_label}" for term in levels]
+            known = [*labelled, *(term.name for term in levels)] or known
+        elif "=" not in name:
+            known = [each for each in known if "=" not in each.replace("==", "")]
+        return [each for each in (*known, "constant") if each]
+
+    def _check_columns(self) -> None:
+        panel = self.panel
+        if self.is_summary or self.keys.columns or (is_transposed(panel, self.fits) and self.fits):
+            return
+        is_alone = len(self.request.panels) == 1 or panel.has_own("models", "estimators")
+        if not self.fits or (is_alone and not self._having(panel.quantity, self.fits)):
+            raise no_columns(panel)
+
+    def _having(self, quantity: str, fits: Sequence[Fitted]) -> list[Fitted]:
+        """The fits that a quantity is asked of."""
+        having = []
+        for fit in fits:
+            asked = fit.asked(quantity)
+            if asked is None or applies(asked, fit.model, fit.column.key.estimator):
+                having.append(fit)
+        return having
+
+    def _check_down(self) -> None:
+        panel, down = self.panel, self.keys.down
+        across = variables_across(panel, self.fits)
+        variables = grid_variables(panel)
+        for entry in (self.keys.across or ()) if across is None else ():
+            variables += grid_variables(panel, parse_name(entry.name, panel, self.fits)[0])
+        known = variables if self.is_summary else [*FACETS, *variables]
+        if down is not None and down not in known:
+            cause = f"'{down}' is neither what tells fits apart nor in the quantity's `at` or `by`."
+            raise refusal(cause, did_you_mean(down, known))
+        if down in (across or ()):
+            raise refusal(f"'{down}' cannot go both down and across.", "Remove it from one.")
+        if across is None and (down is None or self.is_summary):
+            first = (self.keys.across or ())[0].name
+            remedy = f"Add `down`, or name a variable. {did_you_mean(first, grid_variables(panel))}"
+            cause = (
+                "Without fits going down, `across` names a variable in the quantity's `at` or `by`."
             )
-    for index, name in enumerate(request.entry.statistics or ()):
-        if name not in known:
-            with faults.gathering(request.place("statistics", index)):
-                raise no_statistic(name, known)
-    return [*known, *CLASSIFICATION, *TESTS]
+            raise refusal(cause, remedy, panel.place("across"))
+        if across is None and not is_fit_per_row(panel) and panel.has_own("rows"):
+            raise refusal(f"Its rows are the values of '{down}'.", "Remove `rows`.")
+        if self.is_summary and across and {*across, down or across[0]} != set(variables):
+            raise refusal(
+                "A summary's `down` and `across` must together name all of its `by`.",
+                f"List the others under `across`: {', '.join(variables)}.",
+                panel.place("across"),
+            )
 
+    def _check_points(self, quantity: str, fits: Sequence[Fitted], term: str = "") -> None:
+        kind, asked = self.request.kind(quantity), self.request.asked(quantity)
+        if kind == "summary":
+            raise refusal("A summary has no `units`.", "Rescale a row with `multiply: 100`.")
+        is_relative = isinstance(asked, Effects) and asked.form != "change"
+        if isinstance(asked, Margin):
+            is_relative |= asked.compare == "ratio" or asked.scale in ("odds", "index")
+        is_count = kind == "fit" and term not in ("", "outcome_mean", *BOUNDED)
+        if is_relative or is_count or kind in ("test", *RATIOS):
+            raise units.no_points(term if is_count else quantity)
+        for fit in fits if kind == "coefficients" else ():
+            if not fit.column.traits.linear:
+                key = fit.column.key
+                raise units.no_points(quantity, f" for {key.model}.{key.estimator}")
 
-def _regression_rows(request: Request, columns: Sequence[Shown]) -> "_Rows":
-    models = [shown.model for shown in columns]
-    terms = dict.fromkeys(term for model in models for term in model.all_terms)
-    sources = dict.fromkeys(shown.source for shown in columns)
-    own = (
-        name
-        for source in sources
-        for each in source.spec.likelihoods.values()
-        for name in each.parameters
-    )
-    kinds = {source.kind(panel.quantity) for source in sources for panel in request.entry.panels}
-    known = [
-        *(name for term in terms for part in term.parts for name in names(part.node)),
-        *(":".join(_parts(term)) for term in terms),
-        *(name for model in models for name in model.control_sets),
-        *(name for kind in sorted(kinds) for name in _MEASURES.get(kind, ())),
-        *OTHER_NAMES["(intercept)"],
-        *own,
-    ]
-    products = (
-        ":".join(order)
-        for term in terms
-        if len(term.parts) < 5
-        for order in permutations(_parts(term))
-    )
-    return _Rows(
-        request, known, [*PARAMETERS, *products, *(part for term in terms for part in _parts(term))]
-    )
+    def _check_printing(self, keys: Printing, variable: str = "") -> None:
+        look = Look.of(keys)
+        for line in look.lines or ():
+            self._check_other_quantity(line)
+        for field in look.fields if look.cell else ():
+            known = list(DESCRIPTIVE) if self.is_summary else list(FIELDS)
+            name = field if self.is_summary else self._check_other_quantity(field)
+            if name not in known:
+                raise refusal(f"A cell has no field '{name}'.", did_you_mean(name, known))
+            if name in OF_SHARES and self.request.labels.is_continuous(variable):
+                cause = (
+                    f"'{variable}' is neither an indicator nor a category, so it has no '{name}'."
+                )
+                raise refusal(cause, "Give it `type: categorical`, or another cell.")
 
+    def _check_other_quantity(self, line: str) -> str:
+        """Returns `p` of `wild.p`, once `wild` is known to be a quantity."""
+        quantity, _, field = line.rpartition(".")
+        if quantity and not self.request.owner(quantity):
+            known = self.request.source.quantities
+            raise refusal(f"There is no quantity '{quantity}'.", did_you_mean(quantity, known))
+        return field
 
-def _parts(term: Term) -> list[str]:
-    return [
-        part.node.name if isinstance(part.node, Name) else show(part.node) for part in term.parts
-    ]
+    def _check_entry(self, key: str, entry: Statistic, everyone: Sequence[Fitted]) -> None:
+        if entry.values:
+            self._check_values(key, entry)
+        elif self.is_summary:
+            self._check_summary_entry(entry)
+        else:
+            self._check_printing(entry)
+            quantity, term = self._check_name(entry.name)
+            for facet, name in entry.picks.items():
+                known = [each for fit in everyone for each in facet_names(fit, facet)]
+                if name not in known:
+                    cause = f"No fit in the table has the {facet} '{name}'."
+                    raise refusal(cause, did_you_mean(name, known))
+            if entry.units == "points":
+                self._check_points(quantity, fits_of(picked_by(entry, self.choices)), term)
 
+    def _check_values(self, key: str, entry: Statistic) -> None:
+        """Only where the number of rows or columns does not depend on the data."""
+        panel = self.panel
+        if self.is_summary or not self.is_chosen:
+            return
+        if key == "across" and is_fit_per_row(panel) and panel.quantity == "coefficients":
+            named = [
+                parse_name(e.name, panel, self.fits)[0] for e in self.keys.across or () if e.name
+            ]
+            if all(self.request.asked(name) is None for name in named):
+                _, rows = rows_of_fits(panel, self.choices, Picker())
+                require_values(entry.values, len(rows), "row")
+        elif key == "statistics" and not (self.keys.across or is_fit_per_row(panel)):
+            is_exact = self.keys.columns or panel.quantity == "coefficients"
+            if is_exact or len(entry.values) > len(self.choices):
+                require_values(entry.values, len(self.choices), "column")
 
-class _Rows:
-    """The rows that a table may come to have."""
+    def _check_summary_entry(self, entry: Statistic) -> None:
+        known = [name for name in self.statistics() if name != "clusters"]
+        if entry.name not in known:
+            cause = f"This summary has no statistic '{entry.name}'."
+            raise refusal(cause, did_you_mean(entry.name, known))
+        if summary_cell(self.panel) and entry.name not in ("n", *COMPARISONS):
+            cause = f"With `cell` each group is one column, so '{entry.name}' cannot have its own."
+            raise refusal(cause, f'Put it in the cell, as "{{{entry.name}}}".')
+        if entry.units:
+            self._check_points(self.panel.quantity, ())
+        if entry.name in DESCRIPTIVE:
+            self._check_printing(entry)
 
-    def __init__(self, request: Request, known: Iterable[str], aliases: Iterable[str]) -> None:
-        self.known = dict.fromkeys(known)
-        self.outlines = set(map(_outline, (*self.known, *aliases)))
-        self.labels = request.labels_for(request.source)
-        self.own_levels = not request.others  # another spec's data may have other levels
-
-    def may_have(self, name: str) -> bool:
-        if levels := list(self._levels(name)):
-            if any(
-                re.match(rf"{re.escape(plain(level))}($|[:*])", plain(name)) for level in levels
-            ):
-                return True
-            if self.own_levels and not re.search("[:*]", name):
-                return False
-        bare = name.removeprefix("selection:")
-        return not self.outlines.isdisjoint(
-            map(_outline, (name, bare, _LEVEL.sub("", name), _LEVEL.sub("", bare)))
-        )
-
-    def choices(self, name: str) -> list[str]:
-        return list(self._levels(name)) or list(self.known)
-
-    def _levels(self, name: str) -> Iterator[str]:
-        """Those of the category, if the name is written as one of its levels."""
-        variable, equals, level = name.partition("=")
-        record = self.labels.variables.get(variable := plain(variable))
-        if (
-            equals
-            and level[:1] != "="
-            and variable in self.known
-            and record
-            and record.kind == "categorical"
-        ):
-            for code in record.levels:
-                yield from (f"{variable}={code}", f"{variable}={self.labels.level(variable, code)}")
-
-
-def _outline(name: str) -> str:
-    return re.sub(r"[()]", "", plain(name)).replace("*", ":")
+    def _check_name(self, name: str) -> tuple[str, str]:
+        """The quantity and term that an entry names."""
+        quantity, term = parse_name(name, self.panel, self.fits)
+        kind = self.request.kind(quantity)
+        if kind in ("summary", "scores"):
+            raise refusal(
+                f"'{quantity}' is not a number of each fit.", "Give it a table to itself."
+            )
+        if not term or name in self.statistics():
+            return quantity, term
+        if kind in MEASURES or not terms_named(term, self.terms):
+            known = self.statistics()
+            if name != term and kind not in MEASURES:
+                usual = self._suggestions(term, [each.name for each in self.terms])
+                known = [f"{quantity}.{each}" for each in usual]
+            raise no_statistic(name, known)
+        return quantity, term

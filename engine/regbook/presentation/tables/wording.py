@@ -2,244 +2,220 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from regbook.errors import counted
 from regbook.expressions.parse import parse
-from regbook.expressions.show import show
-from regbook.expressions.tree import Call, Name, Node, Number, Text, names
-from regbook.presentation.labels import Labels, capital
-from regbook.presentation.tables.columns import joined
-from regbook.presentation.tables.request import Shown
-from regbook.presentation.tables.variants import common_settings
-from regbook.results.records import Column, Estimate
-from regbook.spec.schema import (
-    Classification,
-    Combination,
-    Effects,
-    Hypothesis,
-    OutcomeMean,
-    Validation,
-)
+from regbook.expressions.tree import names
+from regbook.presentation.labels import Labels, capital, heading, joined, lowered
+from regbook.presentation.tables.conditions import condition
+from regbook.presentation.tables.sources import RATIOS, Fitted
+from regbook.presentation.tables.term_rows import shared_settings
+from regbook.results.records import Column, ErrorRule, Estimate
+from regbook.spec.conditions import label_of
+from regbook.spec.schema import Classification, Effects, Hypothesis, OutcomeMean, Validation
 
+# These are titles that the outcome's name completes.
 TITLES = {
     "coefficients": "Coefficients",
     "fit": "Fit",
     "odds_ratios": "Odds ratios",
-    "tobit_check": "Tobit coefficients over σ, beside probit coefficients",
     "classification": "Classification",
     "validation": "Out-of-sample classification",
 }
 _FORMS = {
-    "change": "marginal effects on",
-    "elasticity": "elasticities of",
-    "semi_elasticity": "semi-elasticities of",
+    "change": ("marginal effects", "on"),
+    "elasticity": ("elasticities", "of"),
+    "semi_elasticity": ("semi-elasticities", "of"),
 }
-_OPERATORS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "<": "<", ">": ">"}
+_ERRORS = {"hc2": "robust (HC2)", "hc3": "robust (HC3)"}
+_LONGEST_EVENT = 24  # characters: a longer one is not repeated in a conditional mean
 
 
 def scale(name: str, column: Column, labels: Labels) -> str:
     """`Pr(Hours > 0)`, `E[Hours | Hours > 0]`."""
     outcome = labels.outcome(column)
-    event = outcome if column.binary else inside(column, labels)
-    given = "inside the limits" if len(event) > 24 and (column.lower or column.upper) else event
-    return {
-        "probability": f"Pr({event})",
-        "odds": f"the odds of {event}",
+    happens = event(column, labels)
+    is_long = len(happens) > _LONGEST_EVENT and (column.lower or column.upper)
+    known = {
+        "probability": f"Pr({happens})",
+        "odds": f"the odds of {happens}",
         "index": "the linear index",
-        "mean": f"Pr({event})" if column.binary else f"E[{outcome}]",
-        "conditional_mean": f"E[{outcome} | {given}]",
-    }.get(name, name)
+        "mean": f"Pr({happens})" if column.binary else f"E[{outcome}]",
+        "conditional_mean": f"E[{outcome} | {'inside the limits' if is_long else happens}]",
+    }
+    if name.isidentifier():
+        return known.get(name, name.replace("_", " "))
+    return "a function of the prediction"  # the report's methods give the expression
+
+
+def event(column: Column, labels: Labels) -> str:
+    """What the column's probability is of."""
+    return labels.outcome(column) if column.binary else inside(column, labels)
 
 
 def inside(column: Column, labels: Labels) -> str:
+    """The event that the outcome is observed, or lies between its limits."""
     outcome = labels.name(column.key.outcome)
-    lower, upper = (labels.variable(limit) for limit in (column.lower, column.upper))
+    lower, upper = labels.variable(column.lower), labels.variable(column.upper)
     if lower and upper:
         return f"{lower} < {outcome} < {upper}"
     if lower or upper:
         return f"{outcome} > {lower}" if lower else f"{outcome} < {upper}"
-    return (
-        f"{outcome} {column.event}" if column.event else "selected" if _selects(column) else outcome
-    )
+    if column.event:
+        return f"{outcome} {column.event}"
+    return next((equation.event for equation in column.equations if equation.event), outcome)
 
 
-def _selects(column: Column) -> bool:
-    return any(term.equation for term in column.terms)
+def scales(fit: Fitted, quantity: str) -> str:
+    """What a fit's effects are on, or its predictions of."""
+    used = dict.fromkeys(estimate.subject.scale for estimate in fit.estimates(quantity))
+    return joined(scale(name, fit.column, fit.labels) for name in used if name)
 
 
-def scales(shown: Shown, quantity: str) -> str:
-    used = dict.fromkeys(found.subject.scale for found in shown.estimates(quantity))
-    return joined(scale(name, shown.column, shown.labels) for name in used if name)
+def title(fits: Sequence[Fitted], quantity: str) -> str:
+    """A quantity's label, or else what it is."""
+    owner = _owner(fits, quantity)
+    asked = owner.asked(quantity)
+    return asked.label if asked and asked.label else description(fits, quantity)
 
 
-def title(columns: Sequence[Shown], quantity: str, labelled: bool = True) -> str:
-    """With `labelled` false, what the quantity is even if the spec calls it something else."""
-    owner = next((shown for shown in columns if shown.estimates(quantity)), columns[0])
-    asked, kind = owner.source.spec.quantities.get(quantity), owner.source.kind(quantity)
-    if labelled and asked and asked.label:
-        return asked.label
+def description(fits: Sequence[Fitted], quantity: str) -> str:
+    """What a quantity is, even if the spec calls it something else."""
+    owner = _owner(fits, quantity)
+    asked, kind = owner.asked(quantity), owner.source.kind(quantity)
     if isinstance(asked, Classification) and asked.validation:
         return TITLES["validation"]
-    if kind not in ("effects", "predictions"):
-        return TITLES.get(kind) or owner.labels.quantity(quantity)
-    targets = {scales(shown, quantity) for shown in columns} - {""}
-    what = _noun(asked)
-    what = f"{what} {targets.pop()}" if len(targets) == 1 else what.rpartition(" ")[0]
-    text = _evaluated(
-        what, [found for shown in columns for found in shown.estimates(quantity)], owner.labels
-    )
-    return capital(text)
+    if quantity in owner.source.checks:
+        return owner.source.checks[quantity].text
+    if kind in RATIOS:
+        return heading(kind)
+    if kind in ("effects", "predictions"):
+        return capital(_margin(fits, quantity))
+    return TITLES.get(kind) or owner.labels.quantity(quantity)
 
 
-def _noun(asked: object) -> str:
-    return _FORMS[asked.form] if isinstance(asked, Effects) else "predictions of"
-
-
-def preposition(columns: Sequence[Shown], quantity: str) -> str:
-    """Effects are `on` their scale, and elasticities and predictions `of` it."""
-    asked = next(
-        (s.source.spec.quantities.get(quantity) for s in columns if s.estimates(quantity)), None
-    )
-    return _noun(asked).rpartition(" ")[2]
-
-
-def _evaluated(what: str, estimates: Sequence[Estimate], labels: Labels) -> str:
-    if not estimates:
+def _margin(fits: Sequence[Fitted], quantity: str) -> str:
+    """`average marginal effects on Pr(Denied) at Age = 40, by Sex`."""
+    owner = _owner(fits, quantity)
+    what, word = noun(owner, quantity)
+    targets = {scales(fit, quantity) for fit in fits} - {""}
+    if len(targets) == 1:
+        what = f"{what} {word} {targets.pop()}"
+    if not owner.estimates(quantity):
         return what
-    subject, common = estimates[0].subject, common_settings(estimates)
-    text = what if subject.at_means else f"average {what}"
+    subject = owner.estimates(quantity)[0].subject
+    if not subject.at_means:
+        what = f"average {what}"
     if subject.compare:
-        text = f"{'ratios of' if subject.compare == 'ratio' else 'differences in'} {text}"
-    if common:
-        text += f" at {labels.settings(common)}"
+        what = f"{'ratios of' if subject.compare == 'ratio' else 'differences in'} {what}"
+    if settings := shared_settings(fits, quantity):
+        what += f" at {owner.labels.settings(settings)}"
     if subject.at_means:
-        text += ", other variables at their means" if subject.at else " at the means"
+        what += ", other variables at their means" if subject.at else " at the means"
     if subject.by:
-        text += f", by {joined(labels.name(name) for name, _ in subject.by)}"
-    return text
+        what += f", by {joined(owner.labels.name(name) for name, _ in subject.by)}"
+    return what
 
 
-def meaning(shown: Shown, quantity: str) -> Iterator[str]:
-    """What a reader must know about this column's numbers beyond their title."""
-    asked, estimates = shown.source.spec.quantities.get(quantity), shown.estimates(quantity)
+def _owner(fits: Sequence[Fitted], quantity: str) -> Fitted:
+    return next((fit for fit in fits if fit.estimates(quantity)), fits[0])
+
+
+def noun(fit: Fitted, quantity: str) -> tuple[str, str]:
+    """`marginal effects` and `on`, or `predictions` and `of`."""
+    asked = fit.asked(quantity)
+    return _FORMS[asked.form] if isinstance(asked, Effects) else ("predictions", "of")
+
+
+def meaning(fit: Fitted, quantity: str, name: str, is_labelled: bool) -> Iterator[str]:
+    """What a test, a mean or a classification is, in a sentence that may follow a comma.
+
+    `name` is how the sentence calls it. Code is left to the report's methods.
+    """
+    if not fit.estimates(quantity):
+        return
+    asked, labels = fit.asked(quantity), fit.labels
     match asked:
-        case Effects(per_term=False):
-            for name, formula in shown.column.linked.items():
-                sources = joined(map(shown.labels.name, names(parse(formula))))
-                yield f"Effects of {sources} include the change in {shown.labels.term(name)}."
-        case Hypothesis(against=None, equations=()) if (
-            asked.label or quantity in shown.labels.renamed
-        ):
-            pass  # its label says which coefficients, and `reading` says what is asked of them
-        case Hypothesis():
-            yield f"{shown.labels.quantity(quantity)}: {_hypothesis(asked, estimates[0], shown.labels)}."
-        case Combination():
-            yield f"{shown.labels.quantity(quantity)}: {asked.of}, where each name stands for its coefficient."
+        case Hypothesis() if not is_labelled or asked.against:
+            yield f"{name} gives a {_hypothesis(asked, fit.estimates(quantity)[0], labels)}."
         case Classification():
-            where = _validation(asked.validation, shown.labels)
-            yield f"The event is predicted where its probability reaches {asked.threshold:g}, {where}."
-        case OutcomeMean(where=str(where)):
-            yield f"{shown.labels.quantity(quantity)}: the outcome’s mean where {condition(where, shown.labels)}."
+            rule = f"the event is predicted where its probability reaches {asked.threshold:g}"
+            yield f"{rule}, {_validation(asked.validation, labels)}."
+        case OutcomeMean(where=str(where)) if label_of(where) or not is_labelled:
+            if rows := condition(where, labels):
+                yield f"{name} gives the outcome’s mean among {rows}."
 
 
-def reading(shown: Shown, quantity: str, terms: Collection[str]) -> Iterator[str]:
-    """How to read the rows of these terms, whichever column they are in."""
-    asked = shown.source.spec.quantities.get(quantity)
-    estimates = [found for found in shown.estimates(quantity) if found.subject.term in terms]
+def reading(fit: Fitted, quantity: str, terms: Collection[str]) -> Iterator[str]:
+    """How to read the numbers of these terms, whichever fit they are from."""
+    asked = fit.asked(quantity)
+    subjects = [each.subject for each in fit.estimates(quantity) if each.subject.term in terms]
+    steps = [subject for subject in subjects if subject.contrast.kind == "step"]
     if isinstance(asked, Effects) and asked.per_term:
-        yield "Each term is varied alone, by its derivative."
-    elif any(str(found.subject.contrast).startswith("ey/dx: ") for found in estimates):
-        yield "A discrete change, as of an indicator or a category, is given as the change in the log."
-    elif any(
-        " - " in str(found.subject.contrast) and not _is_continuous(shown, found)
-        for found in estimates
-    ):
+        yield "Each term is varied alone."
+    if any(subject.contrast.logged for subject in steps):
+        yield "A discrete change, as of an indicator or a category, is a change in the log."
+    elif not fit.column.traits.linear and any(not fit.labels.is_continuous(s.term) for s in steps):
         yield "Effects of indicators and categories are discrete changes."
-    if (
-        isinstance(asked, Hypothesis)
-        and shown.estimates(quantity)
-        and not any(meaning(shown, quantity))
-    ):
-        yield "Tests of coefficients are Wald tests that all of them are zero."
-    if shown.source.kind(quantity) == "odds_ratios" or any(
-        found.subject.compare == "ratio" for found in estimates
-    ):
-        yield "Ratios are tested against 1."
-    if quantity == "tobit_check":
-        yield "If one equation governs both the event and the amount, as Tobit assumes, the two are close."
+    if isinstance(asked, Effects) and not asked.per_term:
+        yield from _linked(fit, {subject.variable for subject in subjects})
+    if quantity in fit.source.checks:
+        yield fit.source.checks[quantity].note
 
 
-def _is_continuous(shown: Shown, found: Estimate) -> bool:
-    variable = shown.source.results.variables.get(found.subject.term)
-    return variable is not None and variable.kind == "continuous"
+def _linked(fit: Fitted, moved: Collection[str]) -> Iterator[str]:
+    """Which effects reach through a ready-made square, log or product."""
+    for name, formula in fit.column.linked.items():
+        sources = [fit.labels.name(each) for each in names(parse(formula)) if each in moved]
+        if sources:
+            is_hidden = bool(fit.record(name).control_set)
+            made = "the controls that are made from it" if is_hidden else fit.labels.term(name)
+            yield f"The effect of {joined(sources, 'or')} includes the change in {made}."
 
 
-def _hypothesis(asked: Hypothesis, found: Estimate, labels: Labels) -> str:
-    test = "likelihood-ratio test" if str(found.subject.contrast) == "LR" else "Wald test"
+def _hypothesis(asked: Hypothesis, estimate: Estimate, labels: Labels) -> str:
+    test = "likelihood-ratio test" if estimate.subject.contrast.name == "LR" else "Wald test"
     if asked.against:
-        return f"{test} of the terms added to model {labels.model(asked.against)}"
-    tested = [
-        labels.control_set(n) if n in labels.spec.controls else labels.term(n) for n in asked.terms
-    ]
-    one = len(tested) == 1 and found.df == 1
-    zero = (
-        [f"the coefficient{'s' * (not one)} of {joined(tested)} {'is' if one else 'are'} zero"]
-        if tested
-        else []
-    )
-    return f"{test} that {joined([*zero, *asked.equations])}"
+        model = labels.models.get(asked.against)
+        smaller = f"“{model.label}”" if model and model.label else "a smaller model"
+        return f"{test} of the terms added to {smaller}"
+    tested = []
+    for name in asked.terms:
+        if name in labels.spec.controls:
+            tested.append(f"the {lowered(labels.control_set(name))}")
+        else:
+            tested.append(labels.plain_term(name))
+    if asked.equations or not all(tested):
+        count = counted(estimate.df, "restriction") if estimate.df else "restrictions"
+        return f"{test} of {count} on the coefficients"
+    if len(tested) == 1 and estimate.df == 1:
+        return f"{test} that the coefficient of {tested[0]} is zero"
+    return f"{test} that the coefficients of {joined(tested)} are zero"
 
 
 def _validation(validation: Validation | None, labels: Labels) -> str:
     if validation is None:
         return "in the estimation sample"
-    together = (
-        f", keeping each {labels.variable(validation.group)} together" if validation.group else ""
-    )
+    together = ""
+    if validation.group:
+        together = f", keeping each {labels.variable(validation.group)} together"
     if validation.folds:
         return f"by {validation.folds}-fold cross-validation{together}"
     if validation.holdout:
         return f"in a {100 * validation.holdout:g}% holdout{together}"
-    return f"in the held-out rows where {condition(validation.where or '', labels)}"
+    rows = condition(validation.where or "", labels)
+    return f"in a holdout of {rows}" if rows else "in a held-out subsample"
 
 
-def condition(text: str, labels: Labels) -> str:
-    """A filter with the labels of its variables and levels: `Name = Black-sounding and Age ≥ 40`."""
-    return _condition(parse(text), labels)
-
-
-def _condition(node: Node, labels: Labels, within: str = "") -> str:
-    match node:
-        case Call("and" | "or" as word, sides):
-            text = f" {word} ".join(_condition(side, labels, word) for side in sides)
-            return text if within in ("", word) else f"({text})"
-        case Call("==" | "!=" as sign, [Name(name), Text() | Number() as level]):
-            return f"{labels.variable(name)} {_OPERATORS[sign]} {_level(name, level, labels)}"
-        case Call("in", [Name(name), *levels]) if all(
-            isinstance(level, Text | Number) for level in levels
-        ):
-            return f"{labels.variable(name)} in {{{', '.join(_level(name, level, labels) for level in levels)}}}"
-        case Call(sign, [left, right]) if sign in _OPERATORS:
-            return f"{_side(left, labels)} {_OPERATORS[sign]} {_side(right, labels)}"
-        case Name(name) | Call("not", [Name(name)]) if name in labels.variables:
-            if labels.variables[name].kind == "indicator":
-                return labels.settings(((name, "1" if isinstance(node, Name) else "0"),))
-        case Call("not", [inner]):
-            return f"not ({_condition(inner, labels)})"
-    return _side(node, labels)
-
-
-def _level(name: str, level: Node, labels: Labels) -> str:
-    return labels.value(name, level.value if isinstance(level, Text) else show(level))
-
-
-def _side(node: Node, labels: Labels) -> str:
-    """Quoted text stays as it is."""
-    if isinstance(node, Text):
-        return node.value
-    pieces = show(node).split('"')
-    pieces[::2] = map(labels.expression, pieces[::2])
-    text = '"'.join(pieces)
-    return (
-        f"({text})"
-        if isinstance(node, Call) and node.function in (*_OPERATORS, "and", "or")
-        else text
-    )
+def error_rule(rule: ErrorRule | None, labels: Labels) -> str:
+    """What standard errors are: `robust`, `clustered by State`."""
+    if rule is None:
+        return ""
+    clusters = joined(map(labels.absorbed, rule.clusters))
+    if rule.kind == "bootstrap":
+        by = f" by {clusters}" if clusters else ""
+        failed = f", {rule.failed:,} failed" if rule.failed else ""
+        return f"bootstrapped{by} ({rule.replicates:,} replicates{failed})"
+    text = _ERRORS.get(rule.kind, rule.kind.replace("_", " "))
+    if rule.kind == "cluster":
+        text = f"clustered by {clusters}"
+    return f"{text} (expected information)" if rule.information == "expected" else text

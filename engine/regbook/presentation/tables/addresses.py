@@ -1,0 +1,97 @@
+"""Where an estimate lies among those of one quantity in one fit.
+
+An address is a few keys: a term, the values of `at` and `by`, and so on. A table sends some of the
+keys down its rows and the others across its columns, and a cell is where the two halves meet.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from regbook.presentation.labels import Labels
+
+
+class Key(NamedTuple):
+    """One coordinate of an estimate."""
+
+    # `value` is a variable's in `at` or `by`, or the outcome's category. `within` is its value in
+    # `by` where `at` sets it too. `versus` is the value compared with, and `step` a change that
+    # the term does not imply.
+    kind: Literal["term", "value", "within", "versus", "step", "statistic"]
+    name: str
+    code: str = ""
+    start: str = ""  # where a step begins; it ends at `code`
+
+
+Address = tuple[Key, ...]
+
+OF_VARIABLES = ("value", "within", "versus")
+
+
+def term_address(term: str) -> Address:
+    """The address of a term's only number. A quantity with one number has an empty term."""
+    return (Key("term", term),)
+
+
+def term_of(address: Address) -> str:
+    """The term in an address, which comes first."""
+    return address[0].name if address and address[0].kind == "term" else ""
+
+
+def split(address: Address, variables: Collection[str]) -> tuple[Address, Address]:
+    """The keys that concern none of these variables, and those that do."""
+    rest: list[Key] = []
+    moved: list[Key] = []
+    for key in address:
+        is_moved = key.kind in OF_VARIABLES and key.name in variables
+        (moved if is_moved else rest).append(key)
+    return tuple(rest), tuple(moved)
+
+
+def compared_variables(addresses: Iterable[Address]) -> list[str]:
+    """The variables in which the two sides of any comparison differ."""
+    compared = []
+    for address in addresses:
+        own = {(key.name, key.code) for key in address if key.kind in ("value", "within")}
+        for key in address:
+            if key.kind == "versus" and (key.name, key.code) not in own:
+                compared.append(key.name)
+    return list(dict.fromkeys(compared))
+
+
+def value_label(address: Address, variable: str, labels: Labels) -> str:
+    """`Black`, or `Black vs. White` in a comparison."""
+    codes = {key.kind: key.code for key in address if key.name == variable}
+    code = codes.get("value", codes.get("within"))
+    if code is None:
+        return "All"
+    label = labels.value(variable, code)
+    if codes.get("versus", code) == code:
+        return label
+    return f"{label} vs. {labels.value(variable, codes['versus'])}"
+
+
+def detail_labels(
+    address: Address, labels: Labels, compared: Sequence[str], implied: Collection[Key] = ()
+) -> list[str]:
+    """What tells a term's estimates apart, outermost first: `Sex = Men`, `Race = Black vs. White`.
+
+    `compared` are the variables of the quantity's comparisons. The title gives the `implied` keys.
+    """
+    steps, references = [], []
+    held: list[str] = []
+    varied: list[str] = []
+    for key in address:
+        if key.kind == "step":
+            steps.append(
+                f"{labels.level(key.name, key.start)} to {labels.level(key.name, key.code)}"
+            )
+        elif key.kind == "versus" and key.name in compared:
+            references.append(labels.value(key.name, key.code))
+        elif key.kind in ("value", "within") and key not in implied:
+            text = labels.settings(((key.name, key.code),))
+            if key.kind == "within":
+                text = f"Observed {text}"
+            (varied if key.name in compared else held).append(text)
+    if varied and references:
+        varied[-1] += f" vs. {', '.join(references)}"
+    return steps + held + varied

@@ -1,0 +1,78 @@
+"""What a table already says, so that its note need not say it again."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from regbook.presentation.labels import capital, joined
+from regbook.presentation.tables.foot import Foot
+from regbook.presentation.tables.layouts import Layout
+from regbook.presentation.tables.places import Places
+from regbook.presentation.tables.statistics import Named
+from regbook.presentation.tables.terms import Term
+
+
+@dataclass(frozen=True)
+class Context:
+    """A table that lacks only its note."""
+
+    feet: Sequence[Foot]
+    places: Places
+    title: str
+    panel_titles: Sequence[str]
+    panel_names: Sequence[str]  # as the note calls them: `Panel A`
+    texts: set[str]  # every heading, label and cell
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        """Its panels."""
+        return [layout for foot in self.feet for layout in foot.layouts]
+
+    @cached_property
+    def entries(self) -> list[Named]:
+        """The numbers that `across` and the feet name."""
+        across = [named for layout in self.layouts for named in layout.entries]
+        below = [named for foot in self.feet for named in foot.named]
+        return [named for named in (*across, *below) if named.slot.quantity]
+
+    @cached_property
+    def body_quantities(self) -> list[str]:
+        """The quantities of the panels."""
+        return list(dict.fromkeys(name for layout in self.layouts for name in layout.quantities))
+
+    @cached_property
+    def quantities(self) -> list[str]:
+        """Those, and the quantities of the feet."""
+        named = (entry.slot.quantity for entry in self.entries)
+        return list(dict.fromkeys((*self.body_quantities, *named)))
+
+    @cached_property
+    def shown(self) -> list[Term]:
+        """The terms that have a row or a column."""
+        return [term for layout in self.layouts for term in layout.shown]
+
+    @cached_property
+    def families(self) -> set[object]:
+        """The families of those terms."""
+        return {term.family for term in self.shown}
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The variables in those terms."""
+        return {variable for term in self.shown for variable in term.variables}
+
+    def goes_down(self, facet: str) -> bool:
+        """Whether rows are labelled by their outcome, model, sample or estimator."""
+        return any(layout.panel.keys.down == facet for layout in self.layouts)
+
+    def says(self, text: str) -> bool:
+        """Whether this is a heading or a label, or stands in a title."""
+        pattern = rf"(?<!\w){re.escape(text)}(?!\w)"
+        titles = (self.title, *self.panel_titles)
+        return text in self.texts or any(re.search(pattern, each, re.I) for each in titles)
+
+    def in_panels(self, text: str, names: Sequence[str]) -> str:
+        """A sentence that is true of these panels."""
+        is_general = len(names) == len(self.layouts)
+        return capital(text if is_general else f"in {joined(names)}, {text}")

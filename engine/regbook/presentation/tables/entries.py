@@ -1,0 +1,116 @@
+"""What one cell holds before it is printed: an estimate, its rescaling and its look."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from regbook.presentation.tables.addresses import Address, Key, term_of
+from regbook.presentation.tables.sources import RATIOS, Fitted
+from regbook.results.records import Estimate
+from regbook.spec.tables import Printing, View, cell_pieces
+
+
+@dataclass(frozen=True)
+class Look:
+    """How numbers are printed. What is None is left to the panel or the style."""
+
+    cell: str | None = None
+    lines: tuple[str, ...] | None = None  # under the cell
+    digits: int | None = None
+    # A panel's digits are for its estimates. A row's or a column's own are for whatever it shows.
+    own_digits: bool = False
+
+    @classmethod
+    def of(cls, keys: Printing) -> "Look":
+        """The look that a table, panel, row or statistic asks for."""
+        lines = () if keys.uncertainty == ("none",) else keys.uncertainty
+        own_digits = keys.digits is not None and not isinstance(keys, View)
+        return cls(keys.cell, lines, keys.digits, own_digits)
+
+    def over(self, general: "Look") -> "Look":
+        """This look, completed by a more general one. A cell and its lines are one choice."""
+        is_open = self.cell is None and self.lines is None
+        chosen = general if is_open else self
+        rounding = general if self.digits is None else self
+        return Look(chosen.cell, chosen.lines, rounding.digits, rounding.own_digits)
+
+    @property
+    def fields(self) -> list[str]:
+        """The names in its cell."""
+        return [field for _, field in cell_pieces(self.cell or "{estimate}") if field]
+
+
+@dataclass(frozen=True)
+class Number:
+    """The estimate that a cell shows, and how it is rescaled."""
+
+    fit: Fitted
+    address: Address
+    record: Estimate
+    multiply: float = 1.0
+    points: bool = False
+
+    @property
+    def kind(self) -> str:
+        """The `type` of its quantity."""
+        return self.fit.source.kind(self.record.quantity)
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether no effect would make it 1."""
+        return self.kind in RATIOS or self.record.subject.compare == "ratio"
+
+    @property
+    def scaled(self) -> Estimate:
+        """The record in the table's units. An odds ratio is for `multiply` units of its term."""
+        if self.kind in RATIOS:
+            return raised(self.record, self.multiply)
+        if self.is_ratio:
+            return self.record
+        return multiplied(self.record, self.multiply * (100 if self.points else 1))
+
+    def beside(self, quantity: str) -> "Number | None":
+        """Another quantity's number for the same term."""
+        index = self.fit.index(quantity)
+        record = index.get(self.address)
+        if record is None and not index.variables:
+            alike = [other for other in index.addresses if term_of(other) == term_of(self.address)]
+            record = index.get(alike[0]) if len(alike) == 1 else None
+        return replace(self, record=record) if record else None
+
+    def statistic(self, name: str) -> "Number | None":
+        """Another of a summary's statistics, of the same variable and group."""
+        address = self.address if name == "mean" else (*self.address, Key("statistic", name))
+        record = self.fit.index(self.record.quantity).get(address)
+        return replace(self, record=record) if record else None
+
+
+def denoised(record: Estimate) -> float:
+    """An estimate a billionth of its error is the rounding noise of an exact zero."""
+    value = record.estimate or 0.0
+    return 0.0 if abs(value) < 1e-9 * (record.se or 0.0) else value
+
+
+def multiplied(record: Estimate, factor: float) -> Estimate:
+    """The estimate, its error and its interval times a positive number."""
+    return record if factor == 1 else _mapped(record, lambda value: value * factor, factor)
+
+
+def raised(record: Estimate, power: float) -> Estimate:
+    """The ratio for a change of `power` units, with its error by the delta method."""
+    if power == 1 or not record.estimate:
+        return record
+    try:
+        slope = power * record.estimate ** (power - 1)
+        return _mapped(record, lambda value: value**power, slope)
+    except OverflowError:
+        return replace(record, estimate=None, reason="The ratio for so large a change overflows.")
+
+
+def _mapped(record: Estimate, increasing: Callable[[float], float], slope: float) -> Estimate:
+    return replace(
+        record,
+        estimate=record.estimate and increasing(record.estimate),
+        se=record.se and record.se * slope,
+        low=record.low and increasing(record.low),
+        high=record.high and increasing(record.high),
+    )

@@ -1,0 +1,211 @@
+"""The middle of a table's note: what was fitted, on which rows, and what the engine found."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from regbook.presentation.labels import heading, joined, lowered
+from regbook.presentation.tables import wording
+from regbook.presentation.tables.conditions import condition
+from regbook.presentation.tables.context import Context
+from regbook.presentation.tables.foot import FEW_CLUSTERS, has_controls, has_few_clusters
+from regbook.presentation.tables.places import quoted
+from regbook.presentation.tables.sources import Fitted, family_of, term_key
+from regbook.presentation.tables.statuses import DROPPED
+from regbook.presentation.tables.terms import Term, variables_of
+from regbook.results.records import Note
+from regbook.spec.conditions import label_of
+
+# For a summary, and for results that were stored without the engine's own warning.
+FEW_CLUSTERS_NOTE = (
+    f"With fewer than {FEW_CLUSTERS} clusters, tests may reject too often; "
+    "the wild cluster bootstrap and the jackknife are more reliable."
+)
+
+_MOST_LISTED = 6
+# A list of terms in an engine's note: `{0}, {1} and 3 more`.
+_LISTED = re.compile(r"\{\d+\}(?:(?:, | and )\{\d+\})*(?: and [\d,]+ more)?")
+
+
+def sentences(table: Context) -> Iterator[str]:
+    """Each is said once, with its place unless it holds for every fit."""
+    places = table.places
+    if limits := places.phrases(_limits, places.estimated):
+        yield f"The outcome is {limits}."
+    yield from places.sentences(_non_events, [f for f in places.estimated if f.column.binary])
+    yield from places.sentences(_further, [fit for fit in places.estimated if any(_further(fit))])
+    yield from _other_regressors(table)
+    yield from places.sentences(partial(_sample, table))
+    yield from places.sentences(partial(_engine_notes, table))
+    yield from _clusters(table)
+
+
+def _limits(fit: Fitted) -> str:
+    column = fit.column
+    sides = (("below", column.lower), ("above", column.upper))
+    limits = joined(f"{side} at {fit.labels.variable(limit)}" for side, limit in sides if limit)
+    return f"{column.traits.at_limits} {limits}" if column.traits.at_limits and limits else ""
+
+
+def _non_events(fit: Fitted) -> Iterator[str]:
+    """Which values of the outcome count as 0, where `event` says which counts as 1."""
+    if fit.column.binary and fit.column.non_events:
+        levels = [fit.labels.level(fit.column.key.outcome, each) for each in fit.column.non_events]
+        named = joined(each if each.endswith(" other values") else quoted(each) for each in levels)
+        yield f"the {'non-event is' if len(levels) == 1 else 'non-events are'} {named}."
+
+
+def _further(fit: Fitted) -> Iterator[str]:
+    """The outcome of each equation beside the outcome's own."""
+    column = fit.column
+    for equation in column.equations:
+        if equation.role == "auxiliary":
+            title = column.traits.equations.get(equation.name, f"{equation.name} equation")
+            outcome = wording.inside(column, fit.labels)
+            if equation.outcome:
+                outcome = fit.labels.term(equation.outcome, " = ")
+            yield f"the {lowered(title)}’s outcome is {outcome}."
+
+
+def _other_regressors(table: Context) -> list[str]:
+    """Those that no row shows and no row of controls owns up to."""
+    hidden = {}
+    for layout in table.layouts:
+        for term in layout.hidden:
+            if term.record.parts and term.family not in table.families:
+                hidden[term.family] = term
+
+    def listed(fit: Fitted) -> Iterator[str]:
+        families = {family_of(record) for record in fit.column.terms}
+        names = []
+        for family, term in hidden.items():
+            is_its_own = family in families or term.name in fit.regressors
+            if is_its_own and not any(has_controls(name, fit) for name in term.control_sets):
+                names += _regressor_names(term, table.variables)
+        names = list(dict.fromkeys(names))
+        if len(names) > _MOST_LISTED + 1:
+            names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED} others"]
+        if names:
+            yield f"the regressors also include {joined(names)}."
+
+    found = list(table.places.sentences(listed)) if hidden else []
+    return found if len(found) <= 2 else ["Other regressors are not shown."]
+
+
+def _regressor_names(term: Term, shown: Collection[str]) -> list[str]:
+    """A term's variables or, if they have rows of their own, what else it is."""
+    variables = [name for part in term.record.parts for name in part.variables]
+    if unseen := [name for name in variables if name not in shown]:
+        return [term.labels.variable(name) for name in unseen]
+    function = f"a function of {joined(map(term.labels.variable, variables))}"
+    return [term.labels.plain_term(term.name, by_level=False) or function]
+
+
+def _sample(table: Context, fit: Fitted) -> Iterator[str]:
+    """Its conditions, but for those that a heading or a row's label stands for; and its weights."""
+    filters, sample = list(fit.model.filters), fit.column.key.sample
+    is_row = table.goes_down("sample")
+    if sample and (is_row or table.says(heading(sample))):
+        filters = _without_split(fit)
+    elif is_row:
+        filters = []
+    is_named = fit.model.label and (table.goes_down("model") or table.says(fit.model.label))
+    is_everywhere = all(other.model.filters == fit.model.filters for other in table.places.fits)
+    yield restriction(table, fit, [fit.source.spec.data.where or ""], is_known=True)
+    yield restriction(table, fit, filters, is_known=bool(is_named) and not is_everywhere)
+    if fit.column.weights:
+        yield weighted(table, fit.labels.variable(fit.column.weights), fit.column.weight_kind)
+
+
+def _without_split(fit: Fitted) -> list[str]:
+    """A model's own `where`: the condition that all the samples of its split have."""
+    siblings = [model for model in fit.source.spec.models if model.name == fit.model.name]
+    shared = [text for text in fit.model.filters if all(text in m.filters for m in siblings)]
+    return shared if len({model.sample for model in siblings}) > 1 else shared[:-1]
+
+
+def restriction(table: Context, fit: Fitted, filters: Sequence[str], is_known: bool) -> str:
+    """The rows that some conditions keep.
+
+    Where only code could name them, it says that they are a subsample, unless that `is_known`.
+    """
+    rows = [condition(text, fit.labels) for text in filters if text]
+    if all(text and table.says(text) for text in rows):
+        return ""
+    if all(rows):
+        return f"the sample is restricted to {' and to '.join(rows)}."
+    if labels := [label_of(text) for text in filters if label_of(text)]:
+        return f"the sample is a part of the {joined(labels)}."
+    return "" if is_known else "the estimates are for a subsample."
+
+
+def weighted(table: Context, label: str, kind: str) -> str:
+    """The weights, unless a title or a heading gives them."""
+    for text in (table.title, *table.panel_titles, *table.texts):
+        if "weighted" in text.casefold() and label.casefold() in text.casefold():
+            return ""
+    return f"observations are weighted by {label} ({kind} weights)."
+
+
+def concerns(note: Note, quantities: Collection[str]) -> bool:
+    """Whether a table of these quantities prints the note."""
+    is_about_them = not note.quantities or any(name in quantities for name in note.quantities)
+    return note.in_tables and is_about_them
+
+
+def _engine_notes(table: Context, fit: Fitted) -> Iterator[str]:
+    for note in (*fit.column.notes, *fit.source.results.notes):
+        if concerns(note, table.quantities) and _is_news(table, fit, note):
+            yield engine_note(table, fit, note)
+
+
+def _is_news(table: Context, fit: Fitted, note: Note) -> bool:
+    """A footnote tells of a dropped term that is shown, and nobody misses a dropped control."""
+    records = [fit.record(name) for name in note.terms]
+    if not records:
+        return True
+    if note.topic == "few_clusters":
+        return any(variables_of(record) & table.variables for record in records)
+    keys = {term.key for term in table.shown}
+    for record in records:
+        is_dropped = record.status in DROPPED and record.status != "separated"
+        if not (is_dropped and (term_key(record) in keys or record.control_set)):
+            return True
+    return False
+
+
+def engine_note(table: Context, fit: Fitted, note: Note) -> str:
+    """An engine's note with labels, as it would follow a comma."""
+    text = _LISTED.sub(partial(_without_controls, table, fit, note), note.text)
+    first = re.split(r"\W", text, maxsplit=1)[0]
+    names = {word for each in table.places.fits for word in each.column.title.split()}
+    return fit.labels.note(replace(note, text=text if first in names else lowered(text)))
+
+
+def _without_controls(table: Context, fit: Fitted, note: Note, listed: re.Match[str]) -> str:
+    """A note's list of terms, in which hidden controls go by the name of their set."""
+    kept, sets = [], []
+    for slot in map(int, re.findall(r"\{(\d+)\}", listed[0])):
+        record = fit.record(note.terms[slot] if slot < len(note.terms) else "")
+        if record.control_set and family_of(record) not in table.families:
+            sets.append(lowered(fit.labels.control_set(record.control_set)))
+        else:
+            kept.append(f"{{{slot}}}")
+    if not sets:
+        return listed[0]
+    if listed[0].endswith(" more"):
+        return joined([*kept, "other terms"]) if kept else "several controls"
+    for name in dict.fromkeys(sets):
+        kept.append(f"{'one' if sets.count(name) == 1 else 'some'} of the {name}")
+    return joined(kept)
+
+
+def _clusters(table: Context) -> Iterator[str]:
+    fits = table.places.estimated
+    few = [fit for fit in fits if has_few_clusters(fit)]
+    if few and not any(note.topic == "few_clusters" for fit in few for note in fit.column.notes):
+        yield FEW_CLUSTERS_NOTE
+    is_counted = few or any(named.is_fit("clusters") for named in table.entries)
+    if is_counted and any(f.column.errors and len(f.column.errors.clusters) > 1 for f in fits):
+        yield "With two-way clustering, the smaller number of clusters is given."

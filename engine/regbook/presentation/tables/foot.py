@@ -1,0 +1,272 @@
+"""The rows at the foot of a table or a panel: controls, fixed effects and statistics."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from regbook.errors import Faults, counted, refusal
+from regbook.presentation.labels import capital
+from regbook.presentation.tables import measures, summary
+from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.layouts import Layout
+from regbook.presentation.tables.pivot import Slot, pivot
+from regbook.presentation.tables.sources import Fitted, family_of
+from regbook.presentation.tables.statistics import Named, Statistics
+from regbook.presentation.tables.table import Cell, Row
+from regbook.presentation.tables.terms import variables_of
+from regbook.spec.tables import Statistic
+
+FEW_CLUSTERS = 30
+
+
+@dataclass
+class Foot:
+    """The foot of one panel, or of several in a row that show the same fits."""
+
+    layouts: list[Layout]
+    named: list[Named] = field(default_factory=list)  # its statistics
+    yes_no: list[Row] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    texts: list[Row] = field(
+        default_factory=list
+    )  # those of `rows` that the table gives all panels
+
+
+def feet_of(layouts: Sequence[Layout]) -> list[Foot]:
+    """A panel with fits or statistics of its own has its own foot. The others share theirs."""
+    feet: list[Foot] = []
+    for layout in layouts:
+        before = feet[-1].layouts[-1] if feet else None
+        is_shared = before is not None and _shares_foot(layout) and _shares_foot(before)
+        if before and is_shared and _positions(layout) == _positions(before):
+            feet[-1].layouts.append(layout)
+        else:
+            feet.append(Foot([layout]))
+    return feet
+
+
+def _shares_foot(layout: Layout) -> bool:
+    own = layout.panel.has_own("models", "estimators", "columns", "statistics")
+    return not own and layout.panel.kind != "summary"
+
+
+def _positions(layout: Layout) -> list[object]:
+    return [(column.fits, column.group) for column in layout.foot_columns if not column.is_aside]
+
+
+def fill(foot: Foot, feet: Sequence[Foot], printer: Printer) -> None:
+    """Makes the rows of one of a table's feet."""
+    everyone = [fit for each in feet for fit in each.layouts[-1].fits]
+    layout = foot.layouts[-1]
+    panel, columns = layout.panel, layout.foot_columns
+    if panel.kind == "summary":
+        foot.named = list(_summary_entries(layout))
+    else:
+        foot.yes_no = list(_yes_no_rows(foot, everyone))
+        foot.named = _entries(foot)
+
+    is_listed = panel.keys.statistics is not None
+    for named in foot.named:
+        slot = named.slot
+        label = ", ".join(filter(None, (slot.label, *named.details)))
+        [row] = pivot([replace(slot, label=label)], columns, layout.look, printer)
+        if slot.texts is not None:
+            foot.texts += [] if panel.has_own("statistics") else [row]
+        elif not any(cell.text for cell in row.cells):
+            is_computed = any(
+                fit.index(slot.quantity).get(slot.addresses[0]) for fit in layout.fits
+            )
+            if not (is_listed and len(feet) == 1) or panel.kind == "summary":
+                continue
+            reason = "Differs among the fits." if is_computed else "Not computed for these columns."
+            row = replace(row, cells=(printer.missing(reason),) * len(columns))
+        foot.rows.append(row)
+    if panel.kind != "summary":
+        foot.rows += _few_clusters(foot, printer)
+
+
+def _entries(foot: Foot) -> list[Named]:
+    layout = foot.layouts[-1]
+    panel = layout.panel
+    body: dict[str, bool] = {}
+    for each in foot.layouts:
+        for quantity, in_points in each.quantities.items():
+            body[quantity] = body.get(quantity, False) or in_points
+    statistics = Statistics(panel, layout.fits, body, layout.moved)
+
+    found: list[Named] = []
+    if panel.keys.statistics is None:
+        for name in _default_names(foot):
+            for named in statistics.named(Statistic.model_construct(name=name)):
+                is_misleading = name == "outcome_mean" and "all groups" in named.details
+                found += [] if is_misleading else [_with_units(named)]
+        return found
+    faults = Faults()
+    for index, entry in enumerate(panel.keys.statistics):
+        with faults.gathering(panel.place("statistics", index)):
+            for named in statistics.named(entry):
+                named = with_values(named, len(layout.foot_columns), "column", layout)
+                found.append(named if entry.label is not None else _with_units(named))
+    faults.raise_any()
+    return found
+
+
+def _summary_entries(layout: Layout) -> Iterator[Named]:
+    panel, labels = layout.panel, layout.panel.table.entry.labels
+    listed = panel.keys.statistics or ()
+    faults = Faults()
+    for index, entry in enumerate(listed):
+        if entry.values:
+            with faults.gathering(panel.place("statistics", index)):
+                named = Named(Slot(entry.label or "", texts=entry.values))
+                yield with_values(named, len(layout.columns), "column", layout)
+    faults.raise_any()
+    if summary.counts_rows(layout):
+        given = [entry.label for entry in listed if entry.name == "n" and entry.label]
+        label = given[0] if given else labels.get("n", "Observations")
+        yield Named(summary.size_row(layout, "n", label))
+    estimates = layout.fits[0].estimates(panel.quantity)
+    clusters = [
+        each.estimate or 0 for each in estimates if each.subject.contrast.name == "clusters"
+    ]
+    if clusters and min(clusters) < FEW_CLUSTERS and summary.shows_errors(layout):
+        yield Named(summary.size_row(layout, "clusters", labels.get("clusters", "Clusters")))
+
+
+def with_values(named: Named, count: int, noun: str, layout: Layout) -> Named:
+    """An entry of texts with one for each column or row. A single text stands for all."""
+    texts = named.slot.texts
+    if texts is None:
+        return named
+    aside = sum(column.is_aside for column in layout.columns) if noun == "column" else 0
+    require_values(texts, count - aside, noun)
+    filled = texts * (count - aside) if len(texts) == 1 else texts
+    return replace(named, slot=replace(named.slot, texts=filled + ("",) * aside))
+
+
+def require_values(texts: Sequence[str], count: int, noun: str) -> None:
+    """Refuses texts that would not line up."""
+    if len(texts) not in (1, count):
+        cause = f"It has {counted(len(texts), 'value')} for {counted(count, noun)}."
+        raise refusal(cause, 'Give one for each, with "" for a blank.')
+
+
+def _with_units(named: Named) -> Named:
+    """Its label says that it is rescaled, if that is true of every number in the row."""
+    slot = named.slot
+    if not named.units or says_units(slot.label) or named.is_mixed:
+        return named
+    suffix = " (%)" if named.units == "percent" else " (percentage points)"
+    return replace(named, slot=replace(slot, label=slot.label + suffix))
+
+
+def says_units(text: str) -> bool:
+    """Whether a label or a title already speaks of percent or points."""
+    return any(word in text.casefold() for word in ("%", "percent", "points", "p.p.", "(pp)"))
+
+
+def _default_names(foot: Foot) -> list[str]:
+    """The sample's size and, under coefficients, the fit; less the counts that are all zero."""
+    layout = foot.layouts[-1]
+    quantities = {quantity for each in foot.layouts for quantity in each.quantities}
+    if "fit" in quantities or layout.entries:
+        return []
+    known = measures.measures_of("fit", (fit.column for fit in layout.fits))
+    names = list(measures.SAMPLE)
+    if "coefficients" in quantities:
+        names = [
+            name for name in measures.SAMPLE_AND_FIT if name != "loglik" or len(quantities) == 1
+        ]
+        for name, label in known.items():
+            if label.by_default:
+                names.insert(names.index("clusters") if label.count else len(names), name)
+
+    informative = []
+    for name in names:
+        records = (fit.by_term("fit").get(name) for fit in layout.fits)
+        values = [record.estimate for record in records if record and record.estimate is not None]
+        if any(values) or (values and not known[name].count):
+            informative.append(name)
+    return informative or ["n"]
+
+
+def _few_clusters(foot: Foot, printer: Printer) -> list[Row]:
+    """With few clusters their count is shown, whether or not it was asked for."""
+    layout = foot.layouts[-1]
+    if not any(map(has_few_clusters, layout.fits)):
+        return []
+    has_row = any(named.is_fit("clusters") for named in foot.named)
+    has_one_fit_each = all(len(column.fits or ()) < 2 for column in layout.columns)
+    if any(named.is_fit("clusters") for named in layout.entries) or (has_row and has_one_fit_each):
+        return []
+    cells = []
+    for column in layout.foot_columns:
+        records = (fit.by_term("fit").get("clusters") for fit in column.fits or ())
+        counts = sorted({record.estimate for record in records if record and record.estimate})
+        if len(counts) > 1:
+            cells.append(Cell(f"{printer.count(counts[0]).text}–{printer.count(counts[-1]).text}"))
+        else:
+            cells.append(printer.count(counts[0]) if counts else Cell())
+    label = layout.panel.table.renamed.get("clusters", measures.FIT["clusters"].text)
+    foot.rows = [row for row in foot.rows if row.label != label]
+    return [Row(label, tuple(cells))] if any(cell.text for cell in cells) else []
+
+
+def has_few_clusters(fit: Fitted) -> bool:
+    """Whether its errors rest on few clusters, or some estimate does."""
+    counts = fit.column.errors.clusters.values() if fit.column.errors else ()
+    is_noted = any(note.topic == "few_clusters" for note in fit.column.notes)
+    return is_noted or any(count < FEW_CLUSTERS for count in counts)
+
+
+def _yes_no_rows(foot: Foot, everyone: Sequence[Fitted]) -> Iterator[Row]:
+    """A row for each control set that has a term not shown, and for each fixed effect."""
+    layout = foot.layouts[-1]
+    style = layout.panel.table.style
+    tests: dict[str, Callable[[Fitted], bool]] = {}
+    sets: dict[str, Fitted] = {}
+    for fit in everyone:
+        for name in fit.column.control_sets:
+            sets.setdefault(name, fit)
+    for name, fit in sets.items():
+        if not _is_open(name, foot):
+            tests[fit.labels.control_set(name)] = partial(has_controls, name)
+    for fit in everyone:
+        for name in fit.column.absorbed:
+            label = capital(f"{fit.labels.absorbed(name)} fixed effects")
+            tests.setdefault(label, partial(_absorbs, name))
+
+    for label, test in tests.items():
+        answers = [set(map(test, column.fits or ())) for column in layout.foot_columns]
+        is_mixed = any(len(answer) > 1 for answer in answers)
+        if not any(answers) or (is_mixed and layout.panel.keys.down == "model"):
+            continue  # each row's label says what its model has
+        words = {(True,): style.present, (False,): style.absent, (): ""}
+        yield Row(label, tuple(Cell(words.get(tuple(answer), "Some")) for answer in answers))
+
+
+def _is_open(control_set: str, foot: Foot) -> bool:
+    """Whether every term of a set has a row."""
+    shown = [term for layout in foot.layouts for term in layout.shown]
+    families = {term.family for term in shown}
+    variables = {variable for term in shown for variable in term.variables}
+    has_coefficients = any("coefficients" in layout.quantities for layout in foot.layouts)
+    members = []
+    for fit in foot.layouts[-1].fits:
+        members += [record for record in fit.column.terms if record.control_set == control_set]
+    for record in members:
+        # An effect is of a variable, and covers its square too.
+        is_covered = not has_coefficients and variables_of(record) <= variables
+        if family_of(record) not in families and not is_covered:
+            return False
+    return bool(members)
+
+
+def has_controls(name: str, fit: Fitted) -> bool:
+    """Whether a fit has a control set, be it by listing its terms one by one."""
+    terms = fit.source.spec.controls.get(name)
+    return name in fit.column.control_sets or bool(terms and set(terms) <= set(fit.model.terms))
+
+
+def _absorbs(name: str, fit: Fitted) -> bool:
+    return any(set(name.split(":")) == set(each.split(":")) for each in fit.column.absorbed)

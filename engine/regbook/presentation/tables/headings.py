@@ -1,0 +1,127 @@
+"""The headings over a table's columns, which its panels share by position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from regbook.presentation.labels import capital
+from regbook.presentation.tables.layouts import FIT_LEVELS, Layout
+from regbook.presentation.tables.pivot import Slot
+from regbook.presentation.tables.request import Request
+from regbook.presentation.tables.table import Cell, Heading, Row
+
+
+@dataclass
+class Headings:
+    """What heads the columns, and what each panel must say for itself."""
+
+    width: int
+    levels: list[list[str]] = field(default_factory=list)  # top to bottom, a text for each column
+    numbers: list[str] = field(default_factory=list)  # `(1)`, if the columns are numbered
+    numbers_at: int = 0  # how many levels stand over the numbers
+    titles: list[list[str]] = field(default_factory=list)  # true of all of a panel's columns
+    rows: list[list[Row]] = field(default_factory=list)  # a panel's own headings, atop its rows
+
+    @property
+    def lines(self) -> tuple[tuple[Heading, ...], ...]:
+        """Each level as headings that span the columns which agree in it and in all above."""
+        lines = []
+        for depth in range(len(self.levels)):
+            is_lowest = depth == len(self.levels) - 1
+            line = []
+            for path, run in groupby(zip(*self.levels[: depth + 1], strict=True)):
+                span = len(list(run))
+                is_ruled = bool(path[-1]) and (span > 1 or not is_lowest)
+                line.append(Heading(path[-1], span, ruled=is_ruled))
+            lines.append(tuple(line))
+        if self.numbers:
+            lines.insert(self.numbers_at, tuple(map(Heading, self.numbers)))
+        return tuple(lines)
+
+    def name(self, column: int) -> str:
+        """The lowest headings that tell a column from the others, or nothing if none do."""
+        paths = list(zip(*self.levels, strict=True))
+        for depth in range(1, len(self.levels) + 1):
+            ends = [", ".join(filter(None, path[-depth:])) for path in paths]
+            if ends[column] and ends.count(ends[column]) == 1:
+                return ends[column]
+        return ""
+
+
+def head(request: Request, layouts: Sequence[Layout]) -> Headings:
+    """The table's `headings`, or else the outcome and whatever tells its columns apart."""
+    width = max(len(layout.columns) for layout in layouts)
+    headings = Headings(width, titles=[[] for _ in layouts], rows=[[] for _ in layouts])
+    wanted = request.entry.headings
+    fit_levels = FIT_LEVELS if wanted is None else [each for each in wanted if each != "number"]
+    for level in fit_levels:
+        texts = [_texts(layout, level) for layout in layouts]
+        is_usual = level == "outcome" and any(layout.has_fits_across for layout in layouts)
+        if wanted is not None or is_usual or len({text for own in texts for text in own}) > 1:
+            _add(headings, level, texts)
+        if wanted and "number" in wanted and wanted.index(level) < wanted.index("number"):
+            headings.numbers_at = len(headings.levels)
+    if wanted is None:
+        headings.levels.sort(key=lambda texts: len(list(groupby(texts))))
+
+    deepest_first = sorted(layouts, key=lambda each: -max(map(_depth, each.columns), default=0))
+    own_levels = [level for each in deepest_first for c in each.columns for level in c.headings]
+    for level in dict.fromkeys(own_levels):
+        if level not in FIT_LEVELS:
+            _add(headings, "", [_texts(layout, level) for layout in layouts])
+    if wanted is None or wanted[-1:] == ("number",):
+        headings.numbers_at = len(headings.levels)
+    _number(headings, layouts, wanted)
+    return headings
+
+
+def _depth(column: Slot) -> int:
+    return len(column.headings)
+
+
+def _texts(layout: Layout, level: str) -> list[str]:
+    """A panel's texts at one level; none if it does not have that level."""
+    columns = [column for column in layout.columns if not column.is_aside]
+    if not any(level in column.headings for column in columns):
+        return []
+    return [column.headings.get(level, "") for column in columns]
+
+
+def _add(headings: Headings, level: str, texts: Sequence[Sequence[str]]) -> None:
+    """A level heads the table where its panels agree. Else each panel gives its own."""
+    shared = []
+    for at in range(headings.width):
+        shared.append({own[at] for own in texts if at < len(own)})
+    if level != "sample":  # there a blank means the whole sample
+        shared = [each - {""} for each in shared]
+    if all(len(each) < 2 for each in shared):
+        line = [each.pop() if each else "" for each in shared]
+        if any(line):
+            headings.levels.append(line)
+        return
+    for number, own in enumerate(texts):
+        if level and len(set(own)) == 1:
+            headings.titles[number] += filter(None, own[:1])
+        elif any(own):
+            headings.rows[number].append(Row(capital(level), tuple(map(Cell, own))))
+
+
+def _number(headings: Headings, layouts: Sequence[Layout], wanted: Sequence[str] | None) -> None:
+    """Fits are numbered, and so are any other columns that their headings do not tell apart."""
+    aside: dict[int, str] = {}
+    for layout in layouts:
+        aside |= {at: column.label for at, column in enumerate(layout.columns) if column.is_aside}
+    count = headings.width - len(aside)
+    if wanted is None:
+        paths = set(zip(*(level[:count] for level in headings.levels), strict=True))
+        is_ambiguous = len(paths) < count and not any(headings.rows)
+        is_numbered = count > 1 and (is_ambiguous or any(each.has_fits_across for each in layouts))
+    else:
+        is_numbered = "number" in wanted
+    if is_numbered:
+        headings.numbers = [f"({at + 1})" for at in range(count)] + [""] * len(aside)
+    if aside and not headings.levels:
+        headings.levels.append([""] * headings.width)
+        headings.numbers_at = 1
+    for at, label in aside.items():
+        headings.levels[-1][at] = label

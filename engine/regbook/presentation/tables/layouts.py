@@ -1,0 +1,190 @@
+"""Which keys of a panel go down and which go across."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+from regbook.errors import located
+from regbook.presentation.labels import joined, lowered, numbered
+from regbook.presentation.tables import units
+from regbook.presentation.tables.addresses import Address, value_label
+from regbook.presentation.tables.columns import Choice, fits_of
+from regbook.presentation.tables.entries import Look
+from regbook.presentation.tables.pivot import Slot
+from regbook.presentation.tables.request import PanelRequest
+from regbook.presentation.tables.sources import MEASURES, Fitted
+from regbook.presentation.tables.statistics import Named, measure_rows
+from regbook.presentation.tables.term_rows import Quantity, TermRows
+from regbook.presentation.tables.terms import Pick, Picker, Term
+from regbook.spec.patterns import matching
+from regbook.spec.schema import Effects, Margin, Summary
+from regbook.spec.tables import FACETS
+
+FIT_LEVELS = ("spec", *FACETS)
+
+
+@dataclass
+class Layout:
+    """A panel's rows and columns, ready to be crossed."""
+
+    panel: PanelRequest
+    fits: list[Fitted]
+    rows: list[Slot]
+    columns: list[Slot]
+    look: Look
+    stub: str = "Variable"
+    quantities: dict[str, bool] = field(default_factory=dict)  # each with whether it is in points
+    moved: Sequence[str] = ()  # the variables whose values go across
+    foot_columns: list[Slot] = field(default_factory=list)  # the columns, as a foot sees them
+    entries: list[Named] = field(default_factory=list)  # of `across`
+    shown: list[Term] = field(default_factory=list)
+    hidden: list[Term] = field(default_factory=list)  # left out by `rows`, and in no control set
+
+    @property
+    def has_fits_across(self) -> bool:
+        """Whether each column is a fit, and nothing else, as in a plain regression table."""
+        return not (self.entries or self.moved or self.panel.kind == "summary")
+
+
+def grid_variables(panel: PanelRequest, quantity: str | None = None) -> list[str]:
+    """The variables of a quantity's `at` and `by`, whose values can go down or across."""
+    asked = panel.table.asked(quantity or panel.quantity)
+    if isinstance(asked, Margin):
+        return list(dict.fromkeys((*asked.at.values, *asked.by)))
+    return list(asked.by) if isinstance(asked, Summary) else []
+
+
+def variables_across(panel: PanelRequest, fits: Sequence[Fitted]) -> list[str] | None:
+    """The variables that `across` names, or None if it lists statistics.
+
+    `category` stands for the outcome, where its levels have numbers of their own. A facet stands
+    for no variable: the fits go across in any case.
+    """
+    known = grid_variables(panel)
+    variables: list[str] = []
+    for entry in panel.keys.across or ():
+        if entry.model_fields_set != {"name"}:
+            return None
+        if entry.name in known:
+            variables.append(entry.name)
+        elif entry.name == "category":
+            variables += dict.fromkeys(fit.column.key.outcome for fit in fits)
+        elif entry.name not in FACETS:
+            return None
+    return variables
+
+
+def is_fit_per_row(panel: PanelRequest) -> bool:
+    """Whether `down` names what tells fits apart, and no variable of the same name."""
+    return panel.keys.down in FACETS and panel.keys.down not in grid_variables(panel)
+
+
+def terms_down(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -> Layout:
+    """The usual layout: terms or measures go down, and fits across. Variables may go either way."""
+    request, fits = panel.table, fits_of(choices)
+    in_points = panel.keys.units == "points"
+    layout = Layout(panel, fits, [], [], Look.of(panel.keys))
+    layout.quantities = {panel.quantity: in_points}
+    with located(panel.place("quantity")):
+        units.require_same_meaning(fits, panel.quantity)
+    if in_points:
+        with located(panel.place("units")):
+            estimates = ((fit, each) for fit in fits for each in fit.estimates(panel.quantity))
+            units.require_shares(panel.quantity, estimates)
+
+    groups: Sequence[Address] = [()]
+    if panel.kind in MEASURES:
+        layout.rows, layout.stub = measure_rows(panel, fits, picker), "Statistic"
+    else:
+        layout.moved = variables_across(panel, fits) or ()
+        quantity = Quantity(panel.quantity, fits, layout.moved)
+        lay_out_terms(layout, quantity, picker)
+        groups = list(quantity.groups) or groups
+    if in_points:
+        layout.rows = [replace(row, in_points=frozenset(fits)) for row in layout.rows]
+
+    for number, choice in enumerate(choices):
+        facets = {level: choice.heading(level, request) for level in FIT_LEVELS}
+        for group in groups:
+            headings = facets | group_headings(layout, group)
+            layout.columns.append(
+                Slot(headings=headings, fits=choice.fits, group=group, pool=number)
+            )
+    if request.entry.means and not layout.moved:
+        layout.columns += _means(layout)
+    layout.foot_columns = [
+        replace(column, fits=()) if column.is_aside else column for column in layout.columns
+    ]
+    return layout
+
+
+def lay_out_terms(layout: Layout, quantity: Quantity, picker: Picker) -> None:
+    """Gives a layout the rows of the terms that its panel picks."""
+    panel = layout.panel
+    picks = pick_terms(layout, quantity, picker)
+    rows = TermRows(quantity, panel.table.style.base_rows, panel.keys.down or "")
+    layout.rows = rows.slots(picks, panel.keys.rows or ())
+    if panel.keys.down and not any(pick.term.name for pick in picks):
+        layout.stub = quantity.owner.labels.name(panel.keys.down)
+
+
+def pick_terms(layout: Layout, quantity: Quantity, picker: Picker) -> list[Pick]:
+    """The terms to show. The layout learns of these, and of those that are left out."""
+    asked = layout.panel.table.asked(quantity.name)
+    asked_for = []
+    for name in (asked.of or ()) if isinstance(asked, Effects) else ():
+        asked_for += [name, *matching(name, quantity.owner.source.results.variables)]
+    named = [term for term in quantity.terms if term.name]
+    picks = [Pick(term) for term in quantity.terms if not term.name]
+    picks += picker.pick(layout.panel.keys.rows, named, asked_for)
+
+    keys = {key for pick in picks for key in (pick.term.key, *pick.keys)}
+    layout.shown = [term for term in quantity.terms if term.key in keys]
+    families = {term.family for term in layout.shown}
+    if quantity.has_every_coefficient or quantity.kind == "effects":
+        layout.hidden = [t for t in named if t.in_the_open and t.family not in families]
+    return picks
+
+
+def group_headings(layout: Layout, group: Address) -> dict[str, str]:
+    """Over a column of a grid: the names of the variables, and then its value of each."""
+    if not layout.moved:
+        return {}
+    labels = next((fit.labels for fit in layout.fits), layout.panel.table.labels)
+    first, *others = (labels.name(variable) for variable in layout.moved)
+    headings = {"variables": joined([first, *map(lowered, others)]) if group else ""}
+    for depth, variable in enumerate(layout.moved):
+        is_last = depth == len(layout.moved) - 1
+        has_text = bool(group) or is_last
+        headings[f"value {depth}"] = value_label(group, variable, labels) if has_text else ""
+    return headings
+
+
+def _means(layout: Layout) -> list[Slot]:
+    """A column of the means at which effects are taken, for each set of fits that share them."""
+    sets: list[tuple[dict[Hashable, float], list[int]]] = []
+    for number, column in enumerate(layout.columns, 1):
+        means: dict[Hashable, float] = {}
+        for fit in column.fits or ():
+            for estimate in fit.estimates(layout.panel.quantity):
+                if estimate.at_mean is not None:
+                    means[estimate.subject.term, estimate.subject.by] = estimate.at_mean
+        if not means:
+            continue
+        for known, numbers in sets:
+            if all(
+                abs(known.get(key, mean) - mean) <= 1e-9 * abs(mean) for key, mean in means.items()
+            ):
+                known.update(means)
+                numbers.append(number)
+                break
+        else:
+            sets.append((means, [number]))
+
+    columns = []
+    for _, numbers in sets:
+        fits = tuple(fit for number in numbers for fit in layout.columns[number - 1].fits or ())
+        label = "Mean" if len(sets) == 1 else f"Mean in {numbered(numbers)}"
+        columns.append(
+            Slot(label, fits=fits, look=Look("{at_mean}"), takes_first=True, is_aside=True)
+        )
+    return columns

@@ -1,0 +1,122 @@
+"""Says where in a table some of its fits stand: `in column (2)`, `in Panel B`, `for Logit`."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from regbook.presentation.labels import capital, joined, numbered
+from regbook.presentation.tables.columns import Choice
+from regbook.presentation.tables.headings import Headings
+from regbook.presentation.tables.layouts import Layout
+from regbook.presentation.tables.sources import Fitted
+
+
+@dataclass(frozen=True)
+class _Way:
+    """One way to point at fits: by panel, by column, by estimator or by row."""
+
+    fits: dict[str, set[Fitted]]  # under each name
+    phrase: Callable[[list[str]], str]
+
+
+class Places:
+    """Where a table's fits stand. `panels` are the names by which its note can call them."""
+
+    def __init__(
+        self, layouts: Sequence[Layout], headings: Headings, panels: Sequence[str]
+    ) -> None:
+        self.headings = headings
+        self.fits = list(dict.fromkeys(fit for layout in layouts for fit in layout.fits))
+        by_panel = _Way({}, lambda names: f"in {joined(names)}")
+        by_column = _Way({}, self._columns)
+        by_estimator = _Way({}, lambda names: f"for {joined(names)}")
+        by_row = _Way({}, lambda names: f"for {joined(map(quoted, names))}")
+        by_cell = _Way({}, lambda names: f"in {joined(names)}")
+        by_model = _Way({}, lambda names: f"for {joined(map(quoted, names))}")
+        for layout, panel in zip(layouts, panels, strict=True):
+            by_panel.fits.setdefault(panel, set()).update(layout.fits)
+            for at, column in enumerate(layout.columns):
+                if column.is_aside or not (headings.numbers or headings.name(at)):
+                    continue
+                by_column.fits.setdefault(str(at), set()).update(column.fits or ())
+                cell = f"{self._columns([str(at)]).removeprefix('in ')} of {panel}"
+                by_cell.fits[cell] = set(column.fits or ())
+            for row in layout.rows:
+                by_row.fits.setdefault(row.label, set()).update(row.fits or ())
+        request = layouts[0].panel.table
+        for fit in self.fits:
+            if fit.column.key.model:
+                by_estimator.fits.setdefault(fit.labels.estimator(fit.column), set()).add(fit)
+                name = Choice((fit,)).row_label("model", request)
+                by_model.fits.setdefault(name, set()).add(fit)
+        self._ways = [by_panel, by_column, by_estimator, by_row]
+        self._last_resorts = [by_cell, by_model]
+
+    def _columns(self, positions: list[str]) -> str:
+        if self.headings.numbers:
+            return f"in {numbered(int(at) + 1 for at in positions)}"
+        return f"under {joined(quoted(self.headings.name(int(at))) for at in positions)}"
+
+    def where(self, fits: Collection[Fitted], among: Collection[Fitted]) -> str:
+        """The shortest exact pointer at some fits among others. For all of them it is empty."""
+        chosen, others = set(fits), set(among) - set(fits)
+        if not others:
+            return ""
+        for ways in (self._ways, self._last_resorts):
+            exact: list[tuple[int, int, str]] = []
+            for way in ways:
+                names = _covering(way, chosen, others)
+                if names:
+                    exact.append((len(names), len(exact), way.phrase(names)))
+            if exact:
+                return min(exact)[-1]
+        return "in some of the fits"
+
+    def by_text(self, describe: Callable[[Fitted], Iterable[str]]) -> dict[str, list[Fitted]]:
+        """Each distinct text, with the fits that it is true of. Failed fits have none."""
+        found: dict[str, list[Fitted]] = {}
+        for fit in self.estimated:
+            for text in dict.fromkeys(filter(None, describe(fit))):
+                found.setdefault(text, []).append(fit)
+        return found
+
+    @property
+    def estimated(self) -> list[Fitted]:
+        """The fits that have numbers."""
+        return [fit for fit in self.fits if not fit.column.failure]
+
+    def sentences(
+        self, describe: Callable[[Fitted], Iterable[str]], among: Collection[Fitted] | None = None
+    ) -> Iterator[str]:
+        """Each sentence once, led by its place unless it holds throughout.
+
+        The texts are written to follow a comma, and are given a capital where they do not.
+        """
+        for text, fits in self.by_text(describe).items():
+            place = self.where(fits, self.estimated if among is None else among)
+            yield capital(f"{place}, {text}" if place else text)
+
+    def phrases(self, describe: Callable[[Fitted], str], among: Collection[Fitted] = ()) -> str:
+        """`robust`, or `robust in column (1), and classical in columns (2) and (3)`."""
+        found = self.by_text(lambda fit: [describe(fit)])
+        among = among or [fit for fits in found.values() for fit in fits]
+        phrases = [f"{text} {self.where(fits, among)}".strip() for text, fits in found.items()]
+        if len(phrases) < 2:
+            return "".join(phrases)
+        separator = "; " if len(phrases) > 2 else ", "
+        return f"{separator.join(phrases[:-1])}{separator}and {phrases[-1]}"
+
+
+def _covering(way: _Way, chosen: set[Fitted], others: set[Fitted]) -> list[str]:
+    """The names that together hold all the chosen fits and none of the others, if any do."""
+    names = []
+    covered: set[Fitted] = set()
+    for name, fits in way.fits.items():
+        if fits.isdisjoint(others) and not (fits & chosen) <= covered:
+            names.append(name)
+            covered |= fits
+    return names if chosen <= covered else []
+
+
+def quoted(label: str) -> str:
+    """A label of the table, as its note refers to it."""
+    return f"“{label}”"

@@ -1,0 +1,129 @@
+"""The terms that a table's fits can come to have, which is known before they are fitted."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from regbook.errors import RegbookError
+from regbook.expressions.parse import parse
+from regbook.expressions.show import show
+from regbook.expressions.tree import Name, names
+from regbook.presentation.labels import Labels
+from regbook.presentation.tables.sources import MEASURES, Fitted, Source
+from regbook.presentation.tables.terms import Term
+from regbook.results.records import TermPart, TermRecord
+from regbook.spec import study
+from regbook.spec.coefficients import coefficients_of, parameters_of, terms_by_equation
+from regbook.spec.patterns import expand_patterns, matching
+from regbook.spec.schema import Effects, Summary
+from regbook.spec.uses import variable_uses
+
+
+class PossibleTerms:
+    """Lists terms generously, so that only a name that no fit could supply is refused.
+
+    `written` are the names to be checked. Where the data have not said which levels a category has,
+    it may have those that these name.
+    """
+
+    def __init__(self, written: Iterable[str]) -> None:
+        self.text = "\n".join(written)
+        self.levels = re.findall(r"(?<![=<>!])=(?!=) *([^:*\n]*)", self.text)
+
+    def of_fits(self, fits: Sequence[Fitted]) -> list[Term]:
+        """Their coefficients, and the variables whose effects they can give."""
+        terms = []
+        for source in dict.fromkeys(fit.source for fit in fits):
+            own = [fit for fit in fits if fit.source is source]
+            records = dict.fromkeys(self._records(source, own))
+            terms += [_term(record, own[0].labels) for record in records]
+        return terms
+
+    def of_summary(self, source: Source, asked: Summary, labels: Labels) -> list[Term]:
+        """The variables that a summary describes, and their levels."""
+        variables = source.results.variables
+        used = [name for name, _ in variable_uses(source.spec)]
+        described = [*(asked.of or used)]
+        for name in asked.of or used:
+            described += matching(name, variables)
+        records: list[TermRecord] = []
+        for name in dict.fromkeys(described):
+            # Without `of`, a variable is described by level if any model has it as a factor.
+            part = study.Part(Name(name), factor=asked.of is None)
+            records += [_record((side,)) for side in self._sides(part, labels, is_alone=True)]
+        return [_term(record, labels) for record in records]
+
+    def _records(self, source: Source, fits: Sequence[Fitted]) -> Iterator[TermRecord]:
+        spec, labels = source.spec, fits[0].labels
+        with suppress(RegbookError):  # the data of another spec are not at hand
+            spec = expand_patterns(spec, [*labels.variables] or re.findall(r"\w+", self.text))
+        models = {(model.name, model.outcome, model.sample): model for model in spec.models}
+        terms: dict[str, dict[tuple[study.Term, str], study.Term]] = {}
+        declared: list[str] = []
+        for fit in fits:
+            key, traits = fit.column.key, fit.column.traits
+            declared += traits.parameters
+            model = models[key.model, key.outcome, key.sample]
+            for equation, own in terms_by_equation(model, traits.equations).items():
+                terms.setdefault(equation, {}).update({(t, t.control_set): t for t in own})
+        distinct = {equation: tuple(own.values()) for equation, own in terms.items()}
+
+        def sides(term: study.Term) -> list[list[TermPart]]:
+            return [self._sides(part, labels, len(term.parts) == 1) for part in term.parts]
+
+        for each in coefficients_of(distinct, parameters_of(spec, declared), sides):
+            name = each.named(map(_name, each.sides))
+            yield TermRecord(name, each.sides, control_set=each.control_set, equation=each.equation)
+        parts = {part: None for own in distinct.values() for term in own for part in term.parts}
+        for part in self._movable(spec, list(parts)):
+            yield from (_record((side,)) for side in self._sides(part, labels, is_alone=True))
+        for fit in fits:
+            yield from fit.column.terms
+            for quantity in source.quantities:
+                if source.kind(quantity) not in MEASURES:
+                    yield from map(fit.record, fit.by_term(quantity))
+
+    def _movable(self, spec: study.Spec, parts: Sequence[study.Part]) -> list[study.Part]:
+        """What an effect can be of: a part, a variable in one, or a source of such a variable."""
+        variables = [name for part in parts for name in names(part.node)]
+        for quantity in spec.quantities.values():
+            if isinstance(quantity, Effects):
+                variables += quantity.of or ()
+        for name in variables:  # the list grows as it is read
+            entry = spec.variables.get(name)
+            if entry and entry.definition:
+                variables += [
+                    each for each in names(parse(entry.definition)) if each not in variables
+                ]
+        return [*parts, *(study.Part(Name(name)) for name in dict.fromkeys(variables))]
+
+    def _sides(self, part: study.Part, labels: Labels, is_alone: bool) -> list[TermPart]:
+        """A part as it is, and at each of its levels. In a product, only at those written."""
+        is_variable = isinstance(part.node, Name)
+        plain = TermPart(names(part.node), None, None if is_variable else show(part.node))
+        record = labels.variables.get(plain.variables[0]) if is_variable else None
+        levels = self.levels
+        if record and record.kind == "categorical" and record.levels:
+            levels = list(record.levels)
+            if not is_alone:
+                variable = plain.variables[0]
+                levels = [
+                    c for c in levels if c in self.text or labels.level(variable, c) in self.text
+                ]
+        elif record and record.kind != "categorical" and not part.factor:
+            levels = []
+        return [plain, *(replace(plain, level=level) for level in dict.fromkeys(levels))]
+
+
+def _name(side: TermPart) -> str:
+    name = side.expression or side.variables[0]
+    return name if side.level is None else f"{name}={side.level}"
+
+
+def _record(sides: tuple[TermPart, ...]) -> TermRecord:
+    return TermRecord(":".join(map(_name, sides)), sides)
+
+
+def _term(record: TermRecord, labels: Labels) -> Term:
+    return Term(record, labels, frozenset(filter(None, [record.control_set])))

@@ -1,0 +1,224 @@
+"""A spec's results, indexed so that a table can look up any number by its fit and address."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from regbook.expressions.tree import names
+from regbook.presentation.labels import Labels
+from regbook.presentation.tables.addresses import OF_VARIABLES, Address, Key, term_of
+from regbook.presentation.tables.statuses import statuses
+from regbook.results.records import (
+    Column,
+    ColumnKey,
+    Contrast,
+    Estimate,
+    Label,
+    Results,
+    Subject,
+    TermRecord,
+)
+from regbook.spec.schema import AnyQuantity
+from regbook.spec.selection import applies
+from regbook.spec.study import Model, Spec
+
+# Kinds of quantity whose rows are measures, not terms.
+MEASURES = ("fit", "test", "classification", "outcome_mean")
+# Kinds that are tested against 1, and are raised to a power where others are multiplied.
+RATIOS = ("odds_ratios", "rate_ratios")
+
+
+class Source:
+    """A spec with its results. Before anything is fitted, the results have only bare columns."""
+
+    def __init__(self, spec: Spec, results: Results) -> None:
+        self.spec = spec
+        self.results = results
+        self.models = {(model.name, model.outcome, model.sample): model for model in spec.models}
+        self.estimates: dict[tuple[ColumnKey, str], list[Estimate]] = defaultdict(list)
+        for estimate in results.estimates:
+            self.estimates[estimate.column, estimate.quantity].append(estimate)
+        self.checks: dict[str, Label] = {}
+        for column in results.columns:
+            self.checks.update(column.traits.checks)
+        found = (quantity for _, quantity in self.estimates)
+        known = ("coefficients", "fit", *spec.quantities, *self.checks, *found)
+        self.quantities = tuple(dict.fromkeys(known))
+        self._indices: dict[tuple[ColumnKey, str], Index] = {}
+
+    def kind(self, quantity: str) -> str:
+        """A quantity's `type`. A built-in one is its own."""
+        asked = self.spec.quantities.get(quantity)
+        return asked.type if asked else quantity
+
+    def index(self, fit: "Fitted", quantity: str) -> "Index":
+        """The fit's estimates of a quantity, by address."""
+        key = fit.column.key, quantity
+        if key not in self._indices:
+            self._indices[key] = index = Index()
+            for estimate in (*fit.estimates(quantity), *self._percentiles(fit, quantity)):
+                index.add(_address(fit, estimate), estimate)
+        return self._indices[key]
+
+    def _percentiles(self, fit: "Fitted", quantity: str) -> Iterator[Estimate]:
+        """A summary keeps its percentiles as curves. Here are those that any table names."""
+        if self.kind(quantity) != "summary":
+            return
+        asked = repr(self.spec.tables)
+        wanted = {f"p{percent}": percent for percent in range(1, 100) if f"p{percent}" in asked}
+        for curve in self.results.curves:
+            if (curve.source, curve.kind) == (quantity, "percentiles"):
+                for name, percent in {"median": 50, **wanted}.items():
+                    subject = Subject(curve.term, "", Contrast("statistic", name=name), by=curve.by)
+                    yield Estimate(fit.column.key, quantity, subject, curve.y[percent - 1])
+
+
+@dataclass
+class Index:
+    """The estimates of one quantity in one fit."""
+
+    addresses: list[Address] = field(default_factory=list)  # in order; of a summary, its means'
+    estimates: dict[frozenset[Key], Estimate] = field(default_factory=dict)
+    variables: dict[str, None] = field(default_factory=dict)  # those that the keys give values of
+
+    def add(self, address: Address, estimate: Estimate) -> None:
+        """Files an estimate under its address."""
+        self.estimates[frozenset(address)] = estimate
+        if address[-1].kind != "statistic":
+            self.addresses.append(address)
+        for key in address:
+            if key.kind in OF_VARIABLES:
+                self.variables[key.name] = None
+
+    def get(self, address: Address) -> Estimate | None:
+        """Keys of variables that the quantity lacks do not count: N is the same at every age."""
+        keys = (
+            key for key in address if key.kind not in OF_VARIABLES or key.name in self.variables
+        )
+        return self.estimates.get(frozenset(keys))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """One estimator on one model, with a table's labels. A summary has one, with an empty key."""
+
+    source: Source
+    column: Column
+    labels: Labels
+
+    @property
+    def model(self) -> Model:
+        """The model as the spec describes it."""
+        key = self.column.key
+        return self.source.models[key.model, key.outcome, key.sample]
+
+    def asked(self, quantity: str) -> AnyQuantity | None:
+        """The quantity as the spec describes it, unless it is built in."""
+        return self.source.spec.quantities.get(quantity)
+
+    def estimates(self, quantity: str) -> list[Estimate]:
+        """Its numbers of a quantity, in order."""
+        return self.source.estimates.get((self.column.key, quantity), [])
+
+    def index(self, quantity: str) -> Index:
+        """The same by address."""
+        return self.source.index(self, quantity)
+
+    def by_term(self, quantity: str) -> dict[str, Estimate]:
+        """The same by term, for a quantity with one number for each."""
+        return {estimate.subject.term: estimate for estimate in self.estimates(quantity)}
+
+    def belongs_with(self, quantity: str) -> bool:
+        """Whether a table of the quantity shows it. A fit that failed or has no terms stays."""
+        if quantity in ("coefficients", "fit") or self.estimates(quantity):
+            return True
+        asked = self.asked(quantity)
+        if asked is None or not applies(asked, self.model, self.column.key.estimator):
+            return False
+        return bool(self.column.failure) or (asked.type == "effects" and not self.model.terms)
+
+    def record(self, name: str) -> TermRecord:
+        """The parts of a term that one of its estimates names."""
+        return self._records.get(name) or self.labels.record(name)
+
+    @cached_property
+    def _records(self) -> dict[str, TermRecord]:
+        return {record.name: record for record in self.column.terms}
+
+    @cached_property
+    def statuses(self) -> dict[str, str]:
+        """Whether each term was estimated, or why not, by its key."""
+        found = statuses(self.column)
+        return {term_key(record): found[record.name] for record in self.column.terms}
+
+    @cached_property
+    def regressors(self) -> frozenset[str]:
+        """The variables in its model's terms."""
+        parts = (part for term in self.model.all_terms for part in term.parts)
+        return frozenset(name for part in parts for name in names(part.node))
+
+    def bases(self, quantity: str) -> set[str]:
+        """The levels that its other levels are measured against in a quantity."""
+        if quantity not in self._bases:
+            self._bases[quantity] = set(self._find_bases(quantity))
+        return self._bases[quantity]
+
+    @cached_property
+    def _bases(self) -> dict[str, set[str]]:
+        return {}
+
+    def _find_bases(self, quantity: str) -> Iterator[str]:
+        subjects = [estimate.subject for estimate in self.estimates(quantity)]
+        steps = [subject for subject in subjects if subject.contrast.kind == "step"]
+        for subject in steps:
+            parts = self.record(subject.term).parts
+            if len(parts) == 1 and parts[0].level == subject.contrast.end:
+                yield subject.term.removesuffix(subject.contrast.end) + subject.contrast.start
+        if steps:
+            return
+        terms = {term_of(address) for address in self.index(quantity).addresses}
+        present = {family_of(record) for record in self.column.terms if term_key(record) in terms}
+        for record in self.column.terms:
+            is_base = self.statuses[term_key(record)] == "base" and len(record.parts) == 1
+            if is_base and family_of(record) in present:
+                yield record.name
+
+
+def term_key(record: TermRecord) -> str:
+    """A term's name, but the same for `x:z` and `z:x`."""
+    if len(record.parts) < 2:
+        return record.name
+    parts = []
+    for part in record.parts:
+        name = part.expression or part.variables[0]
+        parts.append(name if part.level is None else f"{name}={part.level}")
+    return ":".join([record.equation, *sorted(parts)])
+
+
+def family_of(record: TermRecord) -> tuple[str, object]:
+    """What all the levels of a category have in common."""
+    parts = frozenset(
+        (part.variables, part.expression, part.level is None) for part in record.parts
+    )
+    return record.equation, parts or record.name
+
+
+def _address(fit: Fitted, estimate: Estimate) -> Address:
+    subject, contrast = estimate.subject, estimate.subject.contrast
+    keys = [Key("term", term_key(fit.record(subject.term)))]
+    variable = fit.source.results.variables.get(subject.term)
+    if contrast.kind == "step" and variable:
+        is_usual = variable.kind == "indicator" and (contrast.start, contrast.end) == ("0", "1")
+        if not is_usual:
+            keys.append(Key("step", subject.term, contrast.end, contrast.start))
+    keys += [Key("value", name, code) for name, code in subject.at]
+    for name, code in subject.by:
+        keys.append(Key("within" if name in dict(subject.at) else "value", name, code))
+    if subject.category:
+        keys.append(Key("value", fit.column.key.outcome, subject.category))
+    if contrast.kind != "statistic":
+        keys += [Key("versus", name, code) for name, code in subject.versus]
+    elif contrast.name != "mean":
+        keys.append(Key("statistic", contrast.name))
+    return tuple(keys)

@@ -1,0 +1,82 @@
+"""The note under a table of descriptive statistics."""
+
+import re
+from collections.abc import Iterator
+
+from regbook.errors import counted
+from regbook.presentation.labels import joined
+from regbook.presentation.tables import fit_notes, summary
+from regbook.presentation.tables.context import Context
+from regbook.presentation.tables.layouts import Layout
+from regbook.presentation.tables.pivot import Slot
+from regbook.spec.conditions import label_of
+from regbook.spec.schema import Summary
+
+# The end of a label that says what its cells hold: `Age, mean (SD)`, `Smoker (n, %)`.
+_STATISTICS = re.compile(r"\s*[,(—–-]\s*(mean|median|n\s*[(,]|no\.)(?![^\W\d]).*", re.IGNORECASE)
+
+
+def sentences(table: Context) -> Iterator[str]:
+    """How to read the cells, which variables have gaps, and which rows are described."""
+    yield from _cells(table)
+    claims: dict[str, list[str]] = {}
+    for layout, name in zip(table.layouts, table.panel_names, strict=True):
+        for text in filter(None, (*_gaps(layout), *_rows(table, layout))):
+            claims.setdefault(text, []).append(name)
+    for text, names in claims.items():
+        yield table.in_panels(text, names)
+    addresses = (address for named in table.entries for address in named.slot.addresses)
+    if any(address[-1].name == "clusters" for address in addresses):
+        yield fit_notes.FEW_CLUSTERS_NOTE
+
+
+def _cells(table: Context) -> Iterator[str]:
+    cells: dict[str, None] = {}
+    has_shares = False
+    for layout in table.layouts:
+        over = ""
+        for row in layout.rows:
+            if row.is_heading:
+                over = row.label
+            elif not _STATISTICS.search(f"{over if row.indent else ''} {row.label}"):
+                has_shares |= _shows_share(row, layout)
+                if summary.summary_cell(layout.panel):
+                    cells[row.look.over(layout.look).cell or ""] = None
+    if cells and not all(table.says(summary.in_words(cell, heading=True)) for cell in cells):
+        yield f"Cells give the {joined(map(summary.in_words, cells), 'or')}."
+    if has_shares:
+        yield "The mean of a category’s level is its share."
+
+
+def _shows_share(row: Slot, layout: Layout) -> bool:
+    is_level = any(term.level and term.variables == row.variables for term in layout.shown)
+    looks = (column.look.over(row.look.over(layout.look)) for column in layout.columns)
+    return is_level and any("mean" in look.fields for look in looks)
+
+
+def _gaps(layout: Layout) -> Iterator[str]:
+    """Where the foot counts all rows, those that lack a variable must be counted too."""
+    missing = summary.missing_values(layout) if summary.counts_rows(layout) else {}
+    gaps = []
+    for label, rows in missing.items():
+        gaps.append(f"{_STATISTICS.sub('', label)} ({counted(rows, 'observation')})")
+    if gaps:
+        has_percents = any("percent" in cell for cell in summary.cells_used(layout))
+        ending = "; percentages are of those with a value" if has_percents else ""
+        yield f"values are missing for {joined(gaps)}{ending}."
+
+
+def _rows(table: Context, layout: Layout) -> Iterator[str]:
+    """A summary's sample and weights. A panel's own title stands for its `where`."""
+    fit, quantity = layout.fits[0], layout.panel.quantity
+    asked = fit.asked(quantity)
+    assert isinstance(asked, Summary)
+    yield fit_notes.restriction(table, fit, [fit.source.spec.data.where or ""], is_known=True)
+    if asked.where and (label_of(asked.where) or not (layout.panel.keys.title or asked.label)):
+        yield fit_notes.restriction(table, fit, [asked.where], is_known=False)
+    if asked.weights:
+        label = fit.labels.variable(asked.weights.variable)
+        yield fit_notes.weighted(table, label, asked.weights.kind)
+    for note in fit.source.results.notes:
+        if fit_notes.concerns(note, [quantity]):
+            yield fit_notes.engine_note(table, fit, note)

@@ -1,0 +1,260 @@
+"""The rows of a quantity's terms: levels under their category, and subgroups under their term."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from regbook.presentation import digits
+from regbook.presentation.labels import heading
+from regbook.presentation.tables.addresses import (
+    Address,
+    Key,
+    compared_variables,
+    detail_labels,
+    split,
+    term_address,
+    term_of,
+    value_label,
+)
+from regbook.presentation.tables.entries import Look
+from regbook.presentation.tables.pivot import Slot, heading_slot
+from regbook.presentation.tables.sources import RATIOS, Fitted, term_key
+from regbook.presentation.tables.statuses import DROPPED
+from regbook.presentation.tables.terms import Pick, Term, gather
+from regbook.spec.tables import Row
+
+
+class Quantity:
+    """What a set of fits has of one quantity. The variables in `moved` go to the other side."""
+
+    def __init__(self, name: str, fits: Sequence[Fitted], moved: Sequence[str] = ()) -> None:
+        self.name = name
+        self.fits = fits
+        self.owner = next((fit for fit in fits if fit.estimates(name)), fits[0])
+        self.kind = self.owner.source.kind(name)
+        addresses = [address for fit in fits for address in fit.index(name).addresses]
+        self.compared = compared_variables(addresses)
+        self.implied = {Key("value", *setting) for setting in shared_settings(fits, name)}
+        self.details: dict[str, dict[Address, None]] = {}  # each term's other keys
+        self.groups: dict[Address, None] = {}  # the keys that are moved
+        for address in addresses:
+            (_, *details), group = split(address, moved)
+            self.details.setdefault(term_of(address), {})[tuple(details)] = None
+            self.groups[group] = None
+        self.terms = gather({fit: self._names(fit) for fit in fits})
+        self.bases = {base for fit in fits for base in fit.bases(name)}
+
+    @property
+    def has_every_coefficient(self) -> bool:
+        """Whether it has a row for each coefficient, so that one that is dropped is missed."""
+        return self.kind in ("coefficients", *RATIOS, *self.owner.source.checks)
+
+    def _names(self, fit: Fitted) -> list[str]:
+        names = dict.fromkeys(estimate.subject.term for estimate in fit.estimates(self.name))
+        names.update(dict.fromkeys(sorted(fit.bases(self.name))))
+        if self.kind == "summary":
+            names.pop("", None)  # the sizes of the groups
+        if not (self.has_every_coefficient and fit.belongs_with(self.name)):
+            return list(names)
+        in_order = []
+        for record in fit.column.terms:
+            if record.name in names or fit.statuses[term_key(record)] in DROPPED:
+                in_order.append(record.name)
+        return list(dict.fromkeys((*in_order, *names)))
+
+    def details_of(self, keys: Iterable[str]) -> list[Address]:
+        """What tells apart the estimates of these terms. A base level has none."""
+        return list(dict.fromkeys(each for key in keys for each in self.details.get(key, ())))
+
+    def detail_labels(self, details: Address) -> list[str]:
+        """Those keys in words, outermost first."""
+        return detail_labels(details, self.owner.labels, self.compared, self.implied)
+
+
+def shared_settings(fits: Iterable[Fitted], quantity: str) -> tuple[tuple[str, str], ...]:
+    """The `at` values that every estimate has, and that the title therefore gives."""
+    subjects = [estimate.subject for fit in fits for estimate in fit.estimates(quantity)]
+    shared = list(subjects[0].at) if subjects else []
+    for subject in subjects:
+        compared = {name for name, code in subject.versus if (name, code) not in subject.at}
+        shared = [each for each in shared if each in subject.at and each[0] not in compared]
+    return tuple(shared)
+
+
+class TermRows:
+    """Lays out the picked terms of a quantity. `down` is a variable whose values get the rows."""
+
+    def __init__(self, quantity: Quantity, base_rows: bool, down: str = "") -> None:
+        self.quantity = quantity
+        self.base_rows = base_rows
+        self.down = down
+
+    def slots(self, picks: Sequence[Pick], rows: Sequence[Row]) -> list[Slot]:
+        """The rows, under the headings of their equations and those that `rows` gives."""
+        if not any(pick.term.record.equation for pick in picks):
+            return self._under_headings(picks, rows)
+        slots = []
+        for title, members in groupby(picks, self._equation_title):
+            inner = self._under_headings(list(members), rows)
+            slots += [heading_slot(title), *indented(inner)] if title else inner
+        return slots
+
+    def _equation_title(self, pick: Pick) -> str:
+        if pick.term.is_scalar:
+            return ""
+        equation = pick.term.record.equation
+        for fit in self.quantity.fits:
+            if equation in fit.column.traits.equations:
+                return fit.column.traits.equations[equation]
+        return f"{heading(equation or 'outcome')} equation"
+
+    def _under_headings(self, picks: Sequence[Pick], rows: Sequence[Row]) -> list[Slot]:
+        def family(pick: Pick) -> tuple[object, ...]:
+            return section_of(rows, pick.position), pick.position if pick.keys else pick.term.family
+
+        placed = []
+        for _, run in groupby(picks, family):
+            members = list(run)
+            placed += [(members[0].position, slot) for slot in self._family(members)]
+        return with_headings(placed, rows)
+
+    def _family(self, picks: Sequence[Pick]) -> Iterator[Slot]:
+        """One term, or a category's levels. A base that all fits share is named in a label."""
+        quantity = self.quantity
+        family = picks[0].term.family
+        bases = [t for t in quantity.terms if t.key in quantity.bases and t.family == family]
+        levels = [pick for pick in picks if pick.term not in bases or self._details(pick)]
+        wants_base = self.base_rows or any(p.names_level for p in picks if p not in levels)
+        base = bases[0].level_label if len(bases) == 1 and not wants_base else ""
+        shown = levels if base else picks
+
+        is_category = all(pick.term.level for pick in shown) or bool(picks[0].keys)
+        if len(shown) > 1 and is_category:
+            yield from self._category(shown, base)
+            return
+        for pick in shown:
+            label = pick.term.labels.renamed.get(pick.term.name)
+            if pick.label and (pick.names_level or len(shown) == 1):
+                label = pick.label
+            elif pick.label:
+                label = f"{pick.label}: {pick.term.level_label}"
+            versus = f" (vs. {base})" if base else ""
+            yield from self._term(pick, label or pick.term.label + versus)
+
+    def _category(self, picks: Sequence[Pick], base: str) -> Iterator[Slot]:
+        given = [pick.label for pick in picks if pick.label is not None and not pick.names_level]
+        title = given[0].strip() if given else picks[0].term.family_label
+        if title:
+            yield heading_slot(f"{title} (ref.: {base})" if base else title)
+        for pick in picks:
+            label = pick.label if pick.names_level else None
+            label = label or pick.term.labels.renamed.get(pick.term.name) or pick.term.level_label
+            rows = self._term(pick, label)
+            yield from indented(rows) if title else rows
+
+    def _details(self, pick: Pick) -> list[Address]:
+        return self.quantity.details_of(pick.keys or [pick.term.key])
+
+    def _term(self, pick: Pick, label: str) -> list[Slot]:
+        quantity, term = self.quantity, pick.term
+        label += self._rescaling(pick)
+        details = self._details(pick) or [()]
+        paths = self._paths(details)
+        if len(details) == 1:
+            text = ", ".join(filter(None, (label, *paths[0])))
+            paths = [[text or quantity.owner.labels.quantity(quantity.name)]]
+        elif term.name:
+            paths = [[label, *path] for path in paths]
+
+        slots = []
+        for detail in details:
+            keys = pick.keys or [term.key]
+            slot = term_slot(quantity, term, [(*term_address(key), *detail) for key in keys])
+            if pick.row:
+                slot = replace(slot, look=Look.of(pick.row), multiply=pick.row.multiply)
+            slots.append(replace(slot, variables=frozenset()) if pick.keys else slot)
+        return nested(paths, slots)
+
+    def _paths(self, details: Sequence[Address]) -> list[list[str]]:
+        """Each row's label, after those of the headings over it."""
+        quantity, labels = self.quantity, self.quantity.owner.labels
+        if not self.down:
+            return [
+                quantity.detail_labels(detail) or ["All"] * (len(details) > 1) for detail in details
+            ]
+        parted = [split(detail, [self.down]) for detail in details]
+        has_others = len({others for others, _ in parted}) > 1
+        paths = []
+        for others, own in parted:
+            name, value = labels.name(self.down), value_label(own, self.down, labels)
+            last = [f"{name} = {value}"] if has_others else [name, value]
+            paths.append([*quantity.detail_labels(others), *last])
+        return paths
+
+    def _rescaling(self, pick: Pick) -> str:
+        """What a label must add where `multiply` has changed the units."""
+        if pick.row is None or pick.row.multiply == 1 or pick.label:
+            return ""
+        amount = digits.as_written(pick.row.multiply)
+        if self.quantity.kind in RATIOS:
+            return f" (per {amount} units)"
+        if self.quantity.kind == "summary":
+            return f" × {amount}"
+        estimates = self.quantity.owner.estimates(self.quantity.name)
+        is_ratio = any(estimate.subject.compare == "ratio" for estimate in estimates)
+        return "" if is_ratio else f" (estimate × {amount})"
+
+
+def term_slot(quantity: Quantity, term: Term, addresses: Iterable[Address]) -> Slot:
+    """A term's row or column. Slopes share their decimals; a summary's variables do not."""
+    return Slot(
+        quantity=quantity.name,
+        addresses=tuple(addresses),
+        pool=term.family if quantity.kind == "summary" else term.record.equation,
+        is_slope=bool(term.record.parts) or not term.name,
+        variables=term.variables,
+        is_term=True,
+    )
+
+
+def indented(slots: Iterable[Slot]) -> list[Slot]:
+    """The same rows, one step further in."""
+    return [replace(slot, indent=slot.indent + 1) for slot in slots]
+
+
+def nested(paths: Sequence[Sequence[str]], slots: Sequence[Slot]) -> list[Slot]:
+    """Labels each row with the end of its path, under a heading for each earlier step."""
+    first_seen: dict[tuple[str, ...], int] = {}
+
+    def order(at: int) -> list[int]:
+        steps = [tuple(paths[at][: depth + 1]) for depth in range(len(paths[at]))]
+        return [first_seen.setdefault(step, len(first_seen)) for step in steps]
+
+    rows = []
+    headings: Sequence[str] = ()
+    for at in sorted(range(len(paths)), key=order):
+        *over, label = paths[at]
+        for depth, text in enumerate(over):
+            if over[: depth + 1] != list(headings[: depth + 1]):
+                rows.append(heading_slot(text, depth))
+        headings = over
+        rows.append(replace(slots[at], label=label, indent=len(over)))
+    return rows
+
+
+def section_of(rows: Sequence[Row], position: int) -> int | None:
+    """The position of the heading that an entry of `rows` stands under."""
+    for earlier in range(min(position, len(rows) - 1), -1, -1):
+        if rows[earlier].heading is not None:
+            return earlier
+    return None
+
+
+def with_headings(placed: Iterable[tuple[int, Slot]], rows: Sequence[Row]) -> list[Slot]:
+    """Puts the headings of `rows` over the rows that came from the entries after them."""
+    slots = []
+    for section, members in groupby(placed, lambda each: section_of(rows, each[0])):
+        inner = [slot for _, slot in members]
+        title = "" if section is None else (rows[section].heading or "").strip()
+        slots += [heading_slot(title), *indented(inner)] if title else inner
+    return slots

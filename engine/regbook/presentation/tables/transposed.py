@@ -1,0 +1,250 @@
+"""Panels with one regression a row, or one value of a variable, and statistics across."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from regbook.errors import Faults
+from regbook.presentation.digits import as_written
+from regbook.presentation.labels import capital
+from regbook.presentation.tables.addresses import Address, term_of, value_label
+from regbook.presentation.tables.columns import Choice, fits_of
+from regbook.presentation.tables.entries import Look
+from regbook.presentation.tables.foot import with_values
+from regbook.presentation.tables.layouts import (
+    FIT_LEVELS,
+    Layout,
+    grid_variables,
+    is_fit_per_row,
+    variables_across,
+)
+from regbook.presentation.tables.pivot import Slot, heading_slot
+from regbook.presentation.tables.request import PanelRequest
+from regbook.presentation.tables.sources import MEASURES, Fitted
+from regbook.presentation.tables.statistics import Statistics, parse_name
+from regbook.presentation.tables.term_rows import indented, with_headings
+from regbook.presentation.tables.terms import Picker
+from regbook.spec.patterns import matching
+from regbook.spec.tables import Row, Statistic
+
+
+def is_transposed(panel: PanelRequest, fits: Sequence[Fitted]) -> bool:
+    """Whether the panel's columns are statistics."""
+    return is_fit_per_row(panel) or variables_across(panel, fits) is None
+
+
+def entries_across(panel: PanelRequest, fits: Sequence[Fitted]) -> list[Statistic]:
+    """Its `across`. Where that lists no statistics, they are its quantity's terms and N."""
+    if variables_across(panel, fits) is None:
+        return list(panel.keys.across or ())
+    names = [panel.quantity] if panel.keys.across or panel.kind == "fit" else [panel.quantity, "n"]
+    return [Statistic.model_construct(name=name) for name in names]
+
+
+def statistics_across(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -> Layout:
+    """A row for each outcome, sample, model, estimator or value, and a column for each entry."""
+    fits, down = fits_of(choices), panel.keys.down or ""
+    entries = entries_across(panel, fits)
+    layout = Layout(panel, fits, [], [], Look.of(panel.keys))
+    for entry in entries:
+        quantity, _ = parse_name(entry.name, panel, fits)
+        if entry.name and quantity != "fit":
+            layout.quantities[quantity] = panel.keys.units == "points"
+
+    if is_fit_per_row(panel):
+        layout.rows, rows = rows_of_fits(panel, choices, picker)
+        layout.stub, moved = capital(down), []
+    else:
+        layout.stub, moved, rows = fits[0].labels.name(down), [down], [list(choices)]
+        layout.rows = _rows_of_values(layout, Statistics(panel, fits, {}, moved))
+    if not rows:
+        return layout
+    choices = [choice for row in rows for choice in row]
+    layout.fits = fits_of(choices)
+
+    faults = Faults()
+    paths: list[list[str]] = []
+    for index, entry in enumerate(entries):
+        with faults.gathering(panel.place("across", index)):
+            picked = picked_by(entry, choices)
+            # With none picked, another panel has the fit that it asks for.
+            statistics = Statistics(panel, fits_of(picked or choices), layout.quantities, moved)
+            for named in statistics.named(entry):
+                named = with_values(
+                    named, sum(not r.is_heading for r in layout.rows), "row", layout
+                )
+                for headings, column in _repeated(panel, named.slot, rows, picked):
+                    # Outcomes differ in size, so there the numbers of one row share decimals.
+                    pool = "estimates" if down == "outcome" else index
+                    is_pooled = named.slot.is_term or named.slot.quantity != "fit"
+                    layout.columns.append(replace(column, pool=pool if is_pooled else None))
+                    paths.append([column.label, *map(capital, named.details), *headings])
+                layout.entries.append(named)
+    faults.raise_any()
+    _finish(layout, paths)
+    return layout
+
+
+def _finish(layout: Layout, paths: Sequence[Sequence[str]]) -> None:
+    """Gives the columns their headings, which end on one line, and finds the terms shown."""
+    depth = max(map(len, paths), default=0)
+    for at, path in enumerate(paths):
+        padded = [""] * (depth - len(path)) + list(path)
+        headings = {f"line {depth - line}": text for line, text in enumerate(padded)}
+        column = layout.columns[at] = replace(layout.columns[at], headings=headings)
+        layout.foot_columns.append(Slot(fits=column.fits if column.shows_estimates else ()))
+
+    keys = {term_of(each) for column in layout.columns for each in column.addresses}
+    statistics = Statistics(layout.panel, layout.fits, {})
+    for name in layout.quantities:
+        if layout.panel.table.kind(name) not in MEASURES:
+            terms = statistics.quantity(name).terms
+            layout.shown += [term for term in terms if term.key in keys]
+    families = {term.family for term in layout.shown}
+    for term in statistics.quantity("coefficients").terms:
+        if term.in_the_open and term.family not in families and any(t.name for t in layout.shown):
+            layout.hidden.append(term)
+
+
+def picked_by(entry: Statistic, choices: Sequence[Choice]) -> list[Choice]:
+    """The fits that an entry's `model`, `outcome`, `sample` and `estimator` allow."""
+    picked = []
+    for choice in choices:
+        fits = list(choice.fits)
+        for facet, name in entry.picks.items():
+            fits = [fit for fit in fits if name in facet_names(fit, facet)]
+        if fits:
+            picked.append(Choice(tuple(fits), choice.label))
+    return picked
+
+
+def facet_names(fit: Fitted, facet: str) -> list[str]:
+    """The names by which a spec can call a fit's outcome, model, sample or estimator."""
+    names = [getattr(fit.column.key, facet)]
+    if facet == "model":
+        names += [fit.model.entry, f"{fit.source.spec.name}/{fit.model.entry}"]
+    elif facet == "sample" and not names[0]:
+        names = [fit.model.entry]
+    return list(dict.fromkeys(names))
+
+
+def rows_of_fits(
+    panel: PanelRequest, choices: Sequence[Choice], picker: Picker
+) -> tuple[list[Slot], list[list[Choice]]]:
+    """The rows, with any headings among them, and the fits of each."""
+    facet = panel.keys.down or ""
+    groups: dict[Hashable, list[Choice]] = {}
+    for choice in choices:
+        key = choice.facet(facet)
+        if facet == "sample" and key == ("",):  # without a split, its `where` tells the sample
+            key = choice.fits[0].model.filters
+        groups.setdefault(key, []).append(choice)
+    by_name: dict[str, list[list[Choice]]] = {}
+    for members in groups.values():
+        for name in dict.fromkeys(n for fit in fits_of(members) for n in facet_names(fit, facet)):
+            by_name.setdefault(name, []).append(members)
+    picker.offer(by_name)
+    if panel.keys.rows is None:
+        return [_row(panel, members) for members in groups.values()], list(groups.values())
+
+    placed, rows = [], []
+    for position, entry in enumerate(panel.keys.rows):
+        found = [members for members in _listed(entry, by_name, picker) if members not in rows]
+        for members in found:
+            slot = replace(_row(panel, members), look=Look.of(entry), multiply=entry.multiply)
+            if entry.label and len(found) == 1:
+                slot = replace(slot, label=entry.label)
+            elif entry.multiply != 1:
+                slot = replace(slot, label=f"{slot.label} × {as_written(entry.multiply)}")
+            placed.append((position, slot))
+            rows.append(members)
+    return with_headings(placed, panel.keys.rows), rows
+
+
+def _listed(
+    entry: Row, by_name: dict[str, list[list[Choice]]], picker: Picker
+) -> list[list[Choice]]:
+    """The rows that an entry of `rows` names. Those under `terms` become one."""
+    found: list[list[Choice]] = []
+    for written in entry.names:
+        for name in [written] if written in by_name else matching(written, by_name):
+            picker.used.add(written)
+            found += [members for members in by_name[name] if members not in found]
+    if entry.terms and found:
+        return [[choice for members in found for choice in members]]
+    return found
+
+
+def _row(panel: PanelRequest, members: Sequence[Choice]) -> Slot:
+    request, facet = panel.table, panel.keys.down or ""
+    first = members[0].fits[0]
+    label = members[0].row_label(facet, request)
+    if facet == "outcome" and len({each.heading(facet, request) for each in members}) > 1:
+        label = first.labels.name(first.column.key.outcome)  # its amount, and an event of it
+    label = request.renamed.get(facet_names(first, facet)[0], label)
+    pool = members[0].facet(facet) if facet == "outcome" else ""
+    return Slot(label, fits=tuple(fits_of(members)), pool=pool)
+
+
+def _rows_of_values(layout: Layout, statistics: Statistics) -> list[Slot]:
+    variable, labels = statistics.moved[0], layout.fits[0].labels
+    groups: dict[Address, None] = {}
+    for name in layout.quantities:
+        if variable in grid_variables(layout.panel, name):
+            for group in statistics.quantity(name).groups:
+                groups[tuple(key for key in group if key.kind != "versus")] = None
+    rows = [Slot(value_label(group, variable, labels), group=group, pool="") for group in groups]
+    return [heading_slot(labels.name(variable)), *indented(rows)]
+
+
+def _repeated(
+    panel: PanelRequest, slot: Slot, rows: Sequence[Sequence[Choice]], picked: Sequence[Choice]
+) -> Iterator[tuple[list[str], Slot]]:
+    """An entry's column, once for each fit that a row still has; each with its further headings."""
+    if slot.texts is not None or not picked:
+        yield [], replace(slot, fits=())
+        return
+    having = [each for each in picked if any(fit.belongs_with(slot.quantity) for fit in each.fits)]
+    picked = having or picked
+    by_row = []
+    for row in rows:
+        fits = set(fits_of(row))
+        by_row.append([choice for choice in picked if choice.fits[0] in fits])
+    facets = [facet for facet in FIT_LEVELS if facet != panel.keys.down]
+    varying = [facet for facet in facets if any(_varies(row, facet) for row in by_row)]
+
+    wanted = panel.table.entry.headings
+    levels = varying if wanted is None else [facet for facet in wanted if facet in facets]
+    for members in _columns(panel, picked, by_row, varying):
+        headings: list[str] = []
+        for facet in levels:
+            texts = {choice.heading(facet, panel.table) for choice in members}
+            headings += filter(None, texts if len(texts) == 1 else ())
+        yield headings, replace(slot, fits=tuple(fits_of(members)))
+
+
+def _varies(choices: Sequence[Choice], facet: str) -> bool:
+    return len({choice.facet(facet) for choice in choices}) > 1
+
+
+def _columns(
+    panel: PanelRequest,
+    picked: Sequence[Choice],
+    by_row: Sequence[Sequence[Choice]],
+    varying: Sequence[str],
+) -> list[list[Choice]]:
+    """The fits that agree in all that varies within a row share a column.
+
+    So do models with one label, such as one for each outcome, unless two of them share a row.
+    """
+    labels = {choice: choice.heading("model", panel.table) for choice in picked}
+    for row in by_row:
+        models = {(labels[choice], choice.facet("model")) for choice in row if labels[choice]}
+        if len(models) > len({label for label, _ in models}):
+            labels = dict.fromkeys(picked, "")
+    columns: dict[Hashable, list[Choice]] = {}
+    for choice in picked:
+        facets = {facet: choice.facet(facet) for facet in varying}
+        if labels[choice] and "model" in facets:
+            facets["model"] = labels[choice]
+        columns.setdefault(tuple(facets.values()), []).append(choice)
+    return list(columns.values())

@@ -1,0 +1,111 @@
+"""The end of a table's note: what stands beside the estimates, by which rule, and the stars."""
+
+from collections.abc import Iterator, Sequence
+
+from regbook.presentation import digits
+from regbook.presentation.labels import capital, joined, lowered
+from regbook.presentation.style import Style
+from regbook.presentation.tables import summary
+from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.layouts import Layout
+from regbook.presentation.tables.measures import DESCRIPTIVE
+from regbook.presentation.tables.places import Places
+from regbook.presentation.tables.sources import Fitted
+from regbook.presentation.tables.wording import error_rule
+from regbook.results.records import ErrorRule
+from regbook.spec.schema import Summary
+
+_BRACKETS = {"()": "in parentheses", "[]": "in brackets", "{}": "in braces", "⟨⟩": "in angles"}
+_INTERVALS = "95% confidence intervals"
+_NOUNS = {
+    "se": "standard errors",
+    "sd": "standard deviations",
+    "p": "p-values",
+    "test": "the p-values of tests",
+    "ci": _INTERVALS,
+    "low": _INTERVALS,
+    "high": _INTERVALS,
+}
+# These read well before "standard errors". Any other rule follows it, between commas.
+_ADJECTIVES = ("robust", "classical", "robust (HC2)", "robust (HC3)")
+
+
+def uncertainty_notes(layouts: Sequence[Layout], places: Places, printer: Printer) -> Iterator[str]:
+    """`Robust standard errors are in parentheses, and p-values in brackets.`"""
+    is_summary = layouts[0].panel.kind == "summary"
+    rule = _summary_rule(layouts) if is_summary else _rule(places, printer)
+    is_one_rule = ", and " not in rule and "; and " not in rule
+
+    placed: dict[str, str] = {}
+    for field, brackets in printer.brackets.items():
+        noun = _noun(field, layouts[0], printer)
+        placed.setdefault(noun, _BRACKETS.get(brackets, "beside the estimates"))
+    if placed.get(_NOUNS["test"], "") == placed.get(_NOUNS["p"]):
+        del placed[_NOUNS["test"]]
+
+    has_errors = _NOUNS["se"] in placed
+    clauses: list[str] = []
+    for noun, place in sorted(placed.items(), key=lambda each: each[0] != _NOUNS["se"]):
+        if noun == _NOUNS["se"] and rule and is_one_rule:
+            noun = f"{rule} {noun}" if rule in _ADJECTIVES else f"{noun}, {rule},"
+        clauses.append(f"{noun} {place}" if clauses else f"{noun} are {place}")
+    if clauses:
+        *first, last = clauses
+        sentence = f"{', '.join(first)}, and {last}." if first else f"{last}."
+        yield sentence if sentence[1] in "- " else capital(sentence)
+    if rule and not (has_errors and is_one_rule):
+        is_plain = is_one_rule and not has_errors
+        errors = f"{rule} standard errors" if rule in _ADJECTIVES else f"standard errors {rule}"
+        yield f"Inference uses {errors}." if is_plain else f"The standard errors are {rule}."
+
+
+def _noun(field: str, layout: Layout, printer: Printer) -> str:
+    quantity, _, name = field.rpartition(".")
+    noun = _NOUNS.get(name)
+    if name == "t":
+        rules = [fit.column.errors for fit in printer.inferred]
+        letters = sorted({"z" if rule and not rule.df else "t" for rule in rules})
+        noun = f"{joined(letters or ['t'], 'or')} statistics"
+    noun = noun or f"{DESCRIPTIVE[name][1]}s"
+    if not quantity:
+        return noun
+    return f"{noun} ({lowered(layout.panel.table.labels.quantity(quantity))})"
+
+
+def _rule(places: Places, printer: Printer) -> str:
+    def rule(fit: Fitted) -> str:
+        errors = fit.column.errors
+        if fit not in printer.inferred or errors is None:
+            return ""
+        if errors.kind == "classical" and fit.column.traits.classical:
+            return fit.column.traits.classical
+        return error_rule(errors, fit.labels)
+
+    return places.phrases(rule)
+
+
+def _summary_rule(layouts: Sequence[Layout]) -> str:
+    """That of its differences, or of its means where they are clustered."""
+    rules = []
+    for layout in filter(summary.shows_errors, layouts):
+        asked = layout.fits[0].asked(layout.panel.quantity)
+        assert isinstance(asked, Summary)
+        se, clusters = asked.se, dict.fromkeys(asked.se.cluster, 0)
+        if summary.shows_differences(layout):
+            rules.append(ErrorRule(se.kind, clusters, replicates=se.bootstrap))
+        elif clusters:
+            rules.append(ErrorRule("cluster", clusters))
+    labels = layouts[0].fits[0].labels
+    return joined(dict.fromkeys(error_rule(rule, labels) for rule in rules), "or")
+
+
+def legend(style: Style) -> str:
+    """What the stars mean. APA writes a sentence for each, with the stars against the p."""
+    parts = []
+    for count, level in enumerate(sorted(style.stars, reverse=True), 1):
+        text = digits.as_written(level, 2)
+        if not style.leading_zero:
+            text = digits.without_leading_zero(text)
+        stars = "*" * count + ("" if style.probability_note else " ")
+        parts.append(f"{stars}p < {text}".replace(" ", "\N{NO-BREAK SPACE}"))
+    return (". " if style.probability_note else ", ").join(parts) + "."

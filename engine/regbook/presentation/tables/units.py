@@ -1,0 +1,100 @@
+"""Which numbers are shares, and so can be shown in percent or percentage points."""
+
+from collections.abc import Iterable, Sequence
+
+from regbook.errors import refusal
+from regbook.expressions.parse import parse
+from regbook.expressions.tree import Call, Name, Node, Number
+from regbook.presentation.tables.measures import BOUNDED
+from regbook.presentation.tables.sources import RATIOS, Fitted
+from regbook.results.records import Estimate
+from regbook.spec.schema import Combination
+
+_OUTCOME = "the outcome's"
+
+
+def scale_of(fit: Fitted, estimate: Estimate) -> str:
+    """What an estimate is measured in. It is empty for a ratio, a count, a test and the like."""
+    subject, kind = estimate.subject, fit.source.kind(estimate.quantity)
+    if subject.compare == "ratio" or subject.contrast.logged:
+        return ""
+    if kind == "outcome_mean" or (kind, subject.term) == ("fit", "outcome_mean"):
+        return _OUTCOME
+    if subject.scale == "mean" or (subject.scale == "probability" and fit.column.binary):
+        return _OUTCOME
+    asked = fit.asked(estimate.quantity)
+    is_sum = isinstance(asked, Combination) and _is_linear(parse(asked.of))
+    if (kind == "coefficients" or is_sum) and fit.column.traits.linear:
+        return _OUTCOME
+    return subject.scale
+
+
+def is_on_outcomes_scale(fit: Fitted, estimate: Estimate) -> bool:
+    """Whether the outcome's mean is its baseline."""
+    return scale_of(fit, estimate) == _OUTCOME
+
+
+def _is_linear(node: Node) -> bool:
+    match node:
+        case Call("+" | "-" | "neg", terms):
+            return all(map(_is_linear, terms))
+        case Call("*" | "/", [term, Number()]) | Call("*", [Number(), term]):
+            return _is_linear(term)
+    return isinstance(node, Name | Number)
+
+
+def is_share(fit: Fitted, estimate: Estimate) -> bool:
+    """Whether the estimate is a probability or a share, or a change in one."""
+    subject, kind = estimate.subject, fit.source.kind(estimate.quantity)
+    scale = scale_of(fit, estimate)
+    if scale in (_OUTCOME, "conditional_mean"):
+        mean = fit.by_term("fit").get("outcome_mean")
+        return mean is not None and mean.estimate is not None and 0 <= mean.estimate <= 1
+    if scale:
+        return scale not in ("odds", "index")
+    if kind in ("fit", "classification"):
+        return subject.term in BOUNDED
+    # Of any other kind, such as a combination, only the spec's author knows the units.
+    never = ("coefficients", "effects", "predictions", "test", *RATIOS, *fit.source.checks)
+    return kind not in never
+
+
+def require_shares(name: str, estimates: Iterable[tuple[Fitted, Estimate]]) -> None:
+    """Refuses `units: points` where it would be false of a fit."""
+    for fit, estimate in estimates:
+        if not is_share(fit, estimate):
+            key = fit.column.key
+            raise no_points(name, f" for {key.model}.{key.estimator}")
+
+
+def no_points(name: str, where: str = "") -> Exception:
+    """The refusal of `units: points`."""
+    return refusal(
+        f"'{name}' is not a probability or a share{where}, so it has no percentage points.",
+        "Leave out `units` or that column, or rescale a row with `multiply`.",
+    )
+
+
+def points_word(estimates: Iterable[Estimate], kind: str) -> str:
+    """A level is in percent, and a change in percentage points."""
+    is_level = kind in ("predictions", "outcome_mean", "fit", "classification")
+    if is_level and not any(estimate.subject.compare for estimate in estimates):
+        return "percent"
+    return "percentage points"
+
+
+def require_same_meaning(fits: Sequence[Fitted], quantity: str) -> None:
+    """Refuses a name that two specs give to different things."""
+    specs = {}
+    for fit in fits:
+        for estimate in fit.estimates(quantity)[:1]:
+            subject = estimate.subject
+            form = getattr(fit.asked(quantity), "form", None)
+            meaning = fit.source.kind(quantity), form, subject.at_means, subject.compare
+            specs[meaning] = fit.source.spec.name
+    if len(specs) > 1:
+        first, second, *_ = specs.values()
+        raise refusal(
+            f"'{quantity}' is not the same kind of quantity in '{first}' and '{second}'.",
+            "Define it alike in both, or give the two different names and a panel each.",
+        )
