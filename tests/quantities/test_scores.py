@@ -10,7 +10,7 @@ from pytest import approx
 from fitted import FOUR, Found, example, simulated
 from regbook.errors import RegbookError
 from regbook.pipeline.estimate import estimate
-from regbook.pipeline.estimation_files import estimation_files
+from regbook.pipeline.result_files import scores_csv
 from regbook.spec.load import load_spec
 
 LABOUR = {
@@ -176,7 +176,7 @@ def test_the_file_keeps_identifiers_exact_and_text_inert(tmp_path):
         load_spec({"models": {"m": {"outcome": "y", "regressors": ["x"]}}, "quantities": asked}),
         simulated(),
     )
-    first, second = csv.DictReader(estimation_files(found)["scores/s.csv"].decode().splitlines())
+    first, second = csv.DictReader(scores_csv(found.scores["s"]).decode().splitlines())
     assert (first["id"], first["note"], second["id"], second["note"]) == (
         "123456789012345678",
         "'=1,2",

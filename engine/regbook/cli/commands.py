@@ -1,7 +1,7 @@
-"""Each command imports what it needs when it runs, so that none pays for another's libraries."""
+"""The commands. Each imports what it needs when it runs, and so pays for no other's libraries."""
 
-import io
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,26 +9,31 @@ from typing import Any
 import click
 
 from regbook.errors import Fault, Faults, NotRenderedError, RegbookError, refusal
-from regbook.pipeline.outputs import OutputFolder
-from regbook.pipeline.project import Project, project_of
+from regbook.pipeline.startup import print_in_any_encoding
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class HomePath(click.Path):
+    """A path in which `~` is the home folder, also where no shell has expanded it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)  # noqa: PTH111
+
+
+PATH = HomePath(path_type=Path, readable=False)
 
 
 class Commands(click.Group):
+    """Shows a fault as its message, and exits with status 1."""
+
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(
-                errors="replace"
-            )  # a terminal may lack the characters of a label
+        print_in_any_encoding()
         try:
             return super().invoke(ctx)
         except RegbookError as error:
-            click.echo(error, err=True)
+            message = str(error)
         except MemoryError:
-            click.echo(
-                "There is not enough memory. Try fewer threads, or a machine with more.", err=True
-            )
+            message = "There is not enough memory. Try fewer threads, or a machine with more."
+        click.echo(message, err=True)
         raise click.exceptions.Exit(1)
 
 
@@ -40,9 +45,7 @@ def commands() -> None:
 
 @commands.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-@click.option(
-    "--data", type=PATH, metavar="FILE", help="Write a starter spec from this file's columns."
-)
+@click.option("--data", type=PATH, metavar="FILE", help="Write a starter spec for this file.")
 def init(folder: Path, data: Path | None) -> None:
     """Start a project in DIR."""
     from regbook.cli.summaries import next_steps
@@ -60,6 +63,7 @@ def check(specs: tuple[Path, ...]) -> None:
     """
     from regbook.cli.summaries import check_summary
     from regbook.pipeline.check import check as check_spec
+    from regbook.pipeline.project import project_of
     from regbook.pipeline.specs import check_tables, read_spec, specs_drawn_on
 
     faults = Faults()
@@ -67,18 +71,20 @@ def check(specs: tuple[Path, ...]) -> None:
         with faults.gathering():
             project = project_of(file)
             spec = read_spec(file, project)
-            others, checked = specs_drawn_on(spec, project), check_spec(spec)
+            others = specs_drawn_on(spec, project)
+            checked = check_spec(spec)
             check_tables(spec, others, project, checked.variables)
             click.echo(check_summary(spec, checked))
     faults.raise_any()
 
 
 def _all_specs(faults: Faults) -> list[Path]:
+    from regbook.pipeline.project import Project
+
     usable, refused = Project(Path()).discover()
     if not usable and not refused:
-        raise refusal(
-            "There are no specs here.", "Name a spec, or start a project with `regbook init`."
-        )
+        remedy = "Name a spec, or start a project with `regbook init`."
+        raise refusal("There are no specs here.", remedy)
     faults.found.extend(refused.values())
     return list(usable.values())
 
@@ -98,28 +104,24 @@ def _all_specs(faults: Faults) -> list[Path]:
 @click.option("--quiet", "-q", is_flag=True, help="Do not print the tables.")
 def run(spec: Path, out: Path | None, threads: int | None, no_cache: bool, quiet: bool) -> None:
     """Build one spec without Snakemake, and print its tables."""
+    from regbook.pipeline.outputs import OutputFolder
+    from regbook.pipeline.project import project_of
     from regbook.pipeline.study import run as run_study
 
     project = project_of(spec)
-    out = out or (
-        project.results / project.name_of(spec) if project else Path("results", spec.stem)
-    )
+    if out is None:
+        out = project.results / project.name_of(spec) if project else Path("results", spec.stem)
+    cache = project.cache if project and not no_cache else None
+    earlier = OutputFolder(out).manifest()
     try:
-        study = run_study(
-            spec,
-            out=out,
-            cache=project.cache if project and not no_cache else None,
-            threads=threads,
-        )
+        study = run_study(spec, out=out, cache=cache, threads=threads)
     except NotRenderedError:
         raise
     except RegbookError as error:
-        older = (
-            [Fault(f"{out} still holds the results of an earlier run.")]
-            if OutputFolder(out).owned()
-            else []
-        )
-        raise RegbookError(*error.faults, *older) from None
+        if earlier.files and OutputFolder(out).manifest() == earlier:
+            warning = Fault(f"{out} still holds the results of an earlier run.")
+            raise RegbookError(*error.faults, warning) from None
+        raise
     if not quiet:
         click.echo(repr(study))
         click.echo(f"Built {click.format_filename(out)}", err=True)

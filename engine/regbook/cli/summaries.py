@@ -1,9 +1,11 @@
 """What `init` and `check` print."""
 
+import os
 import shlex
 import shutil
+import subprocess
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,55 +19,58 @@ if TYPE_CHECKING:
 
 
 def next_steps(folder: Path, started: "Started") -> str:
-    lines = [f"  wrote {name}" for name in started.written] + [
-        f"  kept your {name}" for name in started.kept
-    ]
-    return "\n".join(
-        [
-            *lines,
-            "To build results/index.html:",
-            f"  cd {shlex.quote(str(folder))} && {_snakemake()}",
-        ]
-    )
+    """The files of a new project, and the commands that build it."""
+    lines = [f"  wrote {name}" for name in started.written]
+    lines += [f"  kept your {name}" for name in started.kept]
+    # On two lines, since Windows' PowerShell has no `&&`.
+    lines += ["To build results/index.html:", f"  cd {_quoted(str(folder))}", f"  {_snakemake()}"]
+    return "\n".join(lines)
 
 
 def _snakemake() -> str:
-    """The command that reaches the Snakemake installed with regbook, whether or not its environment is active."""
+    """The command for the Snakemake installed with regbook, whose environment may be inactive."""
     ours = shutil.which("snakemake", path=sysconfig.get_path("scripts"))
-    return "snakemake" if ours in (None, shutil.which("snakemake")) else shlex.quote(str(ours))
+    if ours is None or ours == shutil.which("snakemake"):
+        return "snakemake"
+    return _quoted(ours)
+
+
+def _quoted(path: str) -> str:
+    return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(path)
 
 
 def check_summary(spec: Spec, checked: "Checked") -> str:
-    variables = [
-        (name, variable.kind, _details(variable)) for name, variable in checked.variables.items()
-    ]
-    # The subsets of `vary` share one sample, so they give one line.
-    samples = dict.fromkeys(
-        (
-            _title(model),
-            f"{rows:,} rows",
-            "; ".join(f"{loss.rows:,} left out: {loss.reason}" for loss in losses),
-        )
-        for model, rows, losses in checked.samples
-    )
+    """Each variable's type, and each model's sample with the rows that it leaves out."""
+    variables = []
+    for name, variable in checked.variables.items():
+        variables.append((name, variable.kind, _details(variable)))
+    samples = []
+    for model, rows, losses in checked.samples:
+        left_out = "; ".join(f"{loss.rows:,} left out: {loss.reason}" for loss in losses)
+        samples.append((_title(model), f"{rows:,} rows", left_out))
     lines = [f"{spec.file}: no faults; {checked.rows:,} rows", "  Variables", *_aligned(variables)]
-    return "\n".join([*lines, *(["  Samples", *_aligned(list(samples))] if samples else []), ""])
+    if samples:
+        # The subsets of `vary` share one sample, so they give one line.
+        lines += ["  Samples", *_aligned(list(dict.fromkeys(samples)))]
+    return "\n".join([*lines, ""])
 
 
 def _details(variable: VariableRecord) -> str:
-    levels = f"{len(variable.levels):,} levels: {listing(variable.levels.values(), 6)}"
-    details = (
-        levels if variable.kind == "categorical" else "",
-        f"from {variable.definition}" if variable.definition else "",
-        f"{variable.missing:,} missing" if variable.missing else "",
-    )
-    return "; ".join(filter(None, details))
+    details = []
+    if variable.kind == "categorical":
+        details.append(f"{len(variable.levels):,} levels: {listing(variable.levels.values(), 6)}")
+    if variable.definition:
+        details.append(f"from {variable.definition}")
+    if variable.missing:
+        details.append(f"{variable.missing:,} missing")
+    return "; ".join(details)
 
 
 def _title(model: Model) -> str:
-    return f"{model.entry} ({', '.join(filter(None, (model.outcome, model.sample)))})"
+    sample = f", {model.sample}" if model.sample else ""
+    return f"{model.entry} ({model.outcome}{sample})"
 
 
-def _aligned(rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
+def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return ["    " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

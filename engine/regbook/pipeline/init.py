@@ -1,4 +1,4 @@
-"""Starts a project. It gets no copy of the rules or templates, so upgrading regbook upgrades those."""
+"""Starts a project. It gets no copy of the rules or templates, so it follows regbook's upgrades."""
 
 import json
 import os
@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regbook.errors import Place, refusal
-from regbook.pipeline.outputs import write_whole, writing
-from regbook.pipeline.project import Project, has_our_snakefile
-from regbook.pipeline.schema_file import SCHEMA_FILE, schema_text
+from regbook.pipeline.outputs import read_record, write_whole, writing
+from regbook.pipeline.project import Project, has_our_snakefile, path_from
+from regbook.pipeline.versions import engine_digest
 from regbook.resources import project_files
 
+SCHEMA_FILE = "config/spec.schema.json"
+
+_SCHEMA_STAMP = "Written by regbook and renewed by its builds. Engine: "
 _COPIED = ("config/config.yaml", "profiles/default/profile.yaml", "profiles/slurm/profile.yaml")
 _EXAMPLE_SPEC = "mortgages.yaml"
 _EXAMPLE_DATA = "data/hmda.csv"
 
 _SNAKEFILE = '''\
-"""Builds every spec under specs/ into results/, with the rules of the installed regbook. Add your own below."""
+"""Builds specs/ into results/ with the rules of the installed regbook. Add your own below."""
 
 from regbook.resources import project_files
 
@@ -35,11 +38,14 @@ _EDITOR_SETTINGS = {"yaml.schemas": {f"./{SCHEMA_FILE}": ["specs/**/*.yaml", "sp
 
 @dataclass(frozen=True)
 class Started:
+    """The files that starting a project wrote, and those that were there already."""
+
     written: tuple[str, ...]
-    kept: tuple[str, ...]  # these were there already
+    kept: tuple[str, ...]
 
 
 def start_project(folder: Path, data: Path | None = None) -> Started:
+    """Write a project's files, with the example spec or else a starter spec for `data`."""
     project = Project(folder)
     with writing(folder):
         _refuse_other_workflow(folder)
@@ -51,56 +57,57 @@ def start_project(folder: Path, data: Path | None = None) -> Started:
     return Started(written, kept)
 
 
+def renew_schema(project: Path) -> None:
+    """Rewrite the editors' schema after an upgrade, or it would mark the new keys as mistakes."""
+    stamp = str(read_record(project / SCHEMA_FILE).get("$comment"))
+    if stamp.startswith(_SCHEMA_STAMP) and stamp != _SCHEMA_STAMP + engine_digest():
+        write_whole(project / SCHEMA_FILE, _schema())
+
+
+def _schema() -> bytes:
+    from regbook.spec.json_schema import json_schema
+
+    stamped = json_schema() | {"$comment": _SCHEMA_STAMP + engine_digest()}
+    return json.dumps(stamped, indent=2).encode() + b"\n"
+
+
 def _refuse_other_workflow(folder: Path) -> None:
-    if (folder / "Snakefile").exists() and not has_our_snakefile(folder):
-        remedy = "Start the project in a folder of its own."
-        raise refusal(
-            "This Snakefile belongs to another workflow.", remedy, Place(str(folder / "Snakefile"))
-        )
+    snakefile = folder / "Snakefile"
+    if snakefile.exists() and not has_our_snakefile(folder):
+        cause = "This Snakefile belongs to another workflow."
+        raise refusal(cause, "Start the project in a folder of its own.", Place(str(snakefile)))
 
 
 def _common_files() -> dict[str, bytes]:
-    texts = {
-        "Snakefile": _SNAKEFILE,
-        ".gitignore": _GITIGNORE,
-        ".vscode/settings.json": json.dumps(_EDITOR_SETTINGS, indent=2) + "\n",
-        SCHEMA_FILE: schema_text(),
+    files = {
+        "Snakefile": _SNAKEFILE.encode(),
+        ".gitignore": _GITIGNORE.encode(),
+        ".vscode/settings.json": json.dumps(_EDITOR_SETTINGS, indent=2).encode() + b"\n",
+        SCHEMA_FILE: _schema(),
     }
-    return {name: text.encode() for name, text in texts.items()} | {
-        name: _shipped(name) for name in _COPIED
-    }
+    return files | {name: _shipped(name) for name in _COPIED}
 
 
 def _first_spec(project: Project, data: Path | None) -> dict[str, bytes]:
+    specs = path_from(project.root, project.specs)
+    header = f"# yaml-language-server: $schema={_from_specs(project, project.root / SCHEMA_FILE)}\n"
     if data is not None:
-        return _starter(project, data)
+        from regbook.data.starter import starter_spec
+
+        # The spec points at the file where it lies: a copy would miss later corrections to it.
+        text = header + starter_spec(data, _from_specs(project, data))
+        name = re.sub(r"[^\w-]+", "_", data.name.partition(".")[0]).strip("_") or "study"
+        return {f"{specs}/{name}.yaml": text.encode()}
     if project.specs.is_dir() and any(project.specs.iterdir()):
         return {}
-    specs = project.settings.specs
     return {
-        f"{specs}/{_EXAMPLE_SPEC}": _schema_comment(project).encode()
-        + _shipped(f"specs/{_EXAMPLE_SPEC}"),
+        f"{specs}/{_EXAMPLE_SPEC}": header.encode() + _shipped(f"specs/{_EXAMPLE_SPEC}"),
         f"{specs}/{_EXAMPLE_DATA}": _shipped(f"specs/{_EXAMPLE_DATA}"),
     }
 
 
-def _starter(project: Project, data: Path) -> dict[str, bytes]:
-    """The spec points at the file where it lies: a copy would miss later corrections to it."""
-    from regbook.data.starter import starter_spec
-
-    text = _schema_comment(project) + starter_spec(data, _from_specs(project, data))
-    name = re.sub(r"[^\w-]+", "_", data.name.partition(".")[0]).strip("_") or "study"
-    return {f"{project.settings.specs}/{name}.yaml": text.encode()}
-
-
-def _schema_comment(project: Project) -> str:
-    return f"# yaml-language-server: $schema={_from_specs(project, project.root / SCHEMA_FILE)}\n"
-
-
 def _from_specs(project: Project, file: Path) -> str:
-    return Path(
-        os.path.relpath(file.parent.resolve() / file.name, project.specs.resolve())
-    ).as_posix()
+    return path_from(project.specs.resolve(), file.parent.resolve() / file.name)
 
 
 def _shipped(name: str) -> bytes:

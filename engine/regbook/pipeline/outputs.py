@@ -5,35 +5,36 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from regbook.errors import Place, listing, refusal
+from regbook.errors import Faults, Place, RegbookError, listing, refusal
 
 MANIFEST = ".regbook-files.json"
-_STAGING = ".regbook-partial-"
 
-Manifest = dict[
-    str, list[str]
-]  # each file with its hash; with two while one version replaces the other
+_OWNER_KEY = ".project"
+_STAGING_PREFIX = ".regbook-partial-"
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turn a full disk or a lack of rights into a message."""
+    """Turn a full disk, a lack of rights or a file that is held open into a message."""
     try:
         yield
     except OSError as error:
         remedy = "Check the free space and the folder's permissions, and build again."
-        raise refusal(f"Cannot write here: {error.strerror}.", remedy, Place(str(path))) from None
+        if isinstance(error, PermissionError) and os.path.isfile(path):  # noqa: PTH113
+            remedy = "Close the program that has it open, or check its permissions; build again."
+        cause = f"Cannot write here: {str(error.strerror).rstrip('.')}."
+        raise refusal(cause, remedy, Place(path.as_posix())) from None
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
-    partial = path.with_name(_STAGING + uuid.uuid4().hex)
+    """Write a file so that readers see the old one or the new one, never a part."""
+    partial = path.with_name(_STAGING_PREFIX + uuid.uuid4().hex)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -44,128 +45,161 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
+    """Write one of regbook's own JSON files."""
     write_whole(path, json.dumps(record, indent=0, sort_keys=True).encode())
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """A missing or damaged record is an empty one: it vouches for nothing."""
+    """Read one of regbook's own JSON files. A missing or damaged one is empty."""
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return record if isinstance(record, dict) else {}
 
 
 def file_hash(path: Path) -> str:
-    """Empty if the file cannot be read."""
+    """The SHA-256 of a file, or an empty string if it is no file that can be read."""
     try:
+        if not path.is_file():  # reading a named pipe would never end
+            return ""
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
+    except (OSError, ValueError):
         return ""
 
 
 def stays_inside(name: str) -> bool:
+    """Whether a path, taken from any folder, leads to something within that folder."""
     path = PurePath(name)
-    return bool(path.parts) and not path.anchor and ".." not in path.parts
+    return bool(path.parts) and not path.anchor and ".." not in path.parts and "\0" not in name
 
 
-def _everything(name: str) -> bool:
-    return True
+def remove_empty_folders(folder: Path, within: Path) -> None:
+    """Remove `folder` and its parents below `within`, as far as they are empty."""
+    with suppress(OSError):
+        while folder != within:
+            folder.rmdir()
+            folder = folder.parent
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The files that regbook wrote in a folder, each with its hash.
+
+    A file has two hashes while one version replaces another. `owner` is the path from the folder
+    to the project that wrote it, and is stated only for results that lie outside their project.
+    """
+
+    folder: Path
+    files: dict[str, list[str]]
+    owner: str
+    damaged: bool
+
+    def hashes(self, name: str) -> list[str]:
+        """The hashes listed for a file. Windows and macOS find `Main.tex` as `main.tex` too."""
+        if name in self.files:
+            return self.files[name]
+        for listed, hashes in self.files.items():
+            with suppress(OSError):
+                if listed.casefold() == name.casefold():
+                    return hashes if (self.folder / name).samefile(self.folder / listed) else []
+        return []
+
+    def is_unedited(self, name: str) -> bool:
+        """Whether the file holds what regbook wrote."""
+        return file_hash(self.folder / name) in self.hashes(name)
 
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """A folder whose manifest lists the files that regbook wrote there.
-
-    With `guarded`, a file is regbook's only while it holds what regbook wrote. Without, its name is enough.
-    """
+    """A folder that regbook writes to. `owner` is what its manifest calls the project."""
 
     path: Path
-    guarded: bool = True
+    owner: str = ""
 
-    def owned(self) -> Manifest:
-        listed = read_record(self.path / MANIFEST).items()
-        return {
-            name: hashes
-            for name, hashes in listed
-            if stays_inside(name) and isinstance(hashes, list)
-        }
+    def manifest(self) -> Manifest:
+        """What the folder's manifest lists now."""
+        record = read_record(self.path / MANIFEST)
+        owner = record.pop(_OWNER_KEY, "")
+        files = {}
+        for name, hashes in record.items():
+            if stays_inside(name) and isinstance(hashes, list):
+                files[name] = hashes
+        is_sound = bool(files) and len(files) == len(record) and isinstance(owner, str)
+        damaged = os.path.lexists(self.path / MANIFEST) and not is_sound
+        return Manifest(self.path, files, owner if isinstance(owner, str) else "", damaged)
 
     def publish(
-        self, files: Mapping[str, bytes], replacing: Callable[[str], bool] = _everything
-    ) -> dict[str, str]:
-        """Write the files, remove the earlier ones that `replacing` picks, and return the new files' hashes."""
+        self, files: Mapping[str, bytes], replaces: Callable[[str], bool] = lambda name: True
+    ) -> None:
+        """Write the files, and remove those earlier ones of ours that `replaces` picks.
+
+        If a file that is not ours, or is ours but edited, stands in the way, nothing is written.
+        """
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        owned = self.owned()
-        stale = [name for name in owned if replacing(name) and name not in files]
+        manifest = self.manifest()
+        listed = manifest.files
+        obsolete = [name for name in listed if replaces(name) and name not in files]
+        renamed = {name.casefold() for name in obsolete}
         with writing(self.path):
-            self._refuse_others(hashes, owned)
-            changed = {
-                name: files[name] for name in files if file_hash(self.path / name) != hashes[name]
-            }
+            self.refuse_blocked_folders(files)
+            self._refuse_strangers(hashes, manifest)
+            changed = {}
+            for name, content in files.items():
+                # Where case is ignored, removing the old name removes the file of the new one.
+                if name.casefold() in renamed or file_hash(self.path / name) != hashes[name]:
+                    changed[name] = content
             with self._staged(changed) as staged:
                 # Claim the new files first, so that a killed build still knows them as its own.
-                self._record(
-                    owned | {name: [*owned.get(name, ()), hashes[name]] for name in changed}
-                )
-                self._delete(stale, owned)
-                for name, partial in staged.items():
-                    (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                    partial.replace(self.path / name)
-            kept = {name: owned[name] for name in owned.keys() - stale}
-            self._record(kept | {name: [hashes[name]] for name in files})
-        return hashes
+                claims = {name: [*listed.get(name, ()), hashes[name]] for name in changed}
+                self._write_manifest(listed | claims)
+                self._replace(filter(manifest.is_unedited, obsolete), staged)
+        kept = {name: listed[name] for name in listed if name not in obsolete}
+        self._write_manifest(kept | {name: [hashes[name]] for name in files})
 
-    def withdraw(self, which: Callable[[str], bool] = _everything) -> None:
-        """Remove regbook's files. This needs no free space: the manifest may go on listing them."""
-        owned = self.owned()
+    def withdraw(self, names: Collection[str]) -> None:
+        """Remove these files, which the caller knows to be ours. All are tried before any fault."""
         with writing(self.path):
             self._clear_leftovers()
-            self._delete(filter(which, owned), owned)
-            if all(map(which, owned)):
-                (self.path / MANIFEST).unlink(missing_ok=True)
+        try:
+            self._replace(names, {})
+        finally:
+            listed = self.manifest().files
+            gone = [name for name in names if not os.path.lexists(self.path / name)]
+            with suppress(RegbookError):  # on a full disk the manifest may go on listing them
+                self._write_manifest({name: listed[name] for name in listed.keys() - gone})
 
-    def _is_ours(self, name: str, owned: Manifest) -> bool:
-        return not self.guarded or file_hash(self.path / name) in owned.get(name, ())
+    def refuse_blocked_folders(self, names: Iterable[str]) -> None:
+        """Refuse if the files cannot be made, because a file has the name of their folder."""
+        folders = {(self.path / name).parent for name in names}
+        for folder in sorted(folders.union(*(folder.parents for folder in folders))):
+            if os.path.lexists(folder) and not folder.is_dir():
+                cause = "This is a file, where a folder is needed."
+                remedy = "Move it away, or choose another folder."
+                raise refusal(cause, remedy, Place(folder.as_posix()))
 
-    def _refuse_others(self, hashes: Mapping[str, str], owned: Manifest) -> None:
+    def _refuse_strangers(self, hashes: Mapping[str, str], manifest: Manifest) -> None:
         if outside := [name for name in hashes if not stays_inside(name)]:
-            raise refusal(
-                f"The output {listing(outside)} would lie outside its folder.",
-                "Rename it in the spec.",
-            )
-        folders = sorted(
-            {self.path / folder for name in hashes for folder in PurePath(name).parents}
-        )
-        if blocked := [
-            folder for folder in folders if os.path.lexists(folder) and not folder.is_dir()
-        ]:
-            remedy = "Move it away, or choose another folder."
-            raise refusal(
-                "This is a file, where a folder is needed.", remedy, Place(str(blocked[0]))
-            )
-        present = (
-            name
-            for name in hashes
-            if (self.path / name).exists() or (self.path / name).is_symlink()
-        )
-        others = [
-            n
-            for n in present
-            if not self._is_ours(n, owned) and file_hash(self.path / n) != hashes[n]
-        ]
-        if others:
-            cause = f"Would overwrite what regbook did not write, or what was edited since: {listing(others)}."
-            raise refusal(
-                cause, "Move those files away, or choose another folder.", Place(str(self.path))
-            )
+            cause = f"The output {listing(outside)} would lie outside its folder."
+            raise refusal(cause, "Rename it in the spec.")
+        present = [name for name in hashes if os.path.lexists(self.path / name)]
+        if manifest.owner not in ("", self.owner):
+            cause, strangers = f"what the project at {manifest.owner} wrote", present
+        else:
+            cause = "what regbook did not write, or what was edited since"
+            differing = [name for name in present if file_hash(self.path / name) != hashes[name]]
+            strangers = [name for name in differing if not manifest.is_unedited(name)]
+        if strangers:
+            cause = f"Would overwrite {cause}: {listing(strangers)}."
+            remedy = "Move those files away, or choose another folder."
+            raise refusal(cause, remedy, Place(self.path.as_posix()))
 
     @contextmanager
     def _staged(self, files: Mapping[str, bytes]) -> Iterator[dict[str, Path]]:
-        """Writes all files aside before any is replaced, so that a full disk leaves the old set whole."""
+        """Write all files aside first, so that a full disk leaves the old set whole."""
         self._clear_leftovers()
-        staging = self.path / (_STAGING + uuid.uuid4().hex)
+        staging = self.path / (_STAGING_PREFIX + uuid.uuid4().hex)
         staging.mkdir(parents=True)
         try:
             staged = {name: staging / str(number) for number, name in enumerate(files)}
@@ -175,26 +209,31 @@ class OutputFolder:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
+    def _replace(self, obsolete: Iterable[str], staged: Mapping[str, Path]) -> None:
+        """One file that Word or Excel holds open must not keep the other old ones in place."""
+        faults = Faults()
+        for name in obsolete:
+            with faults.gathering(), writing(self.path / name):
+                (self.path / name).unlink(missing_ok=True)
+                remove_empty_folders((self.path / name).parent, self.path)
+        for name, partial in staged.items():
+            with faults.gathering(), writing(self.path / name):
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                partial.replace(self.path / name)
+        faults.raise_any()
+
     def _clear_leftovers(self) -> None:
-        """Of a build that was killed while writing."""
-        for leftover in self.path.glob(f"{_STAGING}*"):
+        """Remove what a build that was killed while writing left behind."""
+        for leftover in self.path.glob(f"{_STAGING_PREFIX}*"):
             if leftover.is_dir():
                 shutil.rmtree(leftover)
             else:
                 leftover.unlink()
 
-    def _record(self, manifest: Manifest) -> None:
-        write_record(self.path / MANIFEST, manifest)
-
-    def _delete(self, names: Iterable[str], owned: Manifest) -> None:
-        for name in names:
-            if self._is_ours(name, owned):
-                (self.path / name).unlink(missing_ok=True)
-                remove_empty_folders((self.path / name).parent, self.path)
-
-
-def remove_empty_folders(folder: Path, within: Path) -> None:
-    with suppress(OSError):
-        while folder != within:
-            folder.rmdir()
-            folder = folder.parent
+    def _write_manifest(self, files: Mapping[str, list[str]]) -> None:
+        if files:
+            owner = {_OWNER_KEY: self.owner} if self.owner else {}
+            write_record(self.path / MANIFEST, {**files, **owner})
+        else:
+            with writing(self.path):
+                (self.path / MANIFEST).unlink(missing_ok=True)

@@ -47,6 +47,7 @@ class Bars:
             self.display.update(self.tasks[task], completed=done, total=total, visible=done < total)
 
     def close(self) -> None:
+        """Take the bars off the screen."""
         if self.display:
             self.display.stop()
 
@@ -69,6 +70,7 @@ def _start_display() -> "Progress":
 
 @contextmanager
 def shown_progress(name: str) -> Iterator[Callable[[str, int, int], None]]:
+    """Bars on a terminal, and else lines that begin with `name`."""
     if not sys.stderr.isatty():
         yield Lines(name)
         return

@@ -1,27 +1,29 @@
-"""Loads specs under the names that their project gives them."""
+"""Loads specs under the names that their project gives them, and finds the files that they read."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from regbook.errors import did_you_mean, refusal
+from regbook.errors import RegbookError, did_you_mean, refusal
 from regbook.pipeline.project import Project, find_spec
-from regbook.presentation.settings import load_settings
+from regbook.presentation.settings import Settings, settings_from
 from regbook.results.records import VariableRecord
 from regbook.spec.exhibits import other_specs
+from regbook.spec.files import data_paths
 from regbook.spec.load import load_spec
+from regbook.spec.schema import DataSource, Scores
 from regbook.spec.study import Spec
 
 
 def read_spec(source: Path | Mapping[str, Any], project: Project | None) -> Spec:
-    """A spec to be fitted."""
+    """Load a spec that is to be fitted."""
     from regbook.estimators.registry import names
 
     return _load(source, names(), project)
 
 
-def read_fitted_spec(file: Path, project: Project) -> Spec:
-    """A spec to be shown. Its estimators go unchecked, which spares importing them."""
+def read_spec_lightly(file: Path, project: Project) -> Spec:
+    """Load a spec without checking its estimators' names, which spares importing NumPy."""
     return _load(file, None, project)
 
 
@@ -32,12 +34,40 @@ def _load(
     return load_spec(source, name=name, estimators=estimators)
 
 
-def names_drawn_on(spec: Spec) -> tuple[str, ...]:
-    return tuple(other_specs(spec))
+def settings_of(project: Project | None) -> Settings:
+    """A project's settings, or the defaults for a spec that lies in none."""
+    return project.settings if project else settings_from(None)
+
+
+def data_sources(spec: Spec) -> list[DataSource]:
+    """The data that a spec fits, then the data that it scores."""
+    scored = [each.data for each in spec.quantities.values() if isinstance(each, Scores)]
+    return [spec.data, *scored]
+
+
+def data_files(spec: Spec) -> list[Path]:
+    """Every file that estimating the spec opens, or would open if it existed."""
+    files = [file for source in data_sources(spec) for file in data_paths(spec.folder, source)]
+    return list(dict.fromkeys(files))
 
 
 def specs_drawn_on(spec: Spec, project: Project | None) -> dict[str, Spec]:
-    return {name: read_spec(file, project) for name, file in files_drawn_on(spec, project).items()}
+    """The specs that its tables take columns from: the project's, or else those beside it."""
+    folder = project.specs if project and project.holds(spec.folder) else spec.folder
+    others = {}
+    for name in other_specs(spec):
+        file = find_spec(folder, name)
+        if file is None:
+            raise no_such_spec(spec, name, project.discover()[0] if project else None)
+        others[name] = read_spec(file, project)
+    return others
+
+
+def no_such_spec(spec: Spec, name: str, known: Iterable[str] | None) -> RegbookError:
+    """The fault of a table that draws on a missing spec. `known` is None outside a project."""
+    cause = f"A table takes columns from '{name}', but no spec has that name."
+    remedy = f"Put {name}.yaml beside this spec." if known is None else did_you_mean(name, known)
+    return refusal(cause, remedy, spec.place("tables"))
 
 
 def check_tables(
@@ -46,27 +76,8 @@ def check_tables(
     project: Project | None,
     variables: Mapping[str, VariableRecord],
 ) -> None:
-    """Refuses, before any fit, the names in its tables that can refer to nothing."""
+    """Refuse, before any fit, the names in its tables that can refer to nothing."""
     if spec.tables:
-        from regbook.estimators.registry import available
         from regbook.presentation.tables.vetting import vet_tables
 
-        traits = {name: estimator.traits for name, estimator in available(spec).items()}
-        vet_tables(spec, variables, project.settings if project else load_settings(None), others, traits)
-
-
-def files_drawn_on(spec: Spec, project: Project | None) -> dict[str, Path]:
-    """The other specs that its tables take columns from: among the project's, or else beside this one."""
-    folder = project.specs if project and project.holds(spec.folder) else spec.folder
-    files = {}
-    for name in names_drawn_on(spec):
-        if (file := find_spec(folder, name)) is None:
-            remedy = (
-                did_you_mean(name, project.discover()[0])
-                if project
-                else f"Put {name}.yaml beside this spec."
-            )
-            cause = f"A table takes columns from '{name}', but no spec has that name."
-            raise refusal(cause, remedy, spec.place("tables"))
-        files[name] = file
-    return files
+        vet_tables(spec, variables, settings_of(project), others)

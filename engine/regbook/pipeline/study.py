@@ -7,12 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from regbook.errors import Fault, NotRenderedError, RegbookError
+from regbook.errors import Fault, NotRenderedError, RegbookError, listing, refusal
 from regbook.pipeline.estimate import Estimation, estimate
+from regbook.pipeline.outputs import OutputFolder
 from regbook.pipeline.progress import shown_progress
-from regbook.pipeline.project import Project, project_of
-from regbook.pipeline.specs import check_tables, read_spec, specs_drawn_on
-from regbook.presentation.settings import Settings, load_settings
+from regbook.pipeline.project import Project, project_of, with_home
+from regbook.pipeline.result_files import estimate_files, score_files
+from regbook.pipeline.specs import check_tables, data_files, read_spec, settings_of, specs_drawn_on
 from regbook.results.records import ColumnKey, Results
 from regbook.results.tidy import COLUMNS, NUMBERS, rows
 from regbook.spec.study import Spec
@@ -26,25 +27,29 @@ _COLUMN_KEYS = tuple(field.name for field in fields(ColumnKey))
 
 
 class StudyTable:
-    """A table that is rendered when asked for. It prints as text, and shows as HTML in a notebook."""
+    """A table that is rendered when asked for. It prints as text, and as HTML in a notebook."""
 
     def __init__(self, render: Callable[[str], bytes]) -> None:
         self.render = render
 
     @property
     def latex(self) -> str:
+        """A LaTeX float, with caption and notes."""
         return self.render("latex").decode()
 
     @property
     def html(self) -> str:
+        """The table as HTML."""
         return self.render("html").decode()
 
     @property
     def markdown(self) -> str:
+        """The table as Markdown."""
         return self.render("markdown").decode()
 
     @property
     def text(self) -> str:
+        """The table as aligned plain text."""
         return self.render("text").decode()
 
     def __repr__(self) -> str:
@@ -66,6 +71,7 @@ class Study:
 
     @property
     def results(self) -> Results:
+        """All that results.json holds."""
         return self.estimation.results
 
     @property
@@ -78,12 +84,12 @@ class Study:
         """Every number, as in estimates.csv."""
         import pandas as pd
 
-        return pd.DataFrame(rows(self.results), columns=list(COLUMNS)).astype(
-            dict.fromkeys(NUMBERS, float)
-        )
+        frame = pd.DataFrame(rows(self.results), columns=list(COLUMNS))
+        return frame.astype(dict.fromkeys(NUMBERS, float))
 
     @cached_property
     def coefficients(self) -> "DataFrame":
+        """The rows of `estimates` that are coefficients."""
         found = self.estimates[self.estimates["quantity"] == "coefficients"]
         return found[[*_COLUMN_KEYS, "term", *NUMBERS]].reset_index(drop=True)
 
@@ -92,9 +98,7 @@ class Study:
         """A row for each model and estimator, and a column for each statistic."""
         import pandas as pd
 
-        statistics: dict[ColumnKey, dict[str, Any]] = {
-            c.key: dict(vars(c.key)) for c in self.results.columns
-        }
+        statistics = {column.key: dict(vars(column.key)) for column in self.results.columns}
         for found in self.results.estimates:
             if found.quantity == "fit":
                 statistics[found.column][found.subject.term] = found.estimate
@@ -102,37 +106,47 @@ class Study:
 
     @cached_property
     def tables(self) -> dict[str, StudyTable]:
+        """The tables, by name."""
         from regbook.presentation.formats import render
         from regbook.presentation.tables.build import build_tables
 
-        tables = build_tables(self.spec, self.results, self._settings, self.others)
-        return {
-            name: StudyTable(partial(render, table, settings=self._settings))
-            for name, table in tables.items()
-        }
+        settings = settings_of(self.project)
+        tables = {}
+        for name, table in build_tables(self.spec, self.results, settings, self.others).items():
+            tables[name] = StudyTable(partial(render, table, settings=settings))
+        return tables
 
     def write(self, folder: Location) -> None:
-        """Write the files that `snakemake` would, without touching any that regbook did not write."""
-        from regbook.pipeline.estimation_files import estimation_files
+        """Write the files that `snakemake` would, and touch none that regbook did not write."""
+        output = self._output_folder(with_home(folder))
+        numbers = estimate_files(self.results) | score_files(self.spec, self.estimation)
+        try:
+            rendered = self._rendered_files()
+        except RegbookError as error:
+            output.publish(numbers)  # older tables go, since they would not match
+            outcome = Fault(f"{folder} holds the new estimates, and no tables or report.")
+            raise NotRenderedError(*error.faults, outcome) from None
+        output.publish(numbers | rendered)
+
+    def _output_folder(self, folder: Path) -> OutputFolder:
+        output = OutputFolder(folder)
+        if self.project:
+            usual = self.project.output_folder(self.spec.name)
+            if usual.path.resolve() == folder.resolve():
+                output = OutputFolder(folder, usual.owner)
+        earlier = {(folder / name).resolve() for name in output.manifest().files}
+        if data := [file for file in data_files(self.spec) if file.resolve() in earlier]:
+            cause = f"Its data, {listing(data)}, would be overwritten by its own results."
+            raise refusal(cause, "Choose another folder.", self.spec.place("data"))
+        return output
+
+    def _rendered_files(self) -> dict[str, bytes]:
         from regbook.pipeline.figure_cache import cached_figure
-        from regbook.pipeline.outputs import OutputFolder
         from regbook.presentation.figures.draw import draw_figure
         from regbook.presentation.render import render_files
 
         draw = partial(cached_figure, self.cache) if self.cache else draw_figure
-        output, numbers = OutputFolder(Path(folder)), estimation_files(self.estimation)
-        try:
-            rendered = render_files(self.spec, self.results, self._settings, self.others, draw)
-        except RegbookError as error:
-            output.publish(numbers)  # older tables go, since they would not match
-            raise NotRenderedError(
-                *error.faults, Fault(f"{folder} holds the new estimates, and no tables or report.")
-            ) from None
-        output.publish(numbers | rendered)
-
-    @cached_property
-    def _settings(self) -> Settings:
-        return self.project.settings if self.project else load_settings(None)
+        return render_files(self.spec, self.results, settings_of(self.project), self.others, draw)
 
     def __repr__(self) -> str:
         return "\n".join(table.text for table in self.tables.values())
@@ -151,35 +165,30 @@ def run(
 ) -> Study:
     """Fit a spec, given as a file or a dict.
 
-    `data` stands in for the spec's data file. With `out`, the report, tables and results are written to that folder.
-    With `cache`, fits are kept in that folder for later calls. A fault in the spec or data raises `RegbookError`.
+    `data` stands in for the spec's data file. With `out`, the report, tables and results are
+    written to that folder. With `cache`, fits are kept in that folder for later calls. A fault in
+    the spec or data raises `RegbookError`.
     """
+    source = spec if isinstance(spec, Mapping) else with_home(spec)
+    cache_folder = with_home(cache) if cache else None
+    project = project_of(source) if isinstance(source, Path) else None
+    loaded = read_spec(source, project)
+    drawn_on = specs_drawn_on(loaded, project)
 
-    def fitted(
+    def fit(
         spec: Spec, frame: "DataFrame | None" = None, vet: Callable[..., None] | None = None
     ) -> Estimation:
         with shown_progress(spec.name) as progress:
             return estimate(
-                spec,
-                frame,
-                cache=Path(cache) if cache else None,
-                threads=threads,
-                progress=progress,
-                vet=vet,
+                spec, frame, cache=cache_folder, threads=threads, progress=progress, vet=vet
             )
 
-    source = spec if isinstance(spec, Mapping) else Path(spec)
-    project = project_of(source) if isinstance(source, Path) else None
-    loaded = read_spec(source, project)
-    drawn_on = specs_drawn_on(loaded, project)
     # The others go first, so that a fault in one of them does not cost this spec's estimates.
-    others = {name: (other, fitted(other).results) for name, other in drawn_on.items()}
-    estimation = fitted(
-        loaded, data, partial(check_tables, loaded, drawn_on, project) if loaded.tables else None
-    )
-    study = Study(
-        loaded, estimation, project, others, Path(cache) if cache and data is None else None
-    )
+    others = {name: (other, fit(other).results) for name, other in drawn_on.items()}
+    vet = partial(check_tables, loaded, drawn_on, project) if loaded.tables else None
+    estimation = fit(loaded, data, vet)
+    # A data frame has no digest to key its figures by.
+    study = Study(loaded, estimation, project, others, cache_folder if data is None else None)
     if out is not None:
         study.write(out)
     return study

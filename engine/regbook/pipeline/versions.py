@@ -1,4 +1,4 @@
-"""Digests of the code and libraries behind a build, so that a change to either makes old outputs out of date."""
+"""Digests of the code and libraries behind a build, so that a change to either redoes it."""
 
 import hashlib
 import platform
@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from regbook.pipeline.outputs import file_hash
+from regbook.pipeline.project import files_under
 from regbook.resources import project_files
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -17,43 +19,37 @@ _DISPLAY_LIBRARIES = ("jinja2", "matplotlib", "python-docx", "xlsxwriter")
 
 
 def digest(*parts: object) -> str:
-    """Of values whose reprs determine them."""
+    """The SHA-256 of values whose reprs determine them."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 @cache
 def software() -> dict[str, str]:
-    return (
-        _versions(["regbook"])
-        | {"python": platform.python_version()}
-        | _versions(_NUMERICAL_LIBRARIES)
-    )
+    """The versions of regbook, Python and the libraries that read data and compute."""
+    python = {"python": platform.python_version()}
+    return _versions(["regbook"]) | python | _versions(_NUMERICAL_LIBRARIES)
 
 
 @cache
 def engine_digest() -> str:
-    """Of all that determines the numbers besides a spec and its data."""
-    sources = (
-        file
-        for file in PACKAGE.rglob("*.py")
-        if file.relative_to(PACKAGE).parts[0] not in _DISPLAY_ONLY
-    )
-    return _files_digest(PACKAGE, sources, software())
+    """A digest of all that determines the numbers, besides a spec and its data."""
+    sources = []
+    for file in PACKAGE.rglob("*.py"):
+        if file.relative_to(PACKAGE).parts[0] not in _DISPLAY_ONLY:
+            sources.append(file)
+    return digest(_contents(PACKAGE, sources), software())
 
 
 @cache
 def display_digest() -> str:
-    """Of all in regbook that determines how the numbers are shown."""
-    sources = (PACKAGE / "presentation").rglob("*.py")
-    return _files_digest(
-        PACKAGE, sources, (_versions(_DISPLAY_LIBRARIES), settings_digest(project_files()))
-    )
+    """A digest of all in regbook that determines how the numbers are shown."""
+    sources = _contents(PACKAGE, (PACKAGE / "presentation").rglob("*.py"))
+    return digest(sources, _versions(_DISPLAY_LIBRARIES), templates_digest(project_files()))
 
 
-def settings_digest(project: Path) -> str:
-    """Of a project's config and templates."""
-    files = [project / "config" / "config.yaml", *(project / "templates").rglob("[!.]*")]
-    return _files_digest(project, filter(Path.is_file, files))
+def templates_digest(project: Path) -> str:
+    """A digest of a project's templates and styles, with those in linked folders."""
+    return digest(_contents(project, files_under(project / "templates")))
 
 
 def _versions(libraries: Iterable[str]) -> dict[str, str]:
@@ -62,8 +58,6 @@ def _versions(libraries: Iterable[str]) -> dict[str, str]:
     return {name: version(name) for name in libraries}
 
 
-def _files_digest(folder: Path, files: Iterable[Path], more: object = None) -> str:
-    """SHA-256 of the files' contents and of their names within the folder."""
-    names = sorted(file.relative_to(folder).as_posix() for file in files)
-    contents = [(name, hashlib.sha256((folder / name).read_bytes()).hexdigest()) for name in names]
-    return hashlib.sha256(ascii((contents, more)).encode()).hexdigest()
+def _contents(folder: Path, files: Iterable[Path]) -> list[tuple[str, str]]:
+    """Each file's name within the folder, and its hash."""
+    return sorted((file.relative_to(folder).as_posix(), file_hash(file)) for file in files)

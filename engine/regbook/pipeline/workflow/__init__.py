@@ -1,1 +1,1 @@
-"""What the Snakefile calls: which jobs are due, what they need, and the jobs themselves."""
+"""What the Snakefile calls: the outputs and keys of each rule, and the jobs themselves."""

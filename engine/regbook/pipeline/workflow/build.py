@@ -1,192 +1,191 @@
-"""One run of Snakemake over a project: what the Snakefile's rules and handlers call."""
+"""One run of Snakemake over a project: what the Snakefile's `run:` blocks and handlers call.
 
-import logging
-import os
-import re
-import shutil
+`workflow`, `wildcards` and jobs are Snakemake's objects, which have no types.
+"""
+
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from regbook.errors import Place, RegbookError, listing, refusal
-from regbook.pipeline.outputs import writing
-from regbook.pipeline.project import Project
-from regbook.pipeline.schema_file import renew_schema
-from regbook.pipeline.startup import end_quickly
-from regbook.pipeline.workflow.needs import Needs
-from regbook.pipeline.workflow.plan import Plan
-from regbook.pipeline.workflow.workers import Workers
-from regbook.presentation.settings import CONFIG
+from filelock import FileLock, Timeout
+from snakemake.logging import logger
+from snakemake.shell import shell
 
-_WRAPPED_FAULT = re.compile(
-    r'RuleException:\nRegbookError in file "[^\n]*", line \d+:\n(.*?)(\n  File "[^\n]*)*\s*',
-    re.DOTALL,
-)
+from regbook.errors import RegbookError, listing, refusal
+from regbook.pipeline.init import renew_schema
+from regbook.pipeline.outputs import write_whole, writing
+from regbook.pipeline.project import Project, our_overrides
+from regbook.pipeline.startup import end_quickly
+from regbook.pipeline.workflow.ownership import Ownership
+from regbook.pipeline.workflow.plan import Plan, Step
+from regbook.pipeline.workflow.rules import Rules
+from regbook.pipeline.workflow.workers import Workers
 
 
 class Build:
-    """`workflow` and `wildcards` are Snakemake's objects, which have no types."""
+    """Reads the project when the Snakefile is read, and changes nothing in it before `start`."""
 
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         end_quickly()
         self.workflow = workflow
-        self.project = Project(Path())
-        with _ending_the_run():
-            self.plan = Plan(self.project)
-            self.results = _results_folder(self.project)
-        self.ledger = self.plan.ledger
         self.workers = Workers()
-        logging.getLogger("snakemake.logging").addFilter(_without_traceback)
-        # A job on a cluster reads the Snakefile too, and must leave other jobs' records alone.
-        if workflow.is_main_process:
-            self.plan.void_stale_receipts()
+        with _ending_the_run():
+            self.project = Project(Path(), our_overrides(config))
+            self.plan = Plan(self.project)
+            self.ownership = Ownership(self.plan)
+            if workflow.is_main_process:  # a job on a cluster reads the Snakefile too
+                self.ownership.refuse_strangers()
+            self.rules = Rules(workflow, self.plan, self.ownership)
+        self.producers = self.plan.producers()
+        # Snakemake's own lock outlives a killed build, and blocks the next. The system frees this.
+        self.lock = FileLock(self.project.state / "lock", thread_local=False)
 
-    @property
-    def spec_pattern(self) -> str:
-        return "|".join(map(re.escape, self.plan.specs)) or "(?!)"
+    # Jobs
 
-    def made_data(self, wildcards: Any) -> list[str]:
-        """The data files that the project's own rules make.
+    def run(self, output: str, log: str, threads: int = 1, parts: Sequence[str] = ()) -> None:
+        """Do the step that writes `output`."""
+        step = self.producers[output]
+        with self._reporting(step.spec, log):
+            if fault := self._fault_of(step):
+                raise refusal(fault)
+            job = self._job(step, threads, parts)
+            self.rules.keys.run_and_record(step, lambda: self.workers.call(*job), len(parts) or 1)
 
-        Other data is no input, but part of the key: a missing input would stop the build of every spec.
-        """
-        files = (os.path.normpath(file) for file in self.plan.data(wildcards.spec))
-        return [
-            file for file in files if any(rule.is_producer(file) for rule in self.workflow.rules)
-        ]
+    def estimate_part(self, wildcards: Any, output: str, log: str, threads: int) -> None:
+        """Fit one share of a large grid or bootstrap."""
+        file = self.plan.files[wildcards.spec]
+        share = int(wildcards.part), int(wildcards.parts)
+        with self._reporting(wildcards.spec, log):
+            self.workers.call("estimate_part", self.project, file, *share, threads, Path(output))
 
-    def parts(self, wildcards: Any) -> list[str]:
-        name = wildcards.spec
-        count = self._count_parts(name)
-        folder = self.project.state / "parts" / name / self.plan.key("estimated", name)
-        return (
-            [(folder / f"{part}-of-{count}").as_posix() for part in range(1, count + 1)]
-            if count > 1
-            else []
-        )
+    def refuse_output(self, output: str) -> None:
+        """Fail for a file that was asked for, and that no spec makes any longer."""
+        _fail(f"{output}: No spec makes this file any longer. Check the name that asks for it.")
 
-    def threads(self, wildcards: Any) -> int:
-        return self._needs(wildcards).threads
+    def _fault_of(self, step: Step) -> str:
+        if step.kind == "estimate":
+            return self.ownership.data_faults.get(step.spec, "")
+        return step.fault
 
-    def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return attempt * self._needs(wildcards).mem_mb
+    def _job(self, step: Step, threads: int, parts: Sequence[str]) -> tuple[Any, ...]:
+        """The name of a function of `jobs.py`, and its arguments."""
+        plan = self.plan
+        if step.kind == "index":
+            return self._index_job({})
+        if step.kind == "scores":
+            return "scores", step
+        spec = plan.specs[step.spec]
+        if step.kind == "render":
+            # Rendering waits for the estimates of the others, so none of them is broken.
+            others = {name: plan.specs[name] for name in plan.drawn_on(step.spec)}
+            return "render", self.project, step, spec, others
+        file, held_scores = plan.files[step.spec], Path(plan.held_scores(step.spec))
+        part_files = [Path(part) for part in parts]
+        return "estimate", self.project, step, file, spec.digest, threads, part_files, held_scores
 
-    def runtime(self, wildcards: Any, attempt: int) -> int:
-        return attempt * self._needs(wildcards).minutes
+    def _index_job(self, failures: Mapping[str, str]) -> tuple[Any, ...]:
+        built = []
+        for name, spec in self.plan.specs.items():
+            if name not in failures:
+                built.append((spec, self.plan.steps["render", name].names))
+        return "index", self.project, self.plan.index, built, failures
 
-    def estimate_part(self, wildcards: Any, threads: int, output: str) -> None:
-        with self._job(wildcards.spec) as file:
-            part, parts = int(wildcards.part) - 1, int(wildcards.parts)
-            self.workers.call(
-                "estimate_part", file=file, part=part, parts=parts, threads=threads, output=output
-            )
+    @contextmanager
+    def _reporting(self, spec: str, log: str) -> Iterator[None]:
+        """Print a job's fault, keep it in the job's log for the index, and fail the job."""
+        message = ""
+        try:
+            yield
+        except RegbookError as error:
+            message = str(error)
+        if not message:
+            return
+        file = self.plan.files.get(spec)
+        if file and file.name not in message:
+            message = f"{file.as_posix()}: {message}"
+        with suppress(RegbookError):
+            write_whole(Path(log), message.encode(errors="backslashreplace") + b"\n")
+        _fail(message)
 
-    def estimate(self, name: str, threads: int, parts: list[str]) -> None:
-        key = self.plan.key("estimated", name)
-        with self._job(name) as file:
-            self.ledger.folder(name).withdraw()  # if the job is killed, no old table stays behind
-            self.workers.call("estimate", file=file, key=key, threads=threads, parts=list(parts))
-        for leftovers in (self.project.state / "parts" / name).glob("[0-9a-f]" * len(key)):
-            if leftovers.name != key:
-                shutil.rmtree(leftovers, ignore_errors=True)
-
-    def render(self, name: str) -> None:
-        with self._job(name) as file:
-            self.workers.call("render", file=file, key=self.plan.key("rendered", name))
-
-    def index(self) -> None:
-        if self.plan.refused:
-            raise refusal(f"Cannot build {listing(self.plan.refused)}.")
-        self.workers.call(
-            "index", files=self._spec_files(), failures={}, key=self.plan.key("indexed")
-        )
+    # Handlers
 
     def start(self) -> None:
-        from filelock import FileLock, Timeout
-
-        # Snakemake's own lock outlives a killed build, and then blocks the next. The system releases this one.
-        self.lock = FileLock(self.project.state / "lock", thread_local=False)
+        """Take the project's lock, and remove the outputs that this build is about to outdate."""
         with _ending_the_run(), writing(self.project.state):
             try:
                 self.lock.acquire(blocking=False)
             except Timeout:
-                raise refusal(
-                    "Another build of this project is running.", "Wait for it to end."
-                ) from None
-            shutil.rmtree(self.ledger.failures, ignore_errors=True)
-            self.ledger.keep_only(self.plan.specs)
+                cause = "Another build of this project is running."
+                raise refusal(cause, "Wait for it to end.") from None
             renew_schema(self.project.root)
-        if self.workflow.local_exec:
-            # The limiter spares a cluster's queue. Here its timer would only hold every build for a second.
-            self.workflow.scheduler.job_rate_limiter = None
+            if self.workflow.touch:
+                return
+            due = []
+            for job, _ in self._unfinished_jobs():
+                Path(job.log[0]).unlink(missing_ok=True)
+                if step := self.producers.get(job.output[0]):
+                    due.append(step)
+            self.ownership.withdraw(due, notify=logger.warning)
+
+    def finish(self) -> None:
+        """End at once. The timers that pace a cluster's queue would hold the process a second."""
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
     def report_failures(self) -> None:
-        """Remove the outputs that no longer match their specs, and give the reasons in the index and on screen."""
-        failures = {name: str(fault) for name, fault in self.plan.refused.items()}
-        with _ending_the_run():
-            for name in self.plan.specs:
-                if not self.plan.is_current("estimated", name):
-                    self.ledger.folder(name).withdraw()
-                elif not self.plan.is_current("rendered", name):
-                    self.ledger.withdraw_rendered(name)
-                else:
-                    continue
-                failures[name] = self._reason(name)
-            if failures:
-                print(
-                    f"\nNot built: {listing(failures)}",
-                    *dict.fromkeys(failures.values()),
-                    "",
-                    sep="\n",
-                    file=sys.stderr,
-                )
-            self.workers.call(
-                "index", files=self._spec_files(), failures=failures, key=self.plan.key("indexed")
-            )
+        """Say why each spec was not built: on screen, and in the index if that was asked for."""
+        unfinished = list(self._unfinished_jobs())
+        messages: dict[str, str] = {}
+        for job, spec in unfinished:
+            if not messages.get(spec):
+                messages[spec] = _read_log(Path(job.log[0]))
+        has_index = messages.pop("", None) is not None
+        failures = {spec: messages[spec] or self._blocked(spec, messages) for spec in messages}
+        if has_index:
+            failures |= {name: str(fault) for name, fault in self.plan.refused.items()}
+        if failures:
+            reasons = dict.fromkeys(failures[name] for name in sorted(failures))
+            logger.error("\n".join(["", f"Not built: {listing(sorted(failures))}", *reasons, ""]))
+        if failures and has_index:
+            with _ending_the_run():
+                self.workers.call(*self._index_job(failures))
+        self.finish()
 
-    def _count_parts(self, name: str) -> int:
-        return self.plan.parts(
-            name, on_cluster=self.workflow.remote_exec or self.workflow.non_local_exec
-        )
+    def _unfinished_jobs(self) -> Iterator[tuple[Any, str]]:
+        """Our jobs that this build has yet to finish, each with the name of its spec."""
+        for job in self.workflow.dag.needrun_jobs():
+            if job.rule.name == "estimate_part":
+                yield job, job.wildcards.spec
+            elif job.output and (step := self.producers.get(job.output[0])):
+                yield job, step.spec
 
-    def _needs(self, wildcards: Any) -> Needs:
-        return self.plan.needs(wildcards.spec, self._count_parts(wildcards.spec))
-
-    def _reason(self, name: str) -> str:
-        if message := self.ledger.failure(name):
-            return message
-        file = self.plan.specs[name].as_posix()
-        if failed := [other for other in self.plan.others(name) if self.ledger.failure(other)]:
+    def _blocked(self, name: str, messages: Mapping[str, str]) -> str:
+        """Why a spec was not built, although no job of its own reported a fault."""
+        file = self.plan.files[name].as_posix()
+        made_data = self.rules.keys.made_data
+        inputs = made_data.inputs(self.plan.specs[name]) if name in self.plan.specs else []
+        if missing := [path for path in inputs if not Path(path).exists()]:
+            return f"{file}: Its data, {listing(missing)}, was not made."
+        if failed := [other for other in self.plan.drawn_on(name) if other in messages]:
             return f"{file}: Its tables take columns from {listing(failed)}, which failed."
         return f"{file}: Its jobs did not finish. See Snakemake's log, and build again."
 
-    def _spec_files(self) -> dict[str, str]:
-        return {name: str(file) for name, file in self.plan.specs.items()}
 
-    @contextmanager
-    def _job(self, name: str) -> Iterator[str]:
-        """Gives the spec's file, and keeps the job's fault for the index: the job may be on another machine."""
-        file = self.plan.specs[name]
-        try:
-            yield str(file)
-        except RegbookError as error:
-            message = str(error) if file.as_posix() in str(error) else f"{file.as_posix()}: {error}"
-            with suppress(RegbookError):
-                self.ledger.note_failure(name, message)
-            raise refusal(message) from None
+def _read_log(log: Path) -> str:
+    try:
+        return log.read_text(encoding="utf-8", errors="replace").strip()
+    except OSError:
+        return ""
 
 
-def _results_folder(project: Project) -> str:
-    folder = project.results.as_posix()
-    if "{" in folder or "}" in folder:
-        raise refusal(
-            f"Snakemake would read the braces in '{folder}' as a wildcard.",
-            "Rename it.",
-            Place(CONFIG),
-        )
-    return folder
+def _fail(message: str) -> None:
+    """Fail a job as a program does. For an exception, Snakemake would list lines of our code."""
+    logger.error(message)
+    shell("exit 1")
 
 
 @contextmanager
@@ -195,10 +194,3 @@ def _ending_the_run() -> Iterator[None]:
         yield
     except RegbookError as error:
         sys.exit(str(error))
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    """Snakemake wraps a job's exception in lines of the Snakefile, which say nothing about a spec's fault."""
-    if match := _WRAPPED_FAULT.fullmatch(str(record.msg)):
-        record.msg = match[1]
-    return True

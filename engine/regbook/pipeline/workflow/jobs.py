@@ -1,88 +1,112 @@
-"""The work of each rule. Only the first two import the engine."""
+"""The work of each rule, done in a worker. Only the first two import the engine."""
 
+import io
+import zipfile
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from regbook.errors import RegbookError
-from regbook.pipeline.estimation_files import estimation_files
+from regbook.errors import RegbookError, listing, refusal
 from regbook.pipeline.outputs import write_whole
 from regbook.pipeline.progress import Lines
 from regbook.pipeline.project import Project
-from regbook.pipeline.specs import files_drawn_on, read_fitted_spec, read_spec
-from regbook.pipeline.workflow.ledger import Ledger
-from regbook.presentation.settings import load_settings
+from regbook.pipeline.result_files import RESULTS, estimate_files, score_files
+from regbook.pipeline.specs import read_spec, settings_of
+from regbook.pipeline.workflow.plan import Step
 from regbook.results.records import Results
 from regbook.results.store import read_results
 from regbook.spec.study import Spec
 
 
 def estimate_part(
-    project: Project, file: str, part: int, parts: int, threads: int, output: str
+    project: Project, file: Path, part: int, parts: int, threads: int, output: Path
 ) -> None:
+    """Fit share `part`, counted from 1, of a spec's grids and bootstraps."""
     from regbook.pipeline import estimate as engine
 
-    spec = read_spec(Path(file), project)
-    progress = Lines(f"{spec.name}, part {part + 1} of {parts}")
-    write_whole(
-        Path(output), engine.estimate_part(spec, part, parts, threads=threads, progress=progress)
-    )
+    spec = read_spec(file, project)
+    progress = Lines(f"{spec.name}, part {part} of {parts}")
+    fits = engine.estimate_part(spec, part - 1, parts, threads=threads, progress=progress)
+    write_whole(output, fits)
 
 
-def estimate(project: Project, file: str, key: str, threads: int, parts: Sequence[str]) -> None:
+def estimate(
+    project: Project,
+    step: Step,
+    file: Path,
+    digest: str,
+    threads: int,
+    parts: Sequence[Path],
+    held_scores: Path,
+) -> None:
+    """Fit a spec, whose `digest` was taken when the build began."""
     from regbook.pipeline import estimate as engine
 
-    spec = read_spec(Path(file), project)
+    spec = read_spec(file, project)
+    if spec.digest != digest:
+        raise refusal("The spec was edited after the build began.", "Build again.")
     estimation = engine.estimate(
-        spec,
-        cache=project.cache,
-        threads=threads,
-        progress=Lines(spec.name),
-        parts=[Path(part) for part in parts],
+        spec, cache=project.cache, threads=threads, progress=Lines(spec.name), parts=parts
     )
-    Ledger(project).publish("estimated", spec.name, key, estimation_files(estimation))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in score_files(spec, estimation).items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    write_whole(held_scores, packed.getvalue())
+    _publish(step, estimate_files(estimation.results))
 
 
-def render(project: Project, file: str, key: str) -> None:
+def scores(step: Step) -> None:
+    """Put the scores that `estimate` left in their places."""
+    held = Path(step.inputs[0])
+    try:
+        with zipfile.ZipFile(held) as archive:
+            files = {name: archive.read(name) for name in step.names}
+    except (zipfile.BadZipFile, KeyError):
+        held.unlink()
+        raise refusal(f"{held.as_posix()} was damaged.", "Build again.") from None
+    _publish(step, files)
+
+
+def render(project: Project, step: Step, spec: Spec, others: Mapping[str, Spec]) -> None:
+    """Write a spec's tables, figures and reports. `others` are the specs that it draws on."""
     from regbook.pipeline.figure_cache import cached_figure
     from regbook.presentation.render import render_files
 
-    spec, results = _fitted(project, Path(file))
-    others = {
-        name: _fitted(project, other) for name, other in files_drawn_on(spec, project).items()
-    }
-    files = render_files(
-        spec, results, project.settings, others, partial(cached_figure, project.cache)
-    )
-    Ledger(project).publish("rendered", spec.name, key, files)
+    fitted = {name: (other, _results(project, name)) for name, other in others.items()}
+    draw = partial(cached_figure, project.cache)
+    results = _results(project, spec.name)
+    _publish(step, render_files(spec, results, project.settings, fitted, draw))
 
 
 def index(
-    project: Project, files: Mapping[str, str], failures: Mapping[str, str], key: str
+    project: Project,
+    step: Step,
+    built: Sequence[tuple[Spec, Sequence[str]]],
+    failures: Mapping[str, str],
 ) -> None:
-    """With failures the receipt gets no key, so the next build tries again."""
+    """Write the index, from each built spec with its files' names, and each failure's message."""
     from regbook.presentation.index import IndexEntry, render_index
 
-    ledger = Ledger(project)
-
-    def entry(name: str) -> IndexEntry:
-        if name in failures:
-            return IndexEntry(name, None, None, failures[name], ())
-        spec, results = _fitted(project, Path(files[name]))
-        return IndexEntry(name, spec, results, "", tuple(sorted(ledger.folder(name).owned())))
-
-    entries = [entry(name) for name in sorted({*files, *failures})]
+    entries = [IndexEntry(name, None, None, message, ()) for name, message in failures.items()]
+    for spec, names in built:
+        results = _results(project, spec.name)
+        entries.append(IndexEntry(spec.name, spec, results, "", tuple(sorted(names))))
+    entries.sort(key=lambda entry: entry.name)
     try:
         page = render_index(entries, project.settings)
     except RegbookError:
         if not failures:
             raise
-        page = render_index(
-            entries, load_settings(None)
-        )  # the project's own templates may be the fault
-    ledger.publish("indexed", "", "" if failures else key, {"index.html": page.encode()})
+        page = render_index(entries, settings_of(None))  # its own templates may be the fault
+    _publish(step, {"index.html": page.encode()})
 
 
-def _fitted(project: Project, file: Path) -> tuple[Spec, Results]:
-    spec = read_fitted_spec(file, project)
-    return spec, read_results(project.results / spec.name / "results.json")
+def _results(project: Project, name: str) -> Results:
+    return read_results(project.results / name / RESULTS)
+
+
+def _publish(step: Step, files: Mapping[str, bytes]) -> None:
+    if unexpected := files.keys() ^ set(step.names):
+        raise RuntimeError(f"written and declared outputs differ in {listing(sorted(unexpected))}")
+    step.folder.publish(files, replaces=lambda name: False)

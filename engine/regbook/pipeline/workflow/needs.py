@@ -1,9 +1,13 @@
 """The threads, memory and time that estimation asks a scheduler for."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
+
+from regbook.pipeline.specs import data_files
+from regbook.spec.study import Spec
 
 CLUSTER_FITS_PER_JOB = 1000
 MOST_PARTS = 200
@@ -20,11 +24,14 @@ _TIME_MARGIN = 20  # for slow nodes, and for estimators that cost more than logi
 
 @dataclass(frozen=True)
 class Needs:
+    """What a job asks for that makes `fits` fits on `data_mb` of data."""
+
     data_mb: float
     fits: int
 
     @property
     def seconds(self) -> float:
+        """A rule of thumb for the work, on one core."""
         return self.fits * (_SECONDS_PER_FIT + _SECONDS_PER_FIT_AND_MB * self.data_mb)
 
     @property
@@ -34,31 +41,42 @@ class Needs:
 
     @property
     def mem_mb(self) -> int:
+        """The memory to ask for."""
         return _LIBRARIES_MB + ceil(_MEMORY_PER_MB * self.data_mb)
 
     @property
     def minutes(self) -> int:
+        """The time limit to ask for."""
         return 10 + ceil(_TIME_MARGIN * self.seconds / 60)
 
 
+def needs_of(spec: Spec, parts: int) -> Needs:
+    """The needs of each job, when a spec's fits are shared among `parts` jobs."""
+    fits = sum(len(model.estimators) * (1 + model.se.bootstrap) for model in spec.models)
+    return Needs(unpacked_mb(data_files(spec)), fits // parts + 1)
+
+
 def unpacked_mb(files: Iterable[Path]) -> float:
-    return (
-        sum(
-            _size(file) * (_COMPRESSION_RATIO if file.suffix.lower() in _COMPRESSED else 1)
-            for file in files
-        )
-        / 1e6
-    )
+    """A guess at the files' size without compression. A missing file counts for nothing."""
+    total = 0
+    for file in files:
+        ratio = _COMPRESSION_RATIO if file.suffix.lower() in _COMPRESSED else 1
+        with suppress(OSError, ValueError):
+            total += ratio * file.stat().st_size
+    return total / 1e6
 
 
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except (OSError, ValueError):
-        return 0
+def divisible_fits(spec: Spec) -> int:
+    """The fits that jobs can share: the subsets of `vary`, and bootstrap replicates."""
+    fits = 0
+    for model in spec.models:
+        fits += len(model.estimators) * (bool(model.varied_from) + model.se.bootstrap)
+    return fits
 
 
 def count_parts(divisible: int, fits_per_job: int | None, on_cluster: bool) -> int:
     """On one machine threads already use the cores, so work is split there only on request."""
-    per_job = fits_per_job or (CLUSTER_FITS_PER_JOB if on_cluster else None)
-    return max(1, min(MOST_PARTS, ceil(divisible / per_job))) if per_job else 1
+    if fits_per_job is None and not on_cluster:
+        return 1
+    parts = ceil(divisible / (fits_per_job or CLUSTER_FITS_PER_JOB))
+    return max(1, min(MOST_PARTS, parts))

@@ -1,101 +1,155 @@
-"""Decides which steps are out of date, by the content of what goes into them and never by the clock."""
+"""The steps of a project's build, with the files that each reads and writes. Nothing is changed."""
 
-from functools import cached_property, partial
-from pathlib import Path
+import re
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
 
-from regbook.pipeline.outputs import read_record
+from regbook.errors import Place, RegbookError, listing, refusal
+from regbook.pipeline.outputs import OutputFolder, file_hash
 from regbook.pipeline.project import Project
-from regbook.pipeline.versions import digest, display_digest, engine_digest, settings_digest
-from regbook.pipeline.workflow.ledger import Ledger, Step
-from regbook.pipeline.workflow.memo import Memo
-from regbook.pipeline.workflow.needs import Needs, count_parts, unpacked_mb
-from regbook.pipeline.workflow.outline import Outline, outline
+from regbook.pipeline.result_files import (
+    ESTIMATE_NAMES,
+    REPORT_NAMES,
+    RESULTS,
+    rendered_names,
+    score_names,
+)
+from regbook.pipeline.specs import no_such_spec, read_spec_lightly
+from regbook.pipeline.workflow.made_data import Products
+from regbook.presentation.settings import CONFIG
+from regbook.spec.exhibits import other_specs
+from regbook.spec.study import Spec
+
+Kind = Literal["estimate", "scores", "render", "index"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One job, which writes the files `names` in `folder`. With a `fault`, it reports that."""
+
+    kind: Kind
+    spec: str  # empty for the index
+    folder: OutputFolder
+    names: tuple[str, ...]
+    inputs: tuple[str, ...] = ()  # outputs of earlier steps, but for those read as data
+    fault: str = ""
+
+    @property
+    def outputs(self) -> list[str]:
+        """Its files as Snakemake spells them, with forward slashes on every system."""
+        return [self.output(name) for name in self.names]
+
+    def output(self, name: str) -> str:
+        """One of its files as Snakemake spells it."""
+        return f"{self.folder.path.as_posix()}/{name}"
 
 
 class Plan:
+    """A project's specs as they were when the build began, and the steps that build them.
+
+    A spec that cannot be loaded has one step, which claims its old files and reports the fault.
+    """
+
     def __init__(self, project: Project) -> None:
+        _check_folders(project)
         self.project = project
-        self.ledger = Ledger(project)
-        self.specs, self.refused = self.project.discover()
-        self.memo = Memo(self.project.state / "memo.json")
+        self.files, self.refused = project.discover()
+        self.file_hashes = {name: file_hash(file) for name, file in self.files.items()}
+        self.specs: dict[str, Spec] = {}
+        self.steps: dict[tuple[Kind, str], Step] = {}
+        for name in self.files:
+            for step in self._steps_of(name):
+                self.steps[step.kind, name] = step
+        everything = tuple(output for step in self.steps.values() for output in step.outputs)
+        self.index = Step("index", "", project.output_folder(), ("index.html",), everything)
+        if self.refused:
+            self.index = replace(self.index, fault=f"Cannot build {listing(self.refused)}.")
+        self.steps["index", ""] = self.index
+        self._refuse_circles()
 
-    def data(self, name: str) -> list[Path]:
-        return [Path(file) for file in self._outline(name)["data"]]
+    def steps_of(self, kind: Kind) -> list[Step]:
+        """The steps of one kind, in the order of their specs."""
+        return [step for step in self.steps.values() if step.kind == kind]
 
-    def others(self, name: str) -> list[str]:
-        """The specs that its tables draw on. Rendering reports those that do not exist."""
-        return [other for other in self._outline(name)["others"] if other in self.specs]
+    def producers(self) -> dict[str, Step]:
+        """The step that writes each output."""
+        return {output: step for step in self.steps.values() for output in step.outputs}
 
-    def parts(self, name: str, on_cluster: bool) -> int:
-        return count_parts(
-            self._outline(name)["divisible"], self.project.settings.fits_per_job, on_cluster
-        )
+    def drawn_on(self, name: str) -> list[str]:
+        """The project's specs that the tables of this one take columns from."""
+        others = other_specs(self.specs[name]) if name in self.specs else []
+        return [other for other in others if other in self.files]
 
-    def needs(self, name: str, parts: int = 1) -> Needs:
-        return Needs(unpacked_mb(self.data(name)), self._outline(name)["fits"] // parts + 1)
+    def held_scores(self, name: str) -> str:
+        """Where `estimate` leaves the scores. As a rule for all specs, it cannot name each file."""
+        return f"{self.project.state.as_posix()}/scores/{name}.zip"
 
-    def key(self, step: Step, name: str = "") -> str:
-        """A digest of all that goes into the step."""
-        match step:
-            case "estimated":
-                return _digest(
-                    engine_digest(),
-                    self._outline(name)["digest"],
-                    *map(self.memo.hash, self.data(name)),
-                )
-            case "rendered":
-                drawn = (name, *self.others(name))
-                specs = [
-                    (spec, self.memo.hash(self.specs[spec]), self.key("estimated", spec))
-                    for spec in drawn
-                ]
-                return _digest(self._display_digest, *specs)
-            case "indexed":
-                return _digest(
-                    self._display_digest,
-                    *self.refused,
-                    *(self.key("rendered", s) for s in self.specs),
-                )
+    def _steps_of(self, name: str) -> list[Step]:
+        folder = self.project.output_folder(name)
+        try:
+            spec = read_spec_lightly(self.files[name], self.project)
+            rendered = tuple(rendered_names(spec, self.project.settings))
+        except Exception as error:  # raised from here, it would stop the build of every spec
+            old_names = sorted(folder.manifest().files)
+            names = dict.fromkeys([*REPORT_NAMES, *ESTIMATE_NAMES, *filter(is_plain, old_names)])
+            return [Step("render", name, folder, tuple(names), fault=message_of(error))]
+        self.specs[name] = spec
 
-    def is_current(self, step: Step, name: str = "") -> bool:
-        receipt = read_record(self.ledger.receipt(step, name))
-        return receipt.get("key") == self.key(step, name) and all(
-            self.memo.hash(self.project.results / name / file) == written
-            for file, written in receipt["files"].items()
-        )
+        steps = [Step("estimate", name, folder, ESTIMATE_NAMES)]
+        results = self.project.results.as_posix()
+        inputs = [f"{results}/{each}/{RESULTS}" for each in (name, *self.drawn_on(name))]
+        if scores := score_names(spec):
+            steps.append(Step("scores", name, folder, tuple(scores), (self.held_scores(name),)))
+            inputs += steps[-1].outputs
+        missing = [other for other in other_specs(spec) if other not in self.files]
+        fault = str(no_such_spec(spec, missing[0], self.files)) if missing else ""
+        return [*steps, Step("render", name, folder, rendered, tuple(inputs), fault)]
 
-    def void_stale_receipts(self) -> None:
-        """A missing receipt makes Snakemake run the step again, even where its own records are gone.
-
-        It looks for missing inputs only behind a step that is due, so all later steps lose their receipts too.
-        """
-        estimates = {name for name in self.specs if self._void("estimated", name)}
-        renders = [
-            self._void("rendered", s, not estimates.isdisjoint((s, *self.others(s))))
-            for s in self.specs
-        ]
-        self._void("indexed", "", any(renders))
-        self.memo.save()
-
-    def _void(self, step: Step, name: str, inputs_stale: bool = False) -> bool:
-        if stale := inputs_stale or not self.is_current(step, name):
-            self.ledger.receipt(step, name).unlink(missing_ok=True)
-        return stale
-
-    def _outline(self, name: str) -> Outline:
-        return self.memo.about(
-            self.specs[name], self._outline_topic, partial(outline, project=self.project)
-        )
-
-    @cached_property
-    def _outline_topic(self) -> str:
-        return f"outline {_digest(engine_digest(), display_digest())}"
-
-    @cached_property
-    def _display_digest(self) -> str:
-        return _digest(display_digest(), settings_digest(self.project.root))
+    def _refuse_circles(self) -> None:
+        """Snakemake would delete the data of a spec that reads its own output, even indirectly."""
+        producers = self.producers()
+        products = Products(producers)
+        made_data = {name: products.read_by(spec) for name, spec in self.specs.items()}
+        graph: TopologicalSorter[tuple[Kind, str]] = TopologicalSorter()
+        for (kind, name), step in self.steps.items():
+            for file in made_data[name] if kind == "estimate" else step.inputs:
+                earlier = producers.get(file) or self.steps["estimate", name]
+                graph.add((kind, name), (earlier.kind, earlier.spec))
+        try:
+            graph.prepare()
+        except CycleError as error:
+            circle = error.args[1]
+            name = next(name for kind, name in circle if kind == "estimate")
+            circular = [
+                file
+                for file in made_data[name]
+                if (producers[file].kind, producers[file].spec) in circle
+            ]
+            cause = f"Its data, {listing(circular)}, would be overwritten by its own build."
+            remedy = "Move the file out of the results folder, and point `data` there."
+            raise refusal(cause, remedy, self.specs[name].place("data")) from None
 
 
-def _digest(*parts: object) -> str:
-    """Short, since it names a folder."""
-    return digest(*parts)[:20]
+def is_plain(path: str) -> bool:
+    """Whether Snakemake takes a path as it stands, with no `{wildcard}` or `<variable>` in it."""
+    return not re.search(r"[{}<>]", path)
+
+
+def message_of(error: Exception) -> str:
+    """What to tell the user of a job's or a spec's exception."""
+    if isinstance(error, RegbookError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The job ran out of memory. Build again with fewer cores, or with more memory."
+    return f"A fault in regbook itself: {type(error).__name__}: {error}"
+
+
+def _check_folders(project: Project) -> None:
+    results = project.results
+    if not project.specs.is_dir():
+        cause = f"There is no folder '{project.specs.as_posix()}' to take the specs from."
+        raise refusal(cause, "Check `specs`, or make the folder.", Place(CONFIG))
+    if not is_plain(results.as_posix()):
+        cause = f"Snakemake would read the brackets in '{results.as_posix()}' as a wildcard."
+        raise refusal(cause, "Rename the folder.", Place(CONFIG))
