@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pytest
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links, signals or limits")
 
 SPEC = """\
 data: data/{data}
@@ -30,12 +33,20 @@ def sample(rows=300, seed=0):
 
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    path.write_text(text, encoding="utf-8", newline="\n")
     return path
 
 
+def read(path):
+    return path.read_text(encoding="utf-8")
+
+
+def append(path, text):
+    write(path, read(path) + text)
+
+
 def edit(path, old, new):
-    text = path.read_text(encoding="utf-8")
+    text = read(path)
     assert old in text
     write(path, text.replace(old, new, 1))
 
@@ -44,12 +55,36 @@ def add_study(project, name, data="small.csv"):
     return write(project / "specs" / name, SPEC.format(data=data))
 
 
+def add_copy_rule(project, source, copy, name="copy"):
+    """A rule of the user's own that needs no shell."""
+    rule = f"""
+rule {name}:
+    input: {source!r}
+    output: {copy!r}
+    run:
+        import shutil
+        shutil.copyfile(input[0], output[0])
+"""
+    append(project / "Snakefile", rule)
+
+
 def contents(folder):
-    return {
-        file.relative_to(folder).as_posix(): file.read_bytes()
-        for file in folder.rglob("*")
-        if file.is_file()
-    }
+    """The bytes of each file outside Snakemake's own folder."""
+    files = {}
+    for file in folder.rglob("*"):
+        name = file.relative_to(folder).as_posix()
+        if file.is_file() and not name.startswith(".snakemake/"):
+            files[name] = file.read_bytes()
+    return files
+
+
+def visible(folder):
+    return {name: text for name, text in contents(folder).items() if "/." not in f"/{name}"}
+
+
+def rows_fitted(project, spec):
+    estimates = pd.read_csv(project / "results" / spec / "estimates.csv")
+    return estimates.query("quantity == 'fit' and term == 'n'").estimate.iloc[0]
 
 
 @dataclass(frozen=True)
@@ -75,9 +110,11 @@ class Outcome:
 
 def start(module, folder, *arguments, env=None, **options):
     """Python's folder is not on PATH, as when an environment has not been activated."""
-    environment = os.environ | {"PATH": os.defpath} | (env or {})
+    path = {"PATH": os.defpath} if os.name == "posix" else {}
+    environment = os.environ | path | {"PYTHONIOENCODING": "utf-8"} | (env or {})
     command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
     pipes = {
+        "stdin": subprocess.DEVNULL,
         "stdout": subprocess.PIPE,
         "stderr": subprocess.STDOUT,
         "encoding": "utf-8",
@@ -87,7 +124,7 @@ def start(module, folder, *arguments, env=None, **options):
 
 
 def finish(process):
-    text, _ = process.communicate(timeout=300)
+    text, _ = process.communicate(timeout=600)
     return Outcome(process.returncode, text)
 
 

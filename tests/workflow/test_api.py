@@ -91,9 +91,11 @@ def test_importing_the_package_or_its_command_is_light(tmp_path):
 def test_rendering_imports_no_numerical_library(built):
     code = """
 from pathlib import Path
-from regbook.pipeline.workflow import jobs
-jobs.render(jobs.Project(Path()), "specs/small.yaml", "key")
-jobs.index(jobs.Project(Path()), {"small": "specs/small.yaml"}, {}, "key")
+from regbook.pipeline.workflow import jobs, plan
+project = jobs.Project(Path())
+steps = plan.Plan(project)
+jobs.render(project, steps.steps["render", "small"], steps.specs["small"], {})
+jobs.index(project, steps.index, [(steps.specs["small"], ["report.html"])], {})
 """
     assert not imported_by(code, built) & {"numpy", "pandas", "scipy", "matplotlib", "docx"}
 

@@ -8,6 +8,8 @@ from click.testing import CliRunner
 from regbook.cli.commands import commands
 from workflow.projects import Outcome, add_study, contents, edit, regbook, sample, snakemake, write
 
+MODEL = "data: data/small.csv\nmodels: {m: {outcome: y, regressors: [x, d], estimators: [lpm]}}\n"
+
 
 @pytest.fixture
 def command(project, monkeypatch):
@@ -34,6 +36,7 @@ def test_run_prints_its_tables_and_caches_in_the_project(command, project):
 def test_run_gives_snakemakes_bytes_whatever_the_folder_locale_and_threads(built, tmp_path):
     env = {
         "LC_ALL": "C",
+        "PYTHONIOENCODING": "",
         "PYTHONUTF8": "0",
         "PYTHONCOERCECLOCALE": "0",
         "PYTHONHASHSEED": "7",
@@ -160,3 +163,13 @@ def test_a_damaged_list_of_files_vouches_for_nothing(command, project):
     write(project / "paper/notes.txt", "mine")
     assert command("run", "specs/small.yaml", "--out", "paper").status == 0
     assert contents(project / "paper")["notes.txt"] == b"mine"
+
+
+def test_run_does_not_overwrite_the_specs_own_data(command, project):
+    scores = "quantities: {risk: {type: scores, data: %s, keep: [x, d]}}\n"
+    spec = write(project / "specs/s.yaml", MODEL + scores % "data/small.csv")
+    assert command("run", spec).status == 0
+    before = contents(project / "results")
+    write(spec, MODEL + scores % "../results/s/scores/risk.csv")
+    assert "overwritten by its own results" in command("run", spec).fault
+    assert contents(project / "results") == before

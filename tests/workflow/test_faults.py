@@ -1,14 +1,26 @@
 """Broken specs, odd names, killed builds and full disks, through the real `snakemake`."""
 
-import os
-import resource
 import shutil
-import signal
 
+import psutil
 import pytest
 from filelock import FileLock
 
-from workflow.projects import SPEC, add_study, contents, edit, finish, snakemake, start, write
+from workflow.projects import (
+    SPEC,
+    add_copy_rule,
+    add_study,
+    contents,
+    edit,
+    finish,
+    posix_only,
+    read,
+    sample,
+    snakemake,
+    start,
+    visible,
+    write,
+)
 
 
 def test_broken_specs_fail_with_their_messages_while_the_others_build(built):
@@ -18,7 +30,7 @@ def test_broken_specs_fail_with_their_messages_while_the_others_build(built):
     add_study(built, "sound.yaml")
     for _ in range(2):
         printed = snakemake(built).fault
-        index = (built / "results/index.html").read_text()
+        index = read(built / "results/index.html")
         for text in (printed, index):
             assert all(
                 part in text
@@ -32,17 +44,42 @@ def test_broken_specs_fail_with_their_messages_while_the_others_build(built):
     (built / "specs/garbled.yaml").unlink()
     (built / "specs/lost.yaml").unlink()
     assert snakemake(built).work == ({"small"}, {"small"})
-    assert "Did you mean" not in (built / "results/index.html").read_text()
+    assert "Did you mean" not in read(built / "results/index.html")
 
 
-def test_a_broken_table_keeps_the_fits_but_no_old_table(built):
-    edit(built / "specs/small.yaml", "quantity: effects", "quantity: efects")
-    assert "efects" in snakemake(built).fault
-    assert set(contents(built / "results/small")) == {
-        "results.json",
-        "estimates.csv",
-        ".regbook-files.json",
-    }
+def test_a_broken_template_keeps_the_estimates_but_no_old_table(built):
+    write(built / "templates/tables/float.tex.j2", "<< no_such_name >>")
+    assert "no_such_name" in snakemake(built).fault
+    assert set(visible(built / "results/small")) == {"results.json", "estimates.csv"}
+
+
+def test_a_rule_that_needs_a_broken_specs_table_stops_no_other_spec(built):
+    add_copy_rule(built, "results/small/tables/effects.tex", "paper.tex")
+    edit(built / "specs/small.yaml", "outcome: y", "outcom: y")
+    for rows in 111, 222:  # the second time, the table is no longer there
+        write(built / "specs/data/large.csv", sample(rows).to_csv(index=False))
+        assert "Did you mean 'outcome'" in snakemake(built, "all", "paper.tex").fault
+        assert str(rows) in read(built / "results/large/tables/effects.tex")
+        assert not (built / "paper.tex").exists()
+        assert not visible(built / "results/small")
+
+
+def test_a_rule_that_needs_a_dropped_table_fails(built):
+    add_copy_rule(built, "results/small/tables/effects.tex", "paper.tex")
+    assert snakemake(built, "paper.tex").status == 0
+    edit(built / "specs/small.yaml", "  effects: {", "  renamed: {")
+    assert "effects.tex: No spec makes this file" in snakemake(built, "paper.tex").fault
+    assert not (built / "results/small/tables/effects.tex").exists()
+
+
+@pytest.mark.parametrize("damage", ["", '{"files": 3, "specs": 3, "report.tex": 3, "parts": []}'])
+def test_damaged_records_are_rebuilt(built, damage):
+    before = contents(built / "results")
+    records = [*built.glob("results/**/.regbook*"), *built.glob(".regbook/**/*.*")]
+    for record in [*records, built / ".snakemake/regbook/hashes.json"]:
+        write(record, damage)
+    assert snakemake(built).status == 0
+    assert contents(built / "results") == before
 
 
 @pytest.mark.parametrize("config", ["stlye: aea", "results: out{1}"])
@@ -77,15 +114,20 @@ def test_odd_names_build_or_are_refused_by_name(built):
 
 @pytest.mark.parametrize("moment", ["Rendering", "Writing the index"])
 def test_the_next_build_finishes_a_killed_one(project, first_build, moment):
-    build = start("snakemake", project, start_new_session=True)
+    build = start("snakemake", project)
     next(line for line in build.stdout if moment in line)
-    os.killpg(build.pid, signal.SIGKILL)
-    finish(build)
+    workers = psutil.Process(build.pid).children(recursive=True)
+    build.kill()
+    finish(build)  # the workers hold its output open, so they have ended too
+    assert workers
     assert snakemake(project).status == 0
     assert contents(project / "results") == contents(first_build / "results")
 
 
+@posix_only
 def test_a_full_disk_leaves_no_partial_file_and_the_next_build_finishes(project, first_build):
+    import resource
+
     whole = contents(first_build / "results")
     limit = len(whole["small/report.html"]) - 100
 
@@ -93,11 +135,7 @@ def test_a_full_disk_leaves_no_partial_file_and_the_next_build_finishes(project,
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
     assert "Cannot write here" in snakemake(project, "--quiet=rules", preexec_fn=fill_disk).fault
-    left = {
-        name: text
-        for name, text in contents(project / "results/small").items()
-        if not name.startswith(".")
-    }
+    left = visible(project / "results/small")
     assert all(text == whole[f"small/{name}"] for name, text in left.items())
     assert snakemake(project).status == 0
     assert contents(project / "results") == whole

@@ -9,14 +9,10 @@ import pytest
 
 from regbook.errors import RegbookError
 from regbook.pipeline.outputs import MANIFEST, OutputFolder, file_hash
-from workflow.projects import contents, write
+from workflow.projects import contents, visible, write
 
 OLD = {"a.txt": b"old a", "tables/b.tex": b"old b", "figures/gone.svg": b"old"}
 NEW = {"a.txt": b"new a", "tables/b.tex": b"new b", "tables/c.tex": b"new c"}
-
-
-def visible(folder):
-    return {name: content for name, content in contents(folder).items() if not name.startswith(".")}
 
 
 @pytest.fixture
@@ -61,7 +57,7 @@ def test_nothing_outside_the_folder_is_written_or_deleted(folder, tmp_path):
         folder.path / MANIFEST,
         json.dumps({"../thesis.tex": [file_hash(outside)], str(outside): [file_hash(outside)]}),
     )
-    folder.withdraw()
+    folder.publish({"a.txt": b"ours"})
     with pytest.raises(RegbookError, match="outside"):
         folder.publish({"../thesis.tex": b"ours"})
     assert outside.read_text() == "mine"
@@ -94,3 +90,23 @@ def test_after_an_interruption_all_files_are_still_known_as_ours(folder, monkeyp
         folder.publish(NEW)
     folder.publish({"a.txt": b"third"})
     assert visible(folder.path) == {"a.txt": b"third"}
+
+
+def test_a_file_that_is_held_open_is_named_and_the_others_are_replaced(folder, monkeypatch):
+    fail_at(monkeypatch, "replace", 1, PermissionError(errno.EACCES, "The file is in use"))
+    with pytest.raises(RegbookError, match=r"a\.txt: .*Close the program"):
+        folder.publish(NEW)
+    assert visible(folder.path) == NEW | {"a.txt": OLD["a.txt"]}
+
+
+def test_a_file_renamed_only_in_case_is_kept(folder):
+    renamed = {"A.txt": OLD["a.txt"], "tables/B.tex": b"new b"}
+    folder.publish(renamed)
+    assert visible(folder.path) == renamed
+
+
+def test_another_projects_files_are_not_replaced(tmp_path):
+    OutputFolder(tmp_path, owner="../first").publish(OLD)
+    with pytest.raises(RegbookError, match="first"):
+        OutputFolder(tmp_path, owner="../second").publish(NEW)
+    assert visible(tmp_path) == OLD

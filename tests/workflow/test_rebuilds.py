@@ -5,7 +5,7 @@ import shutil
 
 from regbook.pipeline.versions import PACKAGE
 from regbook.resources import project_files
-from workflow.projects import contents, edit, regbook, sample, snakemake, write
+from workflow.projects import contents, edit, posix_only, read, regbook, sample, snakemake, write
 
 BOTH = {"small", "large"}
 
@@ -20,7 +20,7 @@ def test_a_label_or_table_edit_only_renders_and_leaves_no_stale_file(built):
     edit(built / "specs/small.yaml", "Schooling", "Years at school")
     edit(built / "specs/small.yaml", "  effects: {", "  renamed: {")
     assert snakemake(built).work == (set(), {"small"})
-    assert "Years at school" in (built / "results/small/tables/renamed.tex").read_text()
+    assert "Years at school" in read(built / "results/small/tables/renamed.tex")
     assert not list(built.glob("results/small/tables/effects*"))
 
 
@@ -28,30 +28,30 @@ def test_a_model_edit_refits_that_spec_even_without_snakemakes_records(built):
     edit(built / "specs/small.yaml", "[x, d]", "[x, d, a]")
     shutil.rmtree(built / ".snakemake")
     assert snakemake(built).work == ({"small"}, {"small"})
-    assert ",coefficients,a," in (built / "results/small/estimates.csv").read_text()
+    assert ",coefficients,a," in read(built / "results/small/estimates.csv")
 
 
 def test_a_data_edit_that_keeps_size_and_date_refits_that_spec(built):
     data, estimates = built / "specs/data/large.csv", built / "results/large/estimates.csv"
-    before, status = estimates.read_text(), data.stat()
+    before, status = read(estimates), data.stat()
     edit(data, ",1\n", ",0\n")
     os.utime(data, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert data.stat().st_size == status.st_size > 1_000_000
     assert snakemake(built).work == ({"large"}, {"large"})
-    assert estimates.read_text() != before
+    assert read(estimates) != before
 
 
 def test_config_style_and_template_edits_only_render(built):
     table = built / "results/small/tables/effects.tex"
-    assert "***" in table.read_text()
+    assert "***" in read(table)
     write(built / "config/config.yaml", "style: aea\nformats: [latex]\n")
     assert snakemake(built).work == (set(), BOTH)
-    assert "***" not in table.read_text()
+    assert "***" not in read(table)
     assert not table.with_suffix(".html").exists()
 
     write(built / "templates/tables/float.tex.j2", "my own template\n")
     assert snakemake(built).work == (set(), BOTH)
-    assert table.read_text() == "my own template\n"
+    assert read(table) == "my own template\n"
 
 
 def test_an_upgrade_brings_its_templates_and_an_engine_edit_refits(built, tmp_path):
@@ -65,20 +65,22 @@ def test_an_upgrade_brings_its_templates_and_an_engine_edit_refits(built, tmp_pa
 
     write(installed / "project/templates/tables/float.tex.j2", "a newer template\n")
     assert snakemake(built, env=env).work == (set(), BOTH)
-    assert (built / "results/small/tables/effects.tex").read_text() == "a newer template\n"
+    assert read(built / "results/small/tables/effects.tex") == "a newer template\n"
 
-    schema = (built / "config/spec.schema.json").read_text()
+    schema = read(built / "config/spec.schema.json")
     with (installed / "estimators/logit.py").open("a") as source:
         source.write("# edited\n")
     assert snakemake(built, env=env).work == (BOTH, BOTH)
-    assert (built / "config/spec.schema.json").read_text() != schema
+    assert read(built / "config/spec.schema.json") != schema
 
 
 def test_deleted_and_damaged_outputs_come_back(built):
     before = contents(built / "results")
     (built / "results/large/tables/effects.tex").unlink()
     write(built / "results/small/estimates.csv", "model,outc")
-    assert snakemake(built).work == ({"small"}, BOTH)
+    outcome = snakemake(built)
+    assert outcome.work == ({"small"}, BOTH)
+    assert "Missing output files: results/large/tables/effects.tex" in outcome.text
     assert contents(built / "results") == before
 
 
@@ -89,7 +91,7 @@ def test_a_renamed_spec_takes_its_outputs_along_and_leaves_other_files(built):
     assert snakemake(built).work == ({"tiny"}, {"tiny"})
     assert list((built / "results/small").iterdir()) == [notes]
     assert not (built / "results/large").exists()
-    assert "large" not in (built / "results/index.html").read_text().partition("<body")[2]
+    assert "large" not in read(built / "results/index.html").partition("<body")[2]
 
 
 def test_a_table_follows_the_other_spec_that_it_draws_on(built):
@@ -100,28 +102,50 @@ def test_a_table_follows_the_other_spec_that_it_draws_on(built):
         "{quantity: effects, columns: [main.lpm, large/main.lpm]}",
     )
     assert snakemake(built).work == (set(), {"small"})
-    assert "30,000" in table.read_text().replace("{,}", ",")
+    assert "30,000" in read(table).replace("{,}", ",")
     assert regbook(built, "run", "specs/small.yaml", "--out", "alone").status == 0
     assert contents(built / "alone") == contents(built / "results/small")
 
     write(built / "specs/data/large.csv", sample(777).to_csv(index=False))
     assert snakemake(built).work == ({"large"}, BOTH)
-    assert "777" in table.read_text()
+    assert "777" in read(table)
 
     (built / "specs/data/large.csv").unlink()
     assert "take columns from large, which failed" in snakemake(built).fault
     assert not table.exists()
 
 
-def test_data_made_by_the_projects_own_rule_is_made_first(built):
-    write(built / "raw.csv", sample(555).to_csv(index=False))
-    with (built / "Snakefile").open("a") as snakefile:
-        snakefile.write(
-            'rule clean:\n input: "raw.csv"\n output: "specs/data/small.csv"\n shell: "cp {input} {output}"\n'
-        )
+@posix_only
+def test_an_edit_in_a_linked_folder_of_templates_is_rendered(built):
+    (built / "templates").mkdir()
+    (built / "templates/tables").symlink_to("../lab")
+    for draft in "first", "second":
+        write(built / "lab/bare.tex.j2", draft)
+        assert snakemake(built).work == (set(), BOTH)
+        assert read(built / "results/small/tables/effects.tabular.tex") == draft
+
+
+def test_what_regbook_run_wrote_from_another_version_of_the_spec_is_replaced(built):
+    before = contents(built / "results")
+    edit(built / "specs/small.yaml", "[x, d]", "[x, d, a]")
+    assert regbook(built, "run", "specs/small.yaml").status == 0
+    edit(built / "specs/small.yaml", "[x, d, a]", "[x, d]")
     assert snakemake(built).work == ({"small"}, {"small"})
-    assert "555" in (built / "results/small/tables/effects.tex").read_text()
-    assert "Nothing to be done" in snakemake(built).text
+    assert contents(built / "results") == before
+
+
+def test_an_edit_is_seen_when_snakemake_is_told_to_go_by_dates(built):
+    edit(built / "specs/small.yaml", "Schooling", "School")
+    assert snakemake(built, "--rerun-triggers=mtime").work == (set(), {"small"})
+
+
+def test_a_new_model_fits_only_itself(built):
+    cached = set(contents(built / ".regbook/cache"))
+    inodes = {name: (built / ".regbook/cache" / name).stat().st_ino for name in cached}
+    edit(built / "specs/small.yaml", "models:\n", "models:\n  new: {outcome: y, regressors: [a]}\n")
+    assert snakemake(built).work == ({"small"}, {"small"})
+    assert set(contents(built / ".regbook/cache")) > cached
+    assert inodes == {name: (built / ".regbook/cache" / name).stat().st_ino for name in cached}
 
 
 def test_the_config_can_name_the_folders(project):

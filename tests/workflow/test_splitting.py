@@ -1,11 +1,13 @@
 """Large grids and bootstraps in several jobs, and what jobs ask a scheduler for."""
 
+import os
+import re
 import shutil
 
 import pytest
 
 from regbook.pipeline.workflow.needs import MOST_PARTS, Needs, count_parts, unpacked_mb
-from workflow.projects import contents, snakemake, write
+from workflow.projects import contents, finish, posix_only, read, snakemake, start, write
 
 LARGE_WORK = """\
 data: data/small.csv
@@ -30,6 +32,32 @@ def test_split_work_gives_the_bytes_of_one_job_on_two_cores(built):
     assert "Estimating grid, part 3 of 3" in snakemake(built).text
     assert contents(built / "results/grid") == whole
     assert not contents(built / ".regbook/parts")
+
+    write(built / "config/config.yaml", "")
+    assert "Nothing to be done" in snakemake(built).text
+
+
+@posix_only
+def test_a_slurm_job_gets_more_threads_than_the_login_node_has(project, tmp_path):
+    pytest.importorskip("snakemake_executor_plugin_slurm")
+    submitted = tmp_path / "sbatch.log"
+    for name in [
+        "sbatch",
+        "srun",
+        "sacct",
+        "squeue",
+        "sinfo",
+        "sacctmgr",
+        "scontrol",
+        "scancel",
+        "sshare",
+    ]:
+        script = f'echo "$@" >> "{submitted}"; exit 1' if name == "sbatch" else ""
+        write(tmp_path / "mock" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
+    threads = os.cpu_count() + 5
+    options = "--profile", "profiles/slurm", "--retries=0", f"--set-threads=estimate={threads}"
+    finish(start("snakemake", project, *options, env={"PATH": f"{tmp_path}/mock:{os.defpath}"}))
+    assert set(re.findall(r"cpus-per-task=(\d+)", read(submitted))) == {str(threads)}
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,7 @@ class Ownership:
 
     def _recorded(self, steps: list[Step]) -> dict[str, str]:
         """The hashes of the files that these steps last wrote."""
-        hashes = {}
+        hashes: dict[str, str] = {}
         for step in steps:
             hashes |= last_record(self.project, step).files
         return hashes
