@@ -57,7 +57,7 @@ def test_nothing_outside_the_folder_is_written_or_deleted(folder, tmp_path):
         folder.path / MANIFEST,
         json.dumps({"../thesis.tex": [file_hash(outside)], str(outside): [file_hash(outside)]}),
     )
-    folder.publish({"a.txt": b"ours"})
+    folder.publish({"new.txt": b"ours"})
     with pytest.raises(RegbookError, match="outside"):
         folder.publish({"../thesis.tex": b"ours"})
     assert outside.read_text() == "mine"

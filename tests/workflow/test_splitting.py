@@ -56,6 +56,7 @@ def test_a_slurm_job_gets_more_threads_than_the_login_node_has(project, tmp_path
         write(tmp_path / "mock" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
     threads = os.cpu_count() + 5
     options = "--profile", "profiles/slurm", "--retries=0", f"--set-threads=estimate={threads}"
+    options += "--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1"
     finish(start("snakemake", project, *options, env={"PATH": f"{tmp_path}/mock:{os.defpath}"}))
     assert set(re.findall(r"cpus-per-task=(\d+)", read(submitted))) == {str(threads)}
 

@@ -64,7 +64,7 @@ def check(specs: tuple[Path, ...]) -> None:
     from regbook.cli.summaries import check_summary
     from regbook.pipeline.check import check as check_spec
     from regbook.pipeline.project import project_of
-    from regbook.pipeline.specs import check_tables, read_spec, specs_drawn_on
+    from regbook.pipeline.specs import check_exhibits, read_spec, specs_drawn_on
 
     faults = Faults()
     for file in specs or _all_specs(faults):
@@ -73,7 +73,7 @@ def check(specs: tuple[Path, ...]) -> None:
             spec = read_spec(file, project)
             others = specs_drawn_on(spec, project)
             checked = check_spec(spec)
-            check_tables(spec, others, project, checked.variables)
+            check_exhibits(spec, others, project, checked.variables)
             click.echo(check_summary(spec, checked))
     faults.raise_any()
 

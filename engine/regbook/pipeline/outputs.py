@@ -124,7 +124,7 @@ class OutputFolder:
         owner = record.pop(_OWNER_KEY, "")
         files = {}
         for name, hashes in record.items():
-            if stays_inside(name) and isinstance(hashes, list):
+            if stays_inside(name) and isinstance(hashes, list) and hashes:
                 files[name] = hashes
         is_sound = bool(files) and len(files) == len(record) and isinstance(owner, str)
         damaged = os.path.lexists(self.path / MANIFEST) and not is_sound

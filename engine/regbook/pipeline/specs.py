@@ -70,14 +70,18 @@ def no_such_spec(spec: Spec, name: str, known: Iterable[str] | None) -> RegbookE
     return refusal(cause, remedy, spec.place("tables"))
 
 
-def check_tables(
+def check_exhibits(
     spec: Spec,
     others: Mapping[str, Spec],
     project: Project | None,
     variables: Mapping[str, VariableRecord],
 ) -> None:
-    """Refuse, before any fit, the names in its tables that can refer to nothing."""
+    """Refuse, before any fit, the names in its tables and figures that can refer to nothing."""
     if spec.tables:
         from regbook.presentation.tables.vetting import vet_tables
 
         vet_tables(spec, variables, settings_of(project), others)
+    if spec.figures:
+        from regbook.presentation.figures.vetting import vet_figures
+
+        vet_figures(spec, variables)

@@ -13,7 +13,13 @@ from regbook.pipeline.outputs import OutputFolder
 from regbook.pipeline.progress import shown_progress
 from regbook.pipeline.project import Project, project_of, with_home
 from regbook.pipeline.result_files import estimate_files, score_files
-from regbook.pipeline.specs import check_tables, data_files, read_spec, settings_of, specs_drawn_on
+from regbook.pipeline.specs import (
+    check_exhibits,
+    data_files,
+    read_spec,
+    settings_of,
+    specs_drawn_on,
+)
 from regbook.results.records import ColumnKey, Results
 from regbook.results.tidy import COLUMNS, NUMBERS, rows
 from regbook.spec.study import Spec
@@ -185,8 +191,9 @@ def run(
 
     # The others go first, so that a fault in one of them does not cost this spec's estimates.
     others = {name: (other, fit(other).results) for name, other in drawn_on.items()}
-    vet = partial(check_tables, loaded, drawn_on, project) if loaded.tables else None
-    estimation = fit(loaded, data, vet)
+    vet = partial(check_exhibits, loaded, drawn_on, project)
+    has_exhibits = loaded.tables or loaded.figures
+    estimation = fit(loaded, data, vet if has_exhibits else None)
     # A data frame has no digest to key its figures by.
     study = Study(loaded, estimation, project, others, cache_folder if data is None else None)
     if out is not None:

@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # Every other module counts as determining the numbers, so a new one is never overlooked.
 _DISPLAY_ONLY = ("cli", "presentation")
 _NUMERICAL_LIBRARIES = ("numpy", "pandas", "pyarrow", "pyreadstat", "python-calamine", "scipy")
+_OTHER_READERS = ("charset-normalizer", "openpyxl", "rdata")
 _DISPLAY_LIBRARIES = ("jinja2", "matplotlib", "python-docx", "xlsxwriter")
 
 
@@ -37,7 +38,7 @@ def engine_digest() -> str:
     for file in PACKAGE.rglob("*.py"):
         if file.relative_to(PACKAGE).parts[0] not in _DISPLAY_ONLY:
             sources.append(file)
-    return digest(_contents(PACKAGE, sources), software())
+    return digest(_contents(PACKAGE, sources), software(), _versions(_OTHER_READERS))
 
 
 @cache
