@@ -78,9 +78,11 @@ def check_exhibits(
 ) -> None:
     """Refuse, before any fit, the names in its tables and figures that can refer to nothing."""
     if spec.tables:
+        from regbook.estimators.registry import available
         from regbook.presentation.tables.vetting import vet_tables
 
-        vet_tables(spec, variables, settings_of(project), others)
+        traits = {name: estimator.traits for name, estimator in available(spec).items()}
+        vet_tables(spec, variables, settings_of(project), others, traits)
     if spec.figures:
         from regbook.presentation.figures.vetting import vet_figures
 
