@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from regbook.data.variable import Variable
+from regbook.design.expansions import Expansions, is_lag_or_mean
 from regbook.design.parts import smooth_in
 from regbook.design.sample import Sample
 from regbook.expressions.algebra import ONE, minus
 from regbook.expressions.evaluate import evaluate
-from regbook.expressions.tree import Call, Name, Node, Number, Text, call, names, substitute
+from regbook.expressions.tree import Call, Name, Node, Number, names
 
 CONDITIONS = ("==", "!=", "<", "<=", ">", ">=", "in", "and", "or", "not")
 
@@ -38,11 +38,11 @@ class Definitions:
         self.variables = set(variables)
         self.factors = set(factors)
         self.made = made
-        self._expansions: dict[str, Node] = {}
+        self._expansions = Expansions(sample, variables, made)
 
         # Of two that are the same, the one with a name of its own stands for both.
         ordered = sorted(variables, key=lambda name: name in made)
-        self.derived = [name for name in ordered if self._expanded_name(name) != Name(name)]
+        self.derived = [name for name in ordered if self._expansions.of(name) != Name(name)]
         self._by_expression: dict[Node, str] = {}
         self._by_truth: dict[Truth, tuple[str, Node]] = {}
         for name in self.derived:
@@ -50,13 +50,13 @@ class Definitions:
 
     def of(self, name: str) -> Node:
         """A derived variable's definition."""
-        return self._folded(self._expanded_name(name), name)
+        return self._folded(self._expansions.of(name), name)
 
     def restated(self, node: Node) -> Node:
         """A term, with each part that some variable of the model stands for replaced by it."""
         if not isinstance(node, Call) or not self.derived:
             return node
-        if standing := self._standing_for(self._expanded(node), ""):
+        if standing := self._standing_for(self._expansions.within(node), ""):
             return standing
         return Call(node.function, tuple(map(self.restated, node.arguments)))
 
@@ -76,7 +76,7 @@ class Definitions:
             return "linked" if self._are_known(self.outsiders(name)) else "step"
 
         smooth = smooth_in(definition)
-        if not smooth_in(self._expanded_name(name)) and not self._has_amount(smooth):
+        if not smooth_in(self._expansions.of(name)) and not self._has_amount(smooth):
             return "step"
         if not self.variables.intersection(names(definition)):
             return "own"
@@ -84,7 +84,11 @@ class Definitions:
             return "step"
         # Debt over income can stay as it is while income moves, if debt is not in the model.
         outsiders = self.outsiders(name)
-        free = [source for source in smooth if source in outsiders and not self._is_made(source)]
+        free = [
+            source
+            for source in smooth
+            if source in outsiders and not is_lag_or_mean(source, self.sample)
+        ]
         if self._has_amount(free) or not self._are_known(outsiders):
             return "own"
         return "linked" if self.variables.intersection(smooth) else "step"
@@ -115,7 +119,9 @@ class Definitions:
         operands = _operands(self.of(name))
         if len(operands) < 2 or not self.is_indicator(name):
             return False
-        sources = [source for operand in operands for source in names(self._expanded(operand))]
+        sources = [
+            source for operand in operands for source in names(self._expansions.within(operand))
+        ]
         return len(set(sources)) == len(sources) and any(map(self._is_switch, operands))
 
     def _is_switch(self, node: Node) -> bool:
@@ -135,48 +141,8 @@ class Definitions:
     def _are_known(self, sources: Sequence[str]) -> bool:
         return all(np.isfinite(self.sample.values(source)).all() for source in sources)
 
-    def _is_made(self, name: str) -> bool:
-        """Whether the name stands for a lag or a mean, which stays as it is when a row changes."""
-        return self.sample.dataset.origin(name) != Name(name)
-
-    def _expanded(self, node: Node) -> Node:
-        """In the file's own columns, through all derived variables."""
-        return substitute(node, {name: self._expanded_name(name) for name in names(node)})
-
-    def _expanded_name(self, name: str) -> Node:
-        if name not in self._expansions:
-            self._expansions[name] = Name(name)
-            if (definition := self._definition(name)) is not None:
-                self._expansions[name] = self._expanded(definition)
-        return self._expansions[name]
-
-    def _definition(self, name: str) -> Node | None:
-        dataset, variable = self.sample.dataset, self.sample.variable(name)
-        if is_unlinked(name, self.sample):
-            return None
-        if self._is_made(name) and name not in self.variables and _is_constant(variable):
-            return Number(float(np.nanmax(variable.values)))
-        definition = dataset.bind(self.made[name]) if name in self.made else variable.definition
-        origin = dataset.origin(definition.name if isinstance(definition, Name) else name)
-        if isinstance(origin, Call) and origin.function == "ifelse":
-            return self._coded_choice(origin, variable)
-        return definition
-
-    def _coded_choice(self, node: Node, variable: Variable) -> Node:
-        """An `ifelse` between texts, as one between the variable's codes."""
-        dataset = self.sample.dataset
-        match node:
-            case Call("ifelse", [condition, *branches]):
-                coded = [self._coded_choice(branch, variable) for branch in branches]
-                return call("ifelse", dataset.bind(condition), *coded)
-            case Text(text):
-                return _code_of(text, variable)
-        source = dataset.evaluate(node)
-        codes = [_code_of(text, variable) for text in source.texts]
-        return _looked_up(Name(source.name), codes, 0)
-
     def _register(self, name: str) -> None:
-        expansion = self._expanded_name(name)
+        expansion = self._expansions.of(name)
         if not names(expansion):
             return
         if name not in self.factors or self.is_indicator(name):
@@ -209,32 +175,7 @@ class Definitions:
         return node or Name(name)
 
 
-def is_unlinked(name: str, sample: Sample) -> bool:
-    """Whether the spec says `linked: false` of a variable."""
-    entry = sample.dataset.spec.variables.get(name)
-    return entry is not None and not entry.linked
-
-
 def _operands(node: Node) -> list[Node]:
     if isinstance(node, Call) and node.function in ("*", "and"):
         return [operand for argument in node.arguments for operand in _operands(argument)]
     return [node]
-
-
-def _is_constant(variable: Variable) -> bool:
-    return bool(np.nanmin(variable.values) == np.nanmax(variable.values))
-
-
-def _code_of(text: str, variable: Variable) -> Node:
-    codes = variable.meanings(text)
-    return Number(codes[0] if codes else np.nan)
-
-
-def _looked_up(source: Node, codes: Sequence[Node], start: int) -> Node:
-    """codes[source - start], found by halving so that the tree stays shallow."""
-    if len(codes) == 1:
-        return codes[0]
-    half = len(codes) // 2
-    lower = _looked_up(source, codes[:half], start)
-    upper = _looked_up(source, codes[half:], start + half)
-    return call("ifelse", call("<", source, Number(float(start + half))), lower, upper)

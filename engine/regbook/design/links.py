@@ -10,7 +10,8 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from regbook.arrays import Floats
-from regbook.design.definitions import Definitions, is_unlinked
+from regbook.design.definitions import Definitions
+from regbook.design.expansions import is_unlinked
 from regbook.design.ready_made.curves import curves
 from regbook.design.ready_made.near_misses import NearMiss, near_misses
 from regbook.design.ready_made.probes import Probes

@@ -6,7 +6,7 @@ import numpy as np
 
 from regbook.arrays import Bools, Floats
 from regbook.design.ready_made.forms import Comparison, Form, centred_square, logs, polynomial
-from regbook.design.ready_made.probes import Probes, residuals
+from regbook.design.ready_made.probes import Probes, residuals, root_mean_squares
 from regbook.expressions.algebra import ONE, power
 from regbook.expressions.tree import Node, Number
 
@@ -100,18 +100,25 @@ def _screened_pairs(probes: Probes, may_link: MayLink) -> list[Pair]:
 
 def _follow_a_curve(probes: Probes, source: int) -> Bools:
     """The columns that one regression on the source's powers and logs leaves only rounding of."""
-    table = probes.varied(source).table
-    x = table[source]
+    probe = probes.varied(source)
+    x = probe.table[source]
     if not np.isfinite(x).all() or np.ptp(x) == 0:
-        return np.zeros(len(table), bool)
+        return np.zeros(len(probe.table), bool)
 
-    scaled = (x - x.mean()) / x.std()
-    curves: list[Floats] = [scaled, scaled**2, scaled**3, scaled**4]
-    curves += [np.log(x + shift) for shift in (0, 1) if x.min() + shift > 0]
-    left = residuals(table, np.array(curves)).std(axis=1)
+    spread, lowest = x.std(), x.min()
+    scaled = (x - x.mean()) / spread
+    square = scaled * scaled
+    curves: list[Floats] = [scaled, square, square * scaled, square * square]
+    curves += [np.log(x + shift) for shift in (0, 1) if lowest + shift > 0]
+    left = root_mean_squares(residuals(probe.table, np.array(curves)))
 
-    spreads = table.std(axis=1)
     # A log is steep near zero, where the source's rounding moves it most.
-    steepest = max(10 / x.std(), 1 / x.min() if x.min() > 0 else 0)
-    allowed = 2 * probes.roundings + spreads * min(steepest * probes.roundings[source], 0.2)
-    return probes.is_amount & probes.is_variable & (np.ptp(table, axis=1) > 0) & (left <= allowed)
+    steepest = max(10 / spread, 1 / lowest if lowest > 0 else 0)
+    allowed = 2 * probes.roundings + probes.spreads * min(steepest * probes.roundings[source], 0.2)
+    passes = probes.is_amount & probes.is_variable & (left <= allowed)
+    passes[source] = False
+    if not passes.any():
+        return passes
+    # A column that is nearly constant here fits anything.
+    unusual = probes.unusual(probe).sum(axis=1)
+    return passes & (4 * unusual > unusual[source]) & (np.ptp(probe.table, axis=1) > 0)

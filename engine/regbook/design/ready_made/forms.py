@@ -117,7 +117,7 @@ class Comparison:
         errors = self.probes.precision(self.name).of_values(values)
         coefficients = _least_squares(basis, values, errors)
         # The sources' rounding counts too, by slopes that only the first fit tells.
-        errors = self._tolerances(Form(form.basis).write(coefficients.tolist()), rows)
+        errors = self.tolerances(Form(form.basis).write(coefficients.tolist()), rows)
         coefficients = _least_squares(basis, values, errors)
 
         constants = form.constants(*coefficients) if form.constants else coefficients
@@ -130,7 +130,7 @@ class Comparison:
         holds = misses <= 1e-12 * np.abs(values)
         if holds.all():
             return holds
-        return misses <= SLACK * self._tolerances(formula, rows)
+        return misses <= SLACK * self.tolerances(formula, rows)
 
     def _first_failures(self, formula: Node) -> Ints:
         """Block by block, since a false formula mostly fails in the first."""
@@ -139,7 +139,7 @@ class Comparison:
                 return block.start + failing
         return np.zeros(0, np.intp)
 
-    def _tolerances(self, formula: Node, rows: Rows) -> Floats:
+    def tolerances(self, formula: Node, rows: Rows) -> Floats:
         """The column's own rounding, and what its sources' rounding does to the formula."""
         tolerances = self.probes.precision(self.name).of_values(self.values[rows])
         sources = {name: self.probes.values(Name(name), rows) for name in names(formula)}
@@ -157,13 +157,18 @@ class Comparison:
 
     def _simplest(self, form: Form, constants: Sequence[float], rows: Ints) -> Sequence[float]:
         """The round constants that were meant, such as 70 or 0.01, where they fit as well."""
-        tolerances = self._tolerances(form.write(constants), rows) + np.finfo(float).tiny
+        tolerances = self.tolerances(form.write(constants), rows) + np.finfo(float).tiny
 
         def misfit(candidate: Sequence[float]) -> float:
             misses = self.probes.values(form.write(candidate), rows) - self.values[rows]
             return float(np.sqrt(np.mean((misses / tolerances) ** 2)))
 
         acceptable = 1.2 * misfit(constants) + 1e-3
+        constants = list(constants)
+        for place in range(len(constants)) if len(constants) > 2 else ():
+            without = [*constants[:place], 0.0, *constants[place + 1 :]]
+            if misfit(without) <= acceptable and self.holds(form.write(without), rows).all():
+                constants = without
         for digits in range(1, 10):
             rounded = [float(f"{constant:.{digits}g}") for constant in constants]
             if misfit(rounded) <= acceptable and self.holds(form.write(rounded), rows).all():

@@ -10,15 +10,15 @@ from functools import cache
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats, Ints
+from regbook.arrays import Floats, Ints
 from regbook.design.ready_made.forms import Comparison, Form, logs, polynomial
-from regbook.design.ready_made.probes import Probes
+from regbook.design.ready_made.probes import POOL_ROWS, Probes, residuals, thinned
 from regbook.expressions.algebra import ONE, power
+from regbook.expressions.evaluate import evaluate
 from regbook.expressions.tree import Node, Number
 
 FEWEST_VALUES = 8
-TRIALS = 96  # with half the rows astray, four good ones are drawn together 998 times in 1,000
-TRIALS_CHECKED = 3
+TRIALS = 160  # with half the rows astray, one trial in 16 draws four good ones
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,22 @@ def near_misses(probes: Probes, free: Collection[str], curved: Collection[str]) 
     is_free = np.zeros(len(probes.nodes), bool)
     is_free[probes.is_variable] = [name in free for name in probes.variables]
     is_free &= probes.is_amount
-    is_source = is_free.copy()
-    for column in np.flatnonzero(is_free):
-        values = len(np.unique(probes.varied(column).table[column]))
-        is_source[column] = values >= FEWEST_VALUES
-        is_free[column] = values >= FEWEST_VALUES // 2  # a quadratic takes each value twice
+    distinct = probes.distinct.copy()
+    for column in np.flatnonzero(is_free & (distinct < FEWEST_VALUES)):
+        distinct[column] = len(np.unique(probes.varied(column).table[column]))
+    is_source = is_free & (distinct >= FEWEST_VALUES)
+    is_free &= distinct >= FEWEST_VALUES // 2  # a quadratic may take each value twice
 
     found: dict[frozenset[str], NearMiss] = {}
     for source in np.flatnonzero(is_source):
         name, node = probes.variables[source], probes.nodes[source]
         columns = np.flatnonzero(is_free & (np.arange(len(is_free)) != source))
         log, log_of_next = logs(node)
-        curves = [Curve("a quadratic in", node, 2), Curve("the log of", log, 1)]
-        if probes.varied(source).table[source].min() == 0:
+        values = probes.varied(source).table[source]
+        curves = [Curve("a quadratic in", node, 2)]
+        if 3 * np.count_nonzero(values < 0) < len(values):
+            curves.append(Curve("the log of", log, 1))
+        if values.min() == 0:
             curves.append(Curve("the log of one more than", log_of_next, 1))
         misses = [miss for curve in curves for miss in _along(probes, source, curve, columns)]
 
@@ -71,59 +74,62 @@ def near_misses(probes: Probes, free: Collection[str], curved: Collection[str]) 
 
 
 def _along(probes: Probes, source: int, curve: Curve, columns: Ints) -> Iterator[NearMiss]:
+    """Random sample consensus: each polynomial through a few rows is tested on ever more rows."""
     probe = probes.varied(source)
     x = probes.values(curve.of, probe.rows)
-    if 3 * np.count_nonzero(np.isfinite(x)) < len(x):
-        return
-    table = probe.table[columns]
-    coarseness = probes.roundings[source] / probe.table[source].std()
-    tolerances = probes.roundings[columns] + 3 * coarseness * table.std(axis=1)
+    coarseness = probes.roundings[source] / probes.spreads[source]
+    tolerances = probes.roundings + 2 * coarseness * probes.spreads
 
-    done = set()
-    for place, on_curve in _consensus(x, table, tolerances, curve.degree):
-        if place in done:
-            continue
-        comparison = Comparison(probes, columns[place], [source])
-        if share := _share_on_curve(comparison, source, curve, probe.rows[on_curve]):
-            done.add(place)
+    # First on one more row, then on the probe.
+    places, anchors = _passing_trials(x, probe.table[columns], tolerances[columns], curve.degree)
+    if not len(places):
+        return
+    columns = columns[places]
+    nodes, heights = x[anchors], probe.table[columns[:, None], anchors]
+    misses = np.abs(_interpolated(nodes, heights, x) - probe.table[columns])
+    on_curve = misses <= 2 * tolerances[columns, None]
+    counts = on_curve.sum(axis=1)
+    trials = np.flatnonzero(3 * counts >= np.count_nonzero(np.isfinite(x)))
+    if not len(trials):
+        return
+
+    # Then on the pool, without the value that most of its rows may have.
+    pool = probes.pool.table[:, probes.pool.table[source] != probes.medians[source]]
+    if pool.shape[1] > len(x):
+        pool = pool[:, thinned(np.arange(pool.shape[1]), POOL_ROWS // 4)]
+        x = np.asarray(evaluate(curve.of, {probes.variables[source]: pool[source]}))
+        misses = np.abs(_interpolated(nodes[trials], heights[trials], x) - pool[columns[trials]])
+        counts[trials] = (misses <= 2 * tolerances[columns[trials], None]).sum(axis=1)
+        trials = trials[5 * counts[trials] >= 2 * np.count_nonzero(np.isfinite(x))]
+
+    for column in np.unique(columns[trials]):
+        own = trials[columns[trials] == column]
+        best = own[counts[own].argmax()]
+        comparison = Comparison(probes, column, [source])
+        if share := _share_on_curve(comparison, source, curve, probe.rows[on_curve[best]]):
             yield NearMiss(comparison.name, probes.variables[source], curve.words, share)
 
 
-def _consensus(
-    x: Floats, table: Floats, tolerances: Floats, degree: int
-) -> Iterator[tuple[int, Bools]]:
-    """Random sample consensus: columns of the table, each with rows that lie on one curve in x.
+def _passing_trials(x: Floats, table: Floats, tolerances: Floats, degree: int) -> tuple[Ints, Ints]:
+    """Trials in which a column's polynomial through some rows, its anchors, meets one more.
 
-    A trial passes a polynomial through a few rows and tests it on one more. Only those that pass
-    are tested on all the rows.
+    Gives each such trial's place in the table, and its anchors, (trials, degree + 1).
     """
     trials = _trials(len(x), degree)
-    anchors, tested = trials[:, :-1], trials[:, -1]
-    weights = _interpolation(x[anchors], x[tested, None])[:, 0]  # (trials, anchors)
-    magnification = 1 + np.abs(weights).sum(axis=1)
-    usable = np.flatnonzero(magnification < 20)
-    contrasts = np.zeros((len(usable), len(x)))
-    np.put_along_axis(contrasts, anchors[usable], -weights[usable], axis=1)
-    np.put_along_axis(contrasts, tested[usable, None], 1, axis=1)
-    contrasts /= magnification[usable, None]
-    columns, passed = np.nonzero(np.abs(table @ contrasts.T) <= tolerances[:, None])
+    # The divided difference of the next order is zero on a polynomial.
+    gaps = x[trials][:, :, None] - x[trials][:, None, :] + np.eye(degree + 2)
+    weights = 1 / gaps.prod(axis=2)
+    weights /= np.abs(weights).sum(axis=1, keepdims=True)
+    usable = np.abs(weights).min(axis=1) > 0.01  # else a row is tied, or hardly counts
+    trials = trials[usable]
+    contrasts = np.zeros((len(trials), len(x)))
+    contrasts[np.arange(len(trials))[:, None], trials] = weights[usable]
+    places, passed = np.nonzero(np.abs(table @ contrasts.T) <= tolerances[:, None])
 
-    anchors = anchors[usable[passed]]
-    heights = table[columns[:, None], anchors]
-    is_sloped = np.ptp(heights, axis=1) > 4 * tolerances[columns]
-    columns, anchors, heights = columns[is_sloped], anchors[is_sloped], heights[is_sloped]
-    if not len(columns):
-        return
-
-    weights = _interpolation(x[anchors], x[None])  # (trials that passed, rows, anchors)
-    misses = np.abs(np.einsum("tra,ta->tr", weights, heights) - table[columns])
-    on_curve = misses <= 3 * tolerances[columns, None]
-    counts = on_curve.sum(axis=1)
-    for column in np.unique(columns[3 * counts >= len(x)]):
-        own = np.flatnonzero(columns == column)
-        best = on_curve[own[np.argsort(-counts[own], kind="stable")]]
-        for rows in list({rows.tobytes(): rows for rows in best}.values())[:TRIALS_CHECKED]:
-            yield int(column), rows
+    anchors = trials[passed, :-1]
+    heights = table[places[:, None], anchors]
+    is_sloped = np.ptp(heights, axis=1) > 4 * tolerances[places]
+    return places[is_sloped], anchors[is_sloped]
 
 
 @cache
@@ -134,17 +140,14 @@ def _trials(rows: int, degree: int) -> Ints:
     return shuffled[:, : degree + 2]
 
 
-def _interpolation(anchors: Floats, points: Floats) -> Floats:
-    """Lagrange's weights, (trials, points, anchors). They are not finite where anchors are tied."""
-    weights = []
-    for own in range(anchors.shape[1]):
-        weight: Floats | float = 1.0
-        for other in range(anchors.shape[1]):
-            if other != own:
-                gap = anchors[:, own, None] - anchors[:, other, None]
-                weight = weight * ((points - anchors[:, other, None]) / gap)
-        weights.append(weight)
-    return np.stack(weights, axis=-1)
+def _interpolated(nodes: Floats, heights: Floats, x: Floats) -> Floats:
+    """Each trial's line or quadratic through its anchors, at `x`: (trials, rows)."""
+    slopes = np.diff(heights) / np.diff(nodes)
+    rise = slopes[:, :1]
+    if nodes.shape[1] == 3:
+        bend = np.diff(slopes) / (nodes[:, 2:] - nodes[:, :1])
+        rise = rise + bend * (x - nodes[:, 1:2])
+    return heights[:, :1] + rise * (x - nodes[:, :1])
 
 
 def _share_on_curve(comparison: Comparison, source: int, curve: Curve, rows: Ints) -> float:
@@ -155,31 +158,39 @@ def _share_on_curve(comparison: Comparison, source: int, curve: Curve, rows: Int
     if curve.degree == 2:
         form = polynomial(node, 2, probes.values(node, rows))
 
+    # Where a log is undefined the column holds some stand-in, and those rows do not count.
+    pool = comparison.rows[np.isfinite(probes.values(curve.of, comparison.rows))]
     # Each fit takes in more of the rows on the curve, and sheds those that were there by chance.
-    for _ in range(3):
+    for least_share in 0.2, 0.3, 0.4:
         if (constants := comparison.fit(form, rows)) is None:
             return 0.0
         formula = form.write(constants)
-        rows = comparison.rows[comparison.holds(formula, comparison.rows)]
-    if 5 * len(rows) < 2 * len(comparison.rows) or _is_straight(comparison, node, rows):
-        return 0.0
+        rows = pool[comparison.holds(formula, pool)]
+        if len(rows) < least_share * len(pool) or not _bends(comparison, formula, node, rows):
+            return 0.0
 
     holds = comparison.holds(formula, slice(None))
-    _, values, counts = np.unique(
-        probes.values(node, slice(None)), return_inverse=True, return_counts=True
-    )
-    holding = np.bincount(values, holds)
+    defined = np.isfinite(probes.values(curve.of, slice(None)))
+    sources = probes.values(node, slice(None))[defined]
+    _, places, counts = np.unique(sources, return_inverse=True, return_counts=True)
+    holding = np.bincount(places, holds[defined])
     if holds.all() or np.count_nonzero(2 * holding > counts) < FEWEST_VALUES:
         return 0.0
     # Two amounts that are mostly zero together lie mostly on any curve through the origin.
-    commonest = counts.argmax()
-    beside_commonest = (holding.sum() - holding[commonest]) / (len(holds) - counts[commonest])
-    return float(holds.mean()) if min(holds.mean(), beside_commonest) > 0.5 else 0.0
+    others = np.arange(len(counts)) != counts.argmax()
+    in_most = 2 * holding.sum() > counts.sum() and 2 * holding[others].sum() > counts[others].sum()
+    return float(holds.mean()) if in_most else 0.0
 
 
-def _is_straight(comparison: Comparison, source: Node, rows: Ints) -> bool:
-    """Whether a line does as well, but for the few far rows that any curve can be bent to meet."""
-    values = comparison.probes.values(source, rows)
-    _, firsts = np.unique(values, return_index=True)
-    inner = rows[firsts[len(firsts) // 10 : len(firsts) - len(firsts) // 10]]
-    return comparison.matching_constants(Form((ONE, source)), inner) is not None
+def _bends(comparison: Comparison, formula: Node, source: Node, rows: Ints) -> bool:
+    """Whether the curve leaves a straight line by much more than rounding.
+
+    The farthest rows do not count, since any curve can be bent to meet a few.
+    """
+    probes = comparison.probes
+    _, firsts = np.unique(probes.values(source, rows), return_index=True)
+    trimmed = len(firsts) // 10
+    inner = rows[firsts[trimmed : len(firsts) - trimmed]]
+    heights = np.broadcast_to(probes.values(formula, inner), inner.shape)
+    bend = residuals(heights[None], probes.values(source, inner)[None])
+    return bool(np.abs(bend).max() > 3 * np.median(comparison.tolerances(formula, inner)))

@@ -5,7 +5,7 @@ A screen only proposes. Whatever it passes is then checked in every row.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -28,7 +28,10 @@ class Probe:
 
 
 class Probes:
-    """The columns of a search, each known by its position: the variables, then the terms."""
+    """The columns of a search, each known by its position: the variables, then the terms.
+
+    The `pool` is a thousand rows drawn from the whole sample, and most probes are parts of it.
+    """
 
     def __init__(
         self,
@@ -50,6 +53,10 @@ class Probes:
 
         rows = _scattered_rows(sample.size)
         self.pool = Probe(rows, self._gather(rows))
+        in_order = np.sort(self.pool.table, axis=1)
+        # A value that most rows have is the median.
+        self.medians: Floats = in_order[:, len(rows) // 2]
+        self.distinct: Ints = 1 + np.count_nonzero(in_order[:, 1:] != in_order[:, :-1], axis=1)
         self._columns = {name: column for column, name in enumerate(variables)}
         self._varied: dict[int, Probe] = {}
         self._precisions: dict[int, Precision] = {}
@@ -71,10 +78,10 @@ class Probes:
         if self.is_amount[column]:
             among = self.varied(column)
         places = np.flatnonzero(among.table[column])
-        if len(places) >= PROBE_ROWS // 2 or (len(places) and among.table[column].all()):
+        if len(places) >= PROBE_ROWS // 4 or (len(places) and among.table[column].all()):
             places = thinned(places)
             return Probe(among.rows[places], among.table[:, places])
-        rows = thinned(np.flatnonzero(self.values(self.nodes[column], slice(None)) != 0))
+        rows = self._rows_other_than(column, 0.0)
         return Probe(rows, self._gather(rows))
 
     def precision(self, name: str) -> Precision:
@@ -82,12 +89,18 @@ class Probes:
         column = self._columns[name]
         if column not in self._precisions:
             if not self.is_amount[column]:
-                return Precision(0.0, 0.0)
+                return Precision(0.0)
             values = self.varied(column).table[column]
-            # A column that is nearly constant may show no spread in the pool.
-            spread = self.pool.table[column].std() or self.sample.values(name).std()
-            self._precisions[column] = Precision.of(values, float(spread))
+            self._precisions[column] = Precision.of(values, float(self.spreads[column]))
         return self._precisions[column]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """The columns' standard deviations: in the pool, unless they are constant there."""
+        spreads = self.pool.table.std(axis=1)
+        for column in np.flatnonzero(self.is_amount & (self.distinct == 1)):
+            spreads[column] = self.values(self.nodes[column], slice(None)).std()
+        return spreads
 
     @cached_property
     def roundings(self) -> Floats:
@@ -98,21 +111,34 @@ class Probes:
             roundings[column] = self.precision(self.variables[column]).of_values(values).mean()
         return roundings
 
+    def unusual(self, probe: Probe) -> Bools:
+        """Where the columns are not at their medians, (columns, rows)."""
+        return probe.table != self.medians[:, None]
+
     def _find_varied(self, column: int) -> Probe:
         values = self.pool.table[column]
-        distinct, firsts, counts = np.unique(values, return_index=True, return_counts=True)
-        is_sparse = len(values) - counts.max() < PROBE_ROWS // 2
+        is_sparse = np.count_nonzero(values != self.medians[column]) < PROBE_ROWS // 4
         if is_sparse and len(values) < self.sample.size:
-            everywhere = self.values(self.nodes[column], slice(None))
-            unusual = thinned(np.flatnonzero(everywhere != distinct[counts.argmax()]))
-            rows = np.concatenate([unusual, self.pool.rows[: PROBE_ROWS // 4]])
+            rows = self._rows_other_than(column, self.medians[column])
+            rows = np.concatenate([rows, self.pool.rows[: PROBE_ROWS // 4]])
             return Probe(rows, self._gather(rows))
 
-        places = thinned(firsts)
+        if self.distinct[column] > 0.9 * len(values):
+            places = thinned(np.arange(len(values)))
+        else:
+            places = thinned(np.unique(values, return_index=True)[1])
         if len(places) < PROBE_ROWS:
             others = np.delete(np.arange(len(values)), places)
             places = np.concatenate([places, thinned(others, PROBE_ROWS - len(places))])
         return Probe(self.pool.rows[places], self.pool.table[:, places])
+
+    def _rows_other_than(self, column: int, value: float) -> Ints:
+        """Some rows in which the column lacks this value. Most columns need not be read whole."""
+        for stride in (61, 1):
+            values = self.values(self.nodes[column], slice(None, None, stride))
+            if len(rows := stride * np.flatnonzero(values != value)) >= PROBE_ROWS:
+                break
+        return thinned(rows)
 
     def _gather(self, rows: Ints) -> Floats:
         variables = {name: self.sample.values(name)[rows] for name in self.variables}
@@ -128,14 +154,22 @@ def thinned(rows: Ints, most: int = PROBE_ROWS) -> Ints:
 
 def residuals(columns: Floats, regressors: Floats) -> Floats:
     """What a constant and the regressors leave of each column. Both have one row for each."""
-    centred = regressors - regressors.mean(axis=1, keepdims=True)
-    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
-    _, sizes, axes = np.linalg.svd(centred / np.where(lengths > 0, lengths, 1), full_matrices=False)
-    axes = axes[sizes > 1e-10]
+    axes = regressors - regressors.mean(axis=1, keepdims=True)
+    lengths = np.sqrt((axes * axes).sum(axis=1, keepdims=True))
+    axes /= np.where(lengths > 0, lengths, 1)
+    if len(axes) > 1:
+        _, sizes, axes = np.linalg.svd(axes, full_matrices=False)
+        axes = axes[sizes > 1e-10]
     columns = columns - columns.mean(axis=1, keepdims=True)
     return columns - (columns @ axes.T) @ axes
 
 
+def root_mean_squares(table: Floats) -> Floats:
+    """One for each row of the table."""
+    return np.sqrt(np.einsum("ij,ij->i", table, table) / table.shape[1])
+
+
+@lru_cache(maxsize=16)
 def _scattered_rows(size: int) -> Ints:
     """Drawn with a fixed seed, since a stride through a panel may always meet the same year."""
     if size <= POOL_ROWS:

@@ -11,8 +11,9 @@ from regbook.arrays import Floats, Ints
 from regbook.design.ready_made.curves import MayLink
 from regbook.design.ready_made.forms import Comparison, Form, shifted
 from regbook.design.ready_made.probes import Probe, Probes, residuals, thinned
-from regbook.expressions.algebra import ONE, minus, times
-from regbook.expressions.tree import Node, Number, call, names
+from regbook.expressions.algebra import ONE, ZERO, minus, over, times
+from regbook.expressions.derivative import derivative
+from regbook.expressions.tree import Name, Node, Number, call, names, substitute
 
 PRODUCT_ROWS = 16  # every pair of sources is screened for every column, so on fewer rows
 
@@ -61,7 +62,29 @@ def multiplied(probes: Probes, may_link: MayLink) -> Iterator[tuple[str, Node]]:
             if is_a_sum or comparison.distinct(product) < (3 if plain else 7):
                 continue
             if formula := comparison.match(Form((product,) if plain else (ONE, x, w, product))):
-                yield comparison.name, formula
+                quotient = _quotient(probes, comparison.name, formula, may_link)
+                yield quotient or (comparison.name, formula)
+
+
+def _quotient(
+    probes: Probes, name: str, product: Node, may_link: MayLink
+) -> tuple[str, Node] | None:
+    """The factor that was made by division, with its formula, if the digits show one.
+
+    Profits are sales times the margin, but it is the margin that has the endless decimals.
+    """
+    precision = probes.precision(name)
+    longer = [each for each in names(product) if precision.is_shorter_than(probes.precision(each))]
+    if len(longer) != 1:
+        return None
+    (factor,) = longer
+    divisor = derivative(product, factor)
+    if factor in names(divisor) or not probes.values(divisor, slice(None)).all():
+        return None
+    rest = substitute(product, {factor: ZERO})
+    dividend = minus(Name(name), rest) if probes.values(rest, slice(None)).any() else Name(name)
+    quotient = over(dividend, divisor)
+    return (factor, quotient) if may_link(factor, quotient) else None
 
 
 def _switches_on(probes: Probes, probe: Probe, column: int) -> Ints:
@@ -157,43 +180,62 @@ def _interact(probes: Probes, switch: Node, other: Node) -> bool:
 
 
 def _screened_products(probes: Probes) -> Iterator[tuple[int, int, int]]:
-    """Columns z and sources x and w for which x, w and x w explain z, and x and w do not."""
+    """Columns z that look like products of sources x and w, each with those two."""
     amounts = np.flatnonzero(probes.is_amount)
     if len(amounts) < 3:
         return
     # The source with fewer values chooses the rows, so that its rare ones are among them.
-    counts = [len(np.unique(probes.varied(each).table[each])) for each in amounts]
-    amounts = amounts[np.argsort(counts, kind="stable")]
-    is_variable, roundings = probes.is_variable[amounts], probes.roundings[amounts]
+    amounts = amounts[np.argsort(probes.distinct[amounts], kind="stable")]
+    columns = amounts[probes.is_variable[amounts]]
+    for place, source in enumerate(amounts[:-1]):
+        yield from _products_with(
+            probes, probes.varied(source), columns, source, amounts[place + 1 :]
+        )
 
-    for place, first in enumerate(amounts[:-1]):
-        probe = probes.varied(first)
-        table = probe.table[np.ix_(amounts, thinned(np.arange(len(probe.rows)), PRODUCT_ROWS))]
-        table = np.nan_to_num(table, posinf=0, neginf=0)
-        x, later = table[place], slice(place + 1, None)
-        spreads = table.std(axis=1)
-        if not spreads[place]:
-            continue
+    # The product of two sparse columns is too rare to show there, so it chooses its own rows.
+    is_sparse = 2 * probes.unusual(probes.pool).sum(axis=1) < len(probes.pool.rows)
+    for column in columns[is_sparse[columns]]:
+        probe = probes.varied(column)
+        unusual = probes.unusual(probe)
+        sources = amounts[unusual[np.ix_(amounts, unusual[column])].all(axis=1)]
+        sources = sources[sources != column]
+        for source in sources[is_sparse[sources]]:
+            yield from _products_with(probes, probe, np.array([column]), source, sources)
 
-        # All is net of a constant and x, and of length one.
-        columns, lengths = _unit(residuals(table, x[None]))
-        products = residuals(table[later] * (x - x.mean()), x[None])
-        products -= columns[later] * (products * columns[later]).sum(axis=1, keepdims=True)
-        products, _ = _unit(products)
-        left_by_w = 1 - (columns @ columns[later].T) ** 2  # (z, w)
-        left = left_by_w - (columns @ products.T) ** 2
 
-        coarseness = roundings / np.where(spreads > 0, spreads, np.inf)
-        errors = roundings + 4 * spreads * (coarseness[place] + coarseness.max())
-        allowed = np.minimum(PRODUCT_ROWS * (errors / lengths) ** 2, 0.01) + 1e-12
-        for z, w in zip(*np.nonzero(left <= allowed[:, None]), strict=True):
-            if is_variable[z] and z != place and left_by_w[z, w] > allowed[z]:
-                second = amounts[later][w]
-                yield amounts[z], min(first, second), max(first, second)
+def _products_with(
+    probes: Probes, probe: Probe, columns: Ints, source: int, others: Ints
+) -> Iterator[tuple[int, int, int]]:
+    """The columns that x, w and x w explain and x and w do not, for the source x and any w."""
+    rows = thinned(np.arange(len(probe.rows)), PRODUCT_ROWS)
+    table = probe.table[:, rows]
+    x = table[source]
+    if not np.isfinite(x).all() or np.ptp(x) == 0:
+        return
+    unusual = np.count_nonzero(table != probes.medians[:, None], axis=1)
+    columns = columns[(3 * unusual[columns] > len(rows)) & (columns != source)]
+
+    # All is net of a constant and x, and of length one.
+    net, lengths = _unit(residuals(table, x[None]))
+    products = residuals(table[others] * (x - x.mean()), x[None])
+    products -= net[others] * np.einsum("ij,ij->i", products, net[others])[:, None]
+    products, _ = _unit(products)
+    by_other = np.square(net[columns] @ net[others].T)  # shares explained, (columns, others)
+    by_both = np.square(net[columns] @ products.T)
+    by_both += by_other
+
+    coarseness = probes.roundings / np.where(probes.spreads > 0, probes.spreads, np.inf)
+    for z, w in zip(*np.nonzero(by_both > 0.99), strict=True):
+        column, other = columns[z], others[w]
+        inherited = 3 * (coarseness[source] + coarseness[other]) * probes.spreads[column]
+        error = (probes.roundings[column] + inherited) / lengths[column]
+        allowed = len(rows) * error**2 + 1e-12
+        if 1 - by_both[z, w] <= allowed < 1 - by_other[z, w]:
+            yield column, min(source, other), max(source, other)
 
 
 def _unit(vectors: Floats) -> tuple[Floats, Floats]:
     """Each row at length one, or zero; and its length, which is then infinite."""
-    lengths = np.linalg.norm(vectors, axis=1)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     lengths[lengths == 0] = np.inf
     return vectors / lengths[:, None], lengths
