@@ -235,6 +235,12 @@ def joined(parts: Iterable[str], word: str = "and") -> str:
     return f"{', '.join(first)} {word} {last}" if first else last
 
 
+def ordinal(number: int) -> str:
+    """`1st`, `25th`."""
+    endings = {} if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
+
+
 def numbered(numbers: Iterable[int]) -> str:
     """`column (4)`, `columns (1)–(3) and (5)`."""
     ordered = sorted(numbers)

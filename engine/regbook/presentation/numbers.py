@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from markupsafe import Markup
 
@@ -15,8 +16,10 @@ from regbook.presentation.tables.cells import Printer
 from regbook.presentation.tables.entries import Number, denoised, multiplied
 from regbook.presentation.tables.measures import BOUNDED, CONFUSION
 from regbook.presentation.tables.sources import MEASURES, RATIOS, Fitted, Source
+from regbook.presentation.tables.terms import Term, terms_named
 from regbook.results.records import Column, ColumnKey, Estimate, Results
 from regbook.spec.study import Spec
+from regbook.spec.tables import Row
 
 FIELDS = ("estimate", "se", "t", "df", "p", "ptext", "low", "high")
 
@@ -63,6 +66,7 @@ def _entries(
     slopes = [each for each in estimates if fit.record(each.subject.term).parts]
     is_pooled = bool(slopes) and kind not in ("summary", *MEASURES)
 
+    multipliers = _multipliers(fit, estimates) if kind not in MEASURES else {}
     for command, points in (("result", False), ("percent", True)):
         # A column's effects or coefficients share their decimals, as in a table.
         factor = 100 if points else 1
@@ -70,27 +74,39 @@ def _entries(
         for estimate in estimates:
             if points and not _may_be_share(fit, estimate):
                 continue
-            number = Number(fit, (), estimate, points=points)
-            own = printer.shared_decimals([factor * denoised(estimate)], points)
-            fields = _fields(number, printer, shared if is_pooled else own)
-            values = "".join(f"{{{to_latex(text)}}}" for text in fields)
-            yield Markup(f"{{{command}}}{{{_key(path, estimate)}}}{{{values}}}")
-            if estimate.baseline is not None or estimate.at_mean is not None:
-                yield from _companions(number, command, path, printer)
+            number, key = Number(fit, (), estimate, points=points), _key(path, estimate)
+            yield _definition(command, key, _fields(number, printer, shared if is_pooled else None))
+            is_count = estimate.subject.contrast.name in _COUNTS
+            for times in () if is_count else multipliers.get(estimate.subject.term, ()):
+                fields = _fields(replace(number, multiply=times), printer, None)
+                yield _definition(command, f"{key}/times={times:g}", fields)
+            # The baseline that an effect is read against, and the mean at which it is taken.
+            for name, value in (("baseline", estimate.baseline), ("at_mean", estimate.at_mean)):
+                if value is not None:
+                    least = printer.shared_decimals([factor * value], points)
+                    decimals = printer.own_decimals(factor * value, None, least)
+                    text = printer.number(factor * value, decimals).text
+                    yield _definition(command, f"{key}/{name}", [text, *[""] * (len(FIELDS) - 1)])
 
 
-def _companions(
-    number: Number, command: str, path: tuple[str, ...], printer: Printer
-) -> Iterator[Markup]:
-    """The baseline that an effect is read against, and the mean at which it is taken."""
-    for name in ("baseline", "at_mean"):
-        value = getattr(number.record, name)
-        if value is not None:
-            value *= 100 if number.points else 1
-            least = printer.shared_decimals([value], number.points)
-            text = printer.number(value, printer.own_decimals(value, None, least)).text
-            values = f"{{{to_latex(text)}}}" + "{}" * (len(FIELDS) - 1)
-            yield Markup(f"{{{command}}}{{{_key(path, number.record)}/{name}}}{{{values}}}")
+def _definition(command: str, key: str, fields: Sequence[str]) -> Markup:
+    values = "".join(f"{{{to_latex(text)}}}" if text else "{}" for text in fields)
+    return Markup(f"{{{command}}}{{{key}}}{{{values}}}")
+
+
+def _multipliers(fit: Fitted, estimates: Sequence[Estimate]) -> dict[str, dict[float, None]]:
+    """By term, each `multiply` that the rows of any table give it."""
+    rows = []
+    for table in (fit.source.spec.tables or {}).values():
+        rows += [each for each in table.printings() if isinstance(each, Row) and each.multiply != 1]
+    names = dict.fromkeys(estimate.subject.term for estimate in estimates) if rows else {}
+    terms = [Term(fit.record(name), fit.labels) for name in names]
+    multipliers: dict[str, dict[float, None]] = {}
+    for row in rows:
+        for name in row.names:
+            for term in terms_named(name, terms):
+                multipliers.setdefault(term.name, {})[row.multiply] = None
+    return multipliers
 
 
 def _may_be_share(fit: Fitted, estimate: Estimate) -> bool:
@@ -117,9 +133,11 @@ def _key(path: tuple[str, ...], estimate: Estimate) -> str:
     return re.sub(r"\^(?=\^)", "^ ", key)  # TeX reads `^^` as the start of a character's code
 
 
-def _fields(number: Number, printer: Printer, least: int) -> list[str]:
-    """The texts of `FIELDS`. One that the estimate lacks is empty."""
-    record = multiplied(number.record, 100 if number.points else 1)
+def _fields(number: Number, printer: Printer, least: int | None) -> list[str]:
+    """The texts of `FIELDS`. `least` are the decimals that it shares with others, if any."""
+    record = multiplied(number.record, 100) if number.points and number.is_ratio else number.scaled
+    if least is None:
+        least = printer.shared_decimals([denoised(record)], number.points)
     decimals = printer.own_decimals(denoised(record), record.se, least)
 
     def text(value: float | None, places: int = decimals) -> str:

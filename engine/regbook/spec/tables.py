@@ -41,7 +41,7 @@ def _check_lines(lines: tuple[str, ...]) -> None:
         raise refusal("'none' cannot be joined with other lines.", "Remove it.")
     for line in lines:
         quantity, _, field = line.rpartition(".")
-        known = LINES if quantity else (*LINES, "none")
+        known = LINES if quantity else (*LINES, "sd", "none")
         if field not in known:
             raise refusal(f"'{line}' cannot stand under an estimate.", did_you_mean(field, known))
 
@@ -215,6 +215,11 @@ class TableEntry(View):
             yield ("quantity",), self.quantity
         for index, panel in enumerate(self.panels):
             yield ("panels", index), panel
+
+    def printings(self) -> Iterator[Printing]:
+        """The table and its panels, and the rows and statistics of each."""
+        for _, view in self.views():
+            yield from (view, *(view.rows or ()), *(view.statistics or ()), *(view.across or ()))
 
     @property
     def references(self) -> list[str]:

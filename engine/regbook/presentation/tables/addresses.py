@@ -47,6 +47,19 @@ def split(address: Address, variables: Collection[str]) -> tuple[Address, Addres
     return tuple(rest), tuple(moved)
 
 
+def in_order(groups: Collection[Address], variables: Sequence[str]) -> list[Address]:
+    """Groups by their values of these variables, the first outermost. A total comes first."""
+    first_seen: dict[Key, int] = {}
+    for group in groups:
+        for key in group:
+            first_seen.setdefault(key, len(first_seen))
+
+    def order(group: Address) -> list[int]:
+        return [first_seen[key] for variable in variables for key in group if key.name == variable]
+
+    return sorted(groups, key=order)
+
+
 def compared_variables(addresses: Iterable[Address]) -> list[str]:
     """The variables in which the two sides of any comparison differ."""
     compared = []
@@ -85,7 +98,7 @@ def detail_labels(
             steps.append(
                 f"{labels.level(key.name, key.start)} to {labels.level(key.name, key.code)}"
             )
-        elif key.kind == "versus" and key.name in compared:
+        elif key.kind == "versus" and key.name in compared and key not in implied:
             references.append(labels.value(key.name, key.code))
         elif key.kind in ("value", "within") and key not in implied:
             text = labels.settings(((key.name, key.code),))

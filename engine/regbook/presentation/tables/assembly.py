@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from string import ascii_uppercase
 
 from regbook.errors import Faults, listing, refusal
 from regbook.presentation.labels import joined
-from regbook.presentation.tables import summary, wording
+from regbook.presentation.tables import summary
 from regbook.presentation.tables.cells import Printer
-from regbook.presentation.tables.columns import choose, fits_of
+from regbook.presentation.tables.columns import Choice, choose, fits_of
 from regbook.presentation.tables.context import Context
 from regbook.presentation.tables.foot import Foot, feet_of, fill
-from regbook.presentation.tables.headings import Headings, head
+from regbook.presentation.tables.headings import head
 from regbook.presentation.tables.layouts import Layout, terms_down
 from regbook.presentation.tables.notes import write_notes
 from regbook.presentation.tables.pivot import pivot
-from regbook.presentation.tables.places import Places, quoted
+from regbook.presentation.tables.places import Places
 from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import MEASURES
 from regbook.presentation.tables.statistics import parse_name
 from regbook.presentation.tables.table import Cell, Panel, Row, Table
 from regbook.presentation.tables.terms import Picker
+from regbook.presentation.tables.titles import captions_of, panel_titles, table_title
 from regbook.presentation.tables.transposed import entries_across, is_transposed, statistics_across
 from regbook.presentation.tables.uncertainty import legend
-from regbook.presentation.tables.units import points_word
 
 
 def assemble(request: Request) -> Table:
@@ -36,9 +35,9 @@ def assemble(request: Request) -> Table:
     for foot in feet:
         fill(foot, feet, printer)
 
-    title = request.entry.title or _title(layouts)
-    titles = [_panel_title(layouts, at, headings) for at in range(len(layouts))]
-    captions, names = _captions(request, titles)
+    title = request.entry.title or table_title(layouts)
+    titles = panel_titles(layouts)
+    captions, names = captions_of(request, titles)
     bodies = [[*top, *body] for top, body in zip(headings.rows, bodies, strict=True)]
     last = _place_feet(feet, dict(zip(map(id, layouts), bodies, strict=True)))
     panels = []
@@ -91,18 +90,29 @@ def _lay_out(request: Request) -> list[Layout]:
 def _layout(panel: PanelRequest, picker: Picker) -> Layout:
     if panel.kind == "summary":
         return summary.groups_across(panel, picker)
-    fits = fits_of(choose(panel))
-    choices = choose(panel, _quantities_beside(panel))
-    if not choices and panel.table.source.spec.tables is None:
-        choices = choose(panel)  # a default table is written in any case
-    if not choices:
-        raise no_columns(panel)
-    if is_transposed(panel, fits):
+    choices = shown_in(panel)
+    if is_transposed(panel, fits_of(choices)):
         return statistics_across(panel, choices, picker)
     return terms_down(panel, choices, picker)
 
 
-def _quantities_beside(panel: PanelRequest) -> list[str]:
+def shown_in(panel: PanelRequest) -> list[Choice]:
+    """The fits that a panel shows. It is refused if there are none."""
+    quantities = quantities_beside(panel)
+    choices = choose(panel, quantities)
+    if not choices and panel.table.source.spec.tables is None:
+        choices = choose(panel)  # a default table is written in any case
+    if not choices:
+        lacking = joined((f"'{name}'" for name in dict.fromkeys(quantities)), "or")
+        raise refusal(
+            f"Table '{panel.table.name}' has no columns: none of those chosen has {lacking}.",
+            "Check its `models` and `estimators`, and the quantity's. "
+            "A model with `vary` is shown only where it is named.",
+        )
+    return choices
+
+
+def quantities_beside(panel: PanelRequest) -> list[str]:
     """A fit gets a column if it has the quantity of any panel that chooses its fits alike."""
     fits = fits_of(choose(panel))
     if is_transposed(panel, fits):
@@ -112,91 +122,10 @@ def _quantities_beside(panel: PanelRequest) -> list[str]:
         return estimates or named or ["fit"]
     alike = []
     for other in panel.table.panels:
-        if (other.keys.models, other.keys.estimators) == (panel.keys.models, panel.keys.estimators):
+        is_alike = other.keys.models == panel.keys.models and other.keys.columns is None
+        if other is panel or (is_alike and other.keys.estimators == panel.keys.estimators):
             alike.append(other.quantity)
     return alike
-
-
-def no_columns(panel: PanelRequest) -> Exception:
-    """The refusal of a panel whose fits all lack its quantity."""
-    return refusal(
-        f"Table '{panel.table.name}' has no columns: none of those chosen has '{panel.quantity}'.",
-        "Check its `models` and `estimators`, and the quantity's. "
-        "A model with `vary` is shown only where it is named.",
-    )
-
-
-def _quantity_title(layout: Layout) -> str:
-    """What a panel shows, with its units."""
-    panel = layout.panel
-    if panel.kind == "summary":
-        asked = panel.table.asked(panel.quantity)
-        return (asked and asked.label) or summary.summary_title(panel)
-    quantities = list(layout.quantities)
-    if len(quantities) > 1:
-        quantities = [name for name in quantities if panel.table.kind(name) not in MEASURES]
-    if len(quantities) != 1:
-        return "Estimates"
-    [quantity] = quantities
-    title = wording.title(layout.fits, quantity)
-    if not layout.quantities[quantity]:
-        return title
-    estimates = (each for fit in layout.fits for each in fit.estimates(quantity))
-    return f"{title} ({points_word(estimates, panel.table.kind(quantity))})"
-
-
-def _title(layouts: Sequence[Layout]) -> str:
-    """The title of a table whose entry gives none."""
-    first = layouts[0].panel
-    if len(layouts) == 1 and first.keys.title:
-        return first.keys.title
-    titles = {_quantity_title(layout) for layout in layouts}
-    if first.kind == "summary":
-        return titles.pop() if len(titles) == 1 else summary.summary_title(first)
-
-    fits = [fit for layout in layouts for fit in layout.fits]
-    events = dict.fromkeys(fit.labels.outcome(fit.column) for fit in fits)
-    variables = dict.fromkeys(fit.labels.name(fit.column.key.outcome) for fit in fits)
-    outcomes = f" for {joined(events if len(events) == len(variables) else variables)}"
-    if len(variables) > 3 or layouts[0].stub == "Outcome":
-        outcomes = " by outcome"
-    if len(titles) > 1:
-        return first.table.source.spec.title or f"Estimates{outcomes}"
-    title = titles.pop()
-    return title + outcomes if title in ("Estimates", *wording.TITLES.values()) else title
-
-
-def _panel_title(layouts: Sequence[Layout], at: int, headings: Headings) -> str:
-    """A panel's own title, or else what sets it apart from the others."""
-    layout = layouts[at]
-    given = layout.panel.keys.title
-    if len(layouts) == 1:
-        return (given or "") if layout.panel.table.entry.title else ""
-    if given is not None:
-        return given.strip()
-    parts = list(headings.titles[at])
-    if len({_quantity_title(each) for each in layouts}) > 1:
-        parts.insert(0, _quantity_title(layout))
-    return ", ".join(parts)
-
-
-def _captions(request: Request, titles: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The line over each panel, and the name by which the note calls it."""
-    if len(titles) == 1:
-        return list(titles), ["the table"]
-    pattern = request.style.panel_title
-    captions, names = [], []
-    for at, (panel, title) in enumerate(zip(request.panels, titles, strict=True)):
-        letter = ascii_uppercase[at] if at < len(ascii_uppercase) else str(at + 1)
-        caption = pattern.replace("{letter}", letter).replace("{title}", title)
-        if not title:
-            caption = "" if panel.keys.title is not None else caption.strip(" .:")
-        captions.append(caption)
-        if caption and "{letter}" in pattern:
-            names.append(f"Panel {letter}")
-        else:
-            names.append(quoted(title) if title else f"part {at + 1}")
-    return captions, names
 
 
 def _place_feet(feet: Sequence[Foot], bodies: dict[int, list[Row]]) -> list[Row]:

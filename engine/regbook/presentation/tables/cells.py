@@ -219,7 +219,8 @@ class Printer:
         record = number.scaled
         if record.subject.contrast.name in ("n", "clusters"):
             return self.count(record.estimate or 0)
-        if number.kind in MEASURES and (number.kind != "outcome_mean" or record.se is None):
+        is_mean = number.kind == "outcome_mean" or record.subject.term == "outcome_mean"
+        if number.kind in MEASURES and not is_mean:
             return self.measure(number, look.digits if look.own_digits else None)
         cell = self.number(denoised(record), decimals)
         is_level = number.kind in ("predictions", "outcome_mean") and not record.subject.compare
@@ -240,7 +241,7 @@ class Printer:
             if field == "percent":
                 return percent
             return Cell(f"{self.count(count.record.estimate or 0).text} ({percent.text})")
-        number = mean.statistic(field)
+        number = mean if field == "estimate" else mean.statistic(field)
         if number is None:
             return None
         if number.record.estimate is None:

@@ -90,7 +90,8 @@ def _other_regressors(table: Context) -> list[str]:
             yield f"the regressors also include {joined(names)}."
 
     found = list(table.places.sentences(listed)) if hidden else []
-    return found if len(found) <= 2 else ["Other regressors are not shown."]
+    most = 2 if table.layouts[0].has_fits_across else 1
+    return found if len(found) <= most else ["Other regressors are not shown."]
 
 
 def _regressor_names(term: Term, shown: Collection[str]) -> list[str]:

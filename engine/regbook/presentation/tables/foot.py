@@ -11,7 +11,7 @@ from regbook.presentation.tables.cells import Printer
 from regbook.presentation.tables.layouts import Layout
 from regbook.presentation.tables.pivot import Slot, pivot
 from regbook.presentation.tables.sources import Fitted, family_of
-from regbook.presentation.tables.statistics import Named, Statistics
+from regbook.presentation.tables.statistics import Named, Statistics, grouping
 from regbook.presentation.tables.table import Cell, Row
 from regbook.presentation.tables.terms import variables_of
 from regbook.spec.tables import Statistic
@@ -173,9 +173,15 @@ def _default_names(foot: Foot) -> list[str]:
         return []
     known = measures.measures_of("fit", (fit.column for fit in layout.fits))
     names = list(measures.SAMPLE)
+    if layout.moved and not set(layout.moved) & set(
+        grouping(layout.panel.table, layout.panel.quantity)
+    ):
+        names.remove("outcome_mean")  # it would only be repeated under each value
     if "coefficients" in quantities:
         names = [
-            name for name in measures.SAMPLE_AND_FIT if name != "loglik" or len(quantities) == 1
+            name
+            for name in measures.SAMPLE_AND_FIT
+            if name != "loglik" or len(layout.panel.table.panels) == 1
         ]
         for name, label in known.items():
             if label.by_default:

@@ -6,7 +6,6 @@ from itertools import groupby
 
 from regbook.presentation.labels import capital
 from regbook.presentation.tables.layouts import FIT_LEVELS, Layout
-from regbook.presentation.tables.pivot import Slot
 from regbook.presentation.tables.request import Request
 from regbook.presentation.tables.table import Cell, Heading, Row
 
@@ -19,7 +18,6 @@ class Headings:
     levels: list[list[str]] = field(default_factory=list)  # top to bottom, a text for each column
     numbers: list[str] = field(default_factory=list)  # `(1)`, if the columns are numbered
     numbers_at: int = 0  # how many levels stand over the numbers
-    titles: list[list[str]] = field(default_factory=list)  # true of all of a panel's columns
     rows: list[list[Row]] = field(default_factory=list)  # a panel's own headings, atop its rows
 
     @property
@@ -51,32 +49,24 @@ class Headings:
 def head(request: Request, layouts: Sequence[Layout]) -> Headings:
     """The table's `headings`, or else the outcome and whatever tells its columns apart."""
     width = max(len(layout.columns) for layout in layouts)
-    headings = Headings(width, titles=[[] for _ in layouts], rows=[[] for _ in layouts])
+    headings = Headings(width, rows=[[] for _ in layouts])
     wanted = request.entry.headings
     fit_levels = FIT_LEVELS if wanted is None else [each for each in wanted if each != "number"]
     for level in fit_levels:
         texts = [_texts(layout, level) for layout in layouts]
         is_usual = level == "outcome" and any(layout.has_fits_across for layout in layouts)
         if wanted is not None or is_usual or len({text for own in texts for text in own}) > 1:
-            _add(headings, level, texts)
+            _add_facet(headings, level, texts)
         if wanted and "number" in wanted and wanted.index(level) < wanted.index("number"):
             headings.numbers_at = len(headings.levels)
     if wanted is None:
         headings.levels.sort(key=lambda texts: len(list(groupby(texts))))
 
-    deepest_first = sorted(layouts, key=lambda each: -max(map(_depth, each.columns), default=0))
-    own_levels = [level for each in deepest_first for c in each.columns for level in c.headings]
-    for level in dict.fromkeys(own_levels):
-        if level not in FIT_LEVELS:
-            _add(headings, "", [_texts(layout, level) for layout in layouts])
+    _add_own_levels(headings, layouts)
     if wanted is None or wanted[-1:] == ("number",):
         headings.numbers_at = len(headings.levels)
     _number(headings, layouts, wanted)
     return headings
-
-
-def _depth(column: Slot) -> int:
-    return len(column.headings)
 
 
 def _texts(layout: Layout, level: str) -> list[str]:
@@ -87,23 +77,48 @@ def _texts(layout: Layout, level: str) -> list[str]:
     return [column.headings.get(level, "") for column in columns]
 
 
-def _add(headings: Headings, level: str, texts: Sequence[Sequence[str]]) -> None:
-    """A level heads the table where its panels agree. Else each panel gives its own."""
-    shared = []
-    for at in range(headings.width):
-        shared.append({own[at] for own in texts if at < len(own)})
-    if level != "sample":  # there a blank means the whole sample
-        shared = [each - {""} for each in shared]
-    if all(len(each) < 2 for each in shared):
-        line = [each.pop() if each else "" for each in shared]
-        if any(line):
-            headings.levels.append(line)
+def _shared(texts: Sequence[Sequence[str]], width: int, blanks_agree: bool) -> list[str] | None:
+    """The text of each column where all panels agree in it, or None if they do not."""
+    line = []
+    for at in range(width):
+        found = {own[at] for own in texts if at < len(own)}
+        if blanks_agree:
+            found.discard("")
+        if len(found) > 1:
+            return None
+        line.append(found.pop() if found else "")
+    return line
+
+
+def _add_facet(headings: Headings, facet: str, texts: Sequence[Sequence[str]]) -> None:
+    """A facet heads the table where its panels agree. Else each panel gives its own."""
+    # A model without a label may stand under another's, but no name of a sample means all rows.
+    line = _shared(texts, headings.width, blanks_agree=facet != "sample")
+    if line is None:
+        for rows, own in zip(headings.rows, texts, strict=True):
+            if len(set(own)) > 1:  # else it is in the panel's title or in the note
+                rows.append(Row(capital(facet), tuple(map(Cell, own))))
+    elif any(line):
+        headings.levels.append(line)
+
+
+def _add_own_levels(headings: Headings, layouts: Sequence[Layout]) -> None:
+    """The names of statistics and the values of variables. They head the table all or none."""
+    levels: dict[str, None] = {}
+    for layout in layouts:
+        for column in layout.columns:
+            levels.update((level, None) for level in column.headings if level not in FIT_LEVELS)
+    texts = [[_texts(layout, level) for layout in layouts] for level in levels]
+    lines = [_shared(own, headings.width, blanks_agree=False) for own in texts]
+    if all(map(all, texts)) and None not in lines:
+        headings.levels += [line for line in lines if line and any(line)]
         return
-    for number, own in enumerate(texts):
-        if level and len(set(own)) == 1:
-            headings.titles[number] += filter(None, own[:1])
-        elif any(own):
-            headings.rows[number].append(Row(capital(level), tuple(map(Cell, own))))
+    for at, rows in enumerate(headings.rows):
+        for level in dict.fromkeys(
+            key for column in layouts[at].columns for key in column.headings
+        ):
+            if level in levels and any(own := _texts(layouts[at], level)):
+                rows.append(Row("", tuple(map(Cell, own))))
 
 
 def _number(headings: Headings, layouts: Sequence[Layout], wanted: Sequence[str] | None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from regbook.errors import located
 from regbook.presentation.labels import joined, lowered, numbered
@@ -27,10 +28,10 @@ class Layout:
     """A panel's rows and columns, ready to be crossed."""
 
     panel: PanelRequest
-    fits: list[Fitted]
-    rows: list[Slot]
-    columns: list[Slot]
+    choices: Sequence[Choice]
     look: Look
+    rows: list[Slot] = field(default_factory=list)
+    columns: list[Slot] = field(default_factory=list)
     stub: str = "Variable"
     quantities: dict[str, bool] = field(default_factory=dict)  # each with whether it is in points
     moved: Sequence[str] = ()  # the variables whose values go across
@@ -38,6 +39,11 @@ class Layout:
     entries: list[Named] = field(default_factory=list)  # of `across`
     shown: list[Term] = field(default_factory=list)
     hidden: list[Term] = field(default_factory=list)  # left out by `rows`, and in no control set
+
+    @cached_property
+    def fits(self) -> list[Fitted]:
+        """Every fit that it shows."""
+        return fits_of(self.choices)
 
     @property
     def has_fits_across(self) -> bool:
@@ -82,7 +88,7 @@ def terms_down(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -
     """The usual layout: terms or measures go down, and fits across. Variables may go either way."""
     request, fits = panel.table, fits_of(choices)
     in_points = panel.keys.units == "points"
-    layout = Layout(panel, fits, [], [], Look.of(panel.keys))
+    layout = Layout(panel, choices, Look.of(panel.keys))
     layout.quantities = {panel.quantity: in_points}
     with located(panel.place("quantity")):
         units.require_same_meaning(fits, panel.quantity)
@@ -98,7 +104,7 @@ def terms_down(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -
         layout.moved = variables_across(panel, fits) or ()
         quantity = Quantity(panel.quantity, fits, layout.moved)
         lay_out_terms(layout, quantity, picker)
-        groups = list(quantity.groups) or groups
+        groups = quantity.groups
     if in_points:
         layout.rows = [replace(row, in_points=frozenset(fits)) for row in layout.rows]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from regbook.presentation.labels import ordinal
 from regbook.results.records import Column, Label
 
 FIT = {
@@ -69,11 +70,6 @@ SAMPLE_AND_FIT = (
 )
 
 
-def _ordinal(number: int) -> str:
-    endings = {} if 10 < number < 14 else {1: "st", 2: "nd", 3: "rd"}
-    return f"{number}{endings.get(number % 10, 'th')}"
-
-
 # A summary's statistics: each as a heading, and in words.
 DESCRIPTIVE = {
     "n": ("N", "observations"),
@@ -86,7 +82,7 @@ DESCRIPTIVE = {
     "n_percent": ("n (%)", "number (percent)"),
     "count": ("n", "number"),
     "percent": ("Percent", "percent"),
-} | {f"p{percent}": (f"P{percent}", f"{_ordinal(percent)} percentile") for percent in range(1, 100)}
+} | {f"p{percent}": (f"P{percent}", f"{ordinal(percent)} percentile") for percent in range(1, 100)}
 OF_SHARES = ("n_percent", "count", "percent")
 COMPARISONS = {"difference": "Difference", "p": "p-value"}
 

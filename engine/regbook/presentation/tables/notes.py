@@ -43,7 +43,10 @@ def _unheaded(table: Context, said: str) -> Iterator[str]:
 
     fits = table.places.estimated
     if not table.goes_down("estimator") and not all(map(table.says, set(map(estimator, fits)))):
-        yield table.places.phrases(lambda fit: f"{estimator(fit)} estimates") + "."
+        yield (
+            table.places.phrases(lambda fit: f"{estimator(fit)} estimates", by_estimator=False)
+            + "."
+        )
     is_told = (table.says(text) or text in said for text in set(map(outcome, fits)))
     if not table.goes_down("outcome") and not all(is_told):
         yield f"The outcome is {table.places.phrases(outcome)}."

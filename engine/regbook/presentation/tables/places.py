@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from regbook.presentation.labels import capital, joined, numbered
+from regbook.presentation.labels import capital, joined, numbered, ordinal
 from regbook.presentation.tables.columns import Choice
 from regbook.presentation.tables.headings import Headings
 from regbook.presentation.tables.layouts import Layout
@@ -30,15 +30,15 @@ class Places:
         by_column = _Way({}, self._columns)
         by_estimator = _Way({}, lambda names: f"for {joined(names)}")
         by_row = _Way({}, lambda names: f"for {joined(map(quoted, names))}")
-        by_cell = _Way({}, lambda names: f"in {joined(names)}")
+        by_cell = _Way({}, joined)
         by_model = _Way({}, lambda names: f"for {joined(map(quoted, names))}")
         for layout, panel in zip(layouts, panels, strict=True):
             by_panel.fits.setdefault(panel, set()).update(layout.fits)
             for at, column in enumerate(layout.columns):
-                if column.is_aside or not (headings.numbers or headings.name(at)):
+                if column.is_aside:
                     continue
                 by_column.fits.setdefault(str(at), set()).update(column.fits or ())
-                cell = f"{self._columns([str(at)]).removeprefix('in ')} of {panel}"
+                cell = f"{self._columns([str(at)])} of {panel}"
                 by_cell.fits[cell] = set(column.fits or ())
             for row in layout.rows:
                 by_row.fits.setdefault(row.label, set()).update(row.fits or ())
@@ -48,15 +48,22 @@ class Places:
                 by_estimator.fits.setdefault(fit.labels.estimator(fit.column), set()).add(fit)
                 name = Choice((fit,)).row_label("model", request)
                 by_model.fits.setdefault(name, set()).add(fit)
+        self._by_estimator = by_estimator
         self._ways = [by_panel, by_column, by_estimator, by_row]
         self._last_resorts = [by_cell, by_model]
 
     def _columns(self, positions: list[str]) -> str:
         if self.headings.numbers:
             return f"in {numbered(int(at) + 1 for at in positions)}"
-        return f"under {joined(quoted(self.headings.name(int(at))) for at in positions)}"
+        names = [self.headings.name(int(at)) for at in positions]
+        if all(names):
+            return f"under {joined(map(quoted, names))}"
+        ordinals = joined(ordinal(int(at) + 1) for at in positions)
+        return f"in the {ordinals} {'column' if len(positions) == 1 else 'columns'}"
 
-    def where(self, fits: Collection[Fitted], among: Collection[Fitted]) -> str:
+    def where(
+        self, fits: Collection[Fitted], among: Collection[Fitted], by_estimator: bool = True
+    ) -> str:
         """The shortest exact pointer at some fits among others. For all of them it is empty."""
         chosen, others = set(fits), set(among) - set(fits)
         if not others:
@@ -65,7 +72,7 @@ class Places:
             exact: list[tuple[int, int, str]] = []
             for way in ways:
                 names = _covering(way, chosen, others)
-                if names:
+                if names and (by_estimator or way is not self._by_estimator):
                     exact.append((len(names), len(exact), way.phrase(names)))
             if exact:
                 return min(exact)[-1]
@@ -95,11 +102,19 @@ class Places:
             place = self.where(fits, self.estimated if among is None else among)
             yield capital(f"{place}, {text}" if place else text)
 
-    def phrases(self, describe: Callable[[Fitted], str], among: Collection[Fitted] = ()) -> str:
+    def phrases(
+        self,
+        describe: Callable[[Fitted], str],
+        among: Collection[Fitted] = (),
+        by_estimator: bool = True,
+    ) -> str:
         """`robust`, or `robust in column (1), and classical in columns (2) and (3)`."""
         found = self.by_text(lambda fit: [describe(fit)])
         among = among or [fit for fits in found.values() for fit in fits]
-        phrases = [f"{text} {self.where(fits, among)}".strip() for text, fits in found.items()]
+        phrases = [
+            f"{text} {self.where(fits, among, by_estimator)}".strip()
+            for text, fits in found.items()
+        ]
         if len(phrases) < 2:
             return "".join(phrases)
         separator = "; " if len(phrases) > 2 else ", "

@@ -22,6 +22,7 @@ from regbook.results.records import (
 from regbook.spec.schema import AnyQuantity
 from regbook.spec.selection import applies
 from regbook.spec.study import Model, Spec
+from regbook.spec.tables import cell_pieces
 
 # Kinds of quantity whose rows are measures, not terms.
 MEASURES = ("fit", "test", "classification", "outcome_mean")
@@ -32,8 +33,9 @@ RATIOS = ("odds_ratios", "rate_ratios")
 class Source:
     """A spec with its results. Before anything is fitted, the results have only bare columns."""
 
-    def __init__(self, spec: Spec, results: Results) -> None:
+    def __init__(self, spec: Spec, results: Results, is_fitted: bool = True) -> None:
         self.spec = spec
+        self.is_fitted = is_fitted
         self.results = results
         self.models = {(model.name, model.outcome, model.sample): model for model in spec.models}
         self.estimates: dict[tuple[ColumnKey, str], list[Estimate]] = defaultdict(list)
@@ -65,13 +67,20 @@ class Source:
         """A summary keeps its percentiles as curves. Here are those that any table names."""
         if self.kind(quantity) != "summary":
             return
-        asked = repr(self.spec.tables)
-        wanted = {f"p{percent}": percent for percent in range(1, 100) if f"p{percent}" in asked}
         for curve in self.results.curves:
             if (curve.source, curve.kind) == (quantity, "percentiles"):
-                for name, percent in {"median": 50, **wanted}.items():
+                for name, percent in self._named_percentiles.items():
                     subject = Subject(curve.term, "", Contrast("statistic", name=name), by=curve.by)
                     yield Estimate(fit.column.key, quantity, subject, curve.y[percent - 1])
+
+    @cached_property
+    def _named_percentiles(self) -> dict[str, int]:
+        named = set()
+        for table in (self.spec.tables or {}).values():
+            for keys in table.printings():
+                named.add(getattr(keys, "name", ""))
+                named.update(name for _, name in cell_pieces(keys.cell or "{mean}"))
+        return {"median": 50} | {f"p{at}": at for at in range(1, 100) if f"p{at}" in named}
 
 
 @dataclass
@@ -130,13 +139,19 @@ class Fitted:
         return {estimate.subject.term: estimate for estimate in self.estimates(quantity)}
 
     def belongs_with(self, quantity: str) -> bool:
-        """Whether a table of the quantity shows it. A fit that failed or has no terms stays."""
+        """Whether a table of the quantity shows it or, before it is fitted, may do so.
+
+        A fit that failed, or that has no terms, keeps its column.
+        """
         if quantity in ("coefficients", "fit") or self.estimates(quantity):
             return True
         asked = self.asked(quantity)
-        if asked is None or not applies(asked, self.model, self.column.key.estimator):
+        if asked is None:
+            return not self.source.is_fitted and quantity in self.column.traits.checks
+        if not applies(asked, self.model, self.column.key.estimator):
             return False
-        return bool(self.column.failure) or (asked.type == "effects" and not self.model.terms)
+        has_no_effects = asked.type == "effects" and not self.model.terms
+        return has_no_effects or bool(self.column.failure) or not self.source.is_fitted
 
     def record(self, name: str) -> TermRecord:
         """The parts of a term that one of its estimates names."""

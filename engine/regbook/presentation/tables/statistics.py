@@ -18,7 +18,7 @@ from regbook.presentation.tables.term_rows import Quantity, indented, term_slot,
 from regbook.presentation.tables.terms import Picker, Term, gather, terms_named
 from regbook.results.records import Estimate
 from regbook.spec.habits import nearest
-from regbook.spec.schema import Effects, OutcomeMean
+from regbook.spec.schema import Effects, Margin, OutcomeMean
 from regbook.spec.tables import Row, Statistic
 
 # A measure stands alone, whatever stands under the estimates. Only a test has its p-value below.
@@ -63,6 +63,12 @@ def fit_terms(fits: Sequence[Fitted]) -> list[str]:
     known = measures_of("fit", (fit.column for fit in fits))
     found = (estimate.subject.term for fit in fits for estimate in fit.estimates("fit"))
     return list(dict.fromkeys((*known, *found)))
+
+
+def grouping(request: Request, quantity: str) -> tuple[str, ...]:
+    """The variables by whose groups a quantity is averaged."""
+    asked = request.asked(quantity)
+    return asked.by if isinstance(asked, Margin) else ()
 
 
 def no_statistic(name: str, known: Sequence[str]) -> RegbookError:
@@ -242,7 +248,7 @@ class Statistics:
     def _of_groups(self, named: Named) -> list[Named]:
         """Beside a body by groups, a baseline is each group's, or says that it is of them all."""
         slot = named.slot
-        grouped = {name: self.by(name) for name in self.body if self.by(name)}
+        grouped = {name: by for name in self.body if (by := grouping(self.request, name))}
         variables = {variable for by in grouped.values() for variable in by}
         asked = self.request.asked(slot.quantity)
         if isinstance(asked, OutcomeMean):
@@ -258,10 +264,6 @@ class Statistics:
             return [replace(named, details=(*named.details, "all groups"))]
         return [named]
 
-    def by(self, quantity: str) -> list[str]:
-        """The variables by whose groups a quantity is averaged."""
-        return list(getattr(self.request.asked(quantity), "by", ()))
-
     def _baselines(self, named: Named, name: str) -> list[Named]:
         """Each group's mean of the outcome, which comes with the group's effects."""
         quantity = self.quantity(name)
@@ -272,7 +274,7 @@ class Statistics:
                 estimate = index.estimates[frozenset(address)]
                 if estimate.baseline is not None and units.is_on_outcomes_scale(fit, estimate):
                     own, _ = split(address, self.moved)
-                    groups.setdefault(split(own, self.by(name))[1], {})[own] = None
+                    groups.setdefault(split(own, grouping(self.request, name))[1], {})[own] = None
         look = replace(named.slot.look, cell="{baseline}", lines=())
         slot = replace(named.slot, quantity=name, look=look, takes_first=True)
         baselines = []

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from regbook.presentation.labels import joined
 from regbook.presentation.tables.addresses import Address, Key, term_address, value_label
+from regbook.presentation.tables.columns import Choice
 from regbook.presentation.tables.entries import Look
 from regbook.presentation.tables.layouts import (
     Layout,
@@ -38,16 +39,13 @@ def groups_across(panel: PanelRequest, picker: Picker) -> Layout:
     """A summary's variables go down, and its groups across."""
     fit, cell = panel.table.described, summary_cell(panel)
     by = [name for name in grid_variables(panel) if name != panel.keys.down]
-    is_balance = bool(by) and not cell and not panel.keys.statistics
-    look = Look(cell or "{mean}", ("sd",) if is_balance else (), panel.keys.digits)
-    layout = Layout(panel, [fit], [], [], look, quantities={panel.quantity: False})
+    look = Look(cell or "{mean}", _under_means(panel, bool(by)), panel.keys.digits)
+    layout = Layout(panel, [Choice((fit,))], look, quantities={panel.quantity: False})
     layout.moved = variables_across(panel, []) or by
     quantity = Quantity(panel.quantity, [fit], layout.moved)
     lay_out_terms(layout, quantity, picker)
 
-    groups = list(quantity.groups) or [()]
-    if panel.keys.across:  # they may be nested in another order than that of `by`
-        groups = _in_order(groups, layout.moved)
+    groups = quantity.groups
     entries = _entries(layout, groups)
     described = [entry for entry in entries if entry.name in DESCRIPTIVE]
     for group in groups:
@@ -66,16 +64,16 @@ def groups_across(panel: PanelRequest, picker: Picker) -> Layout:
     return layout
 
 
-def _in_order(groups: Sequence[Address], variables: Sequence[str]) -> list[Address]:
-    first_seen: dict[Key, int] = {}
-    for group in groups:
-        for key in group:
-            first_seen.setdefault(key, len(first_seen))
-
-    def order(group: Address) -> list[int]:
-        return [first_seen[key] for variable in variables for key in group if key.name == variable]
-
-    return sorted(groups, key=order)
+def _under_means(panel: PanelRequest, has_groups: bool) -> tuple[str, ...]:
+    """A balance table has deviations under its means, and its `uncertainty` under differences."""
+    listed = [entry.name for entry in panel.keys.statistics or () if entry.name]
+    is_balance = has_groups and not (listed or summary_cell(panel))
+    lines = Look.of(panel.keys).lines or ()
+    if "difference" in listed or (is_balance and len(grid_variables(panel)) == 1):
+        return ("sd",) if is_balance or "sd" in lines else ()
+    if panel.keys.uncertainty is None:
+        return ("sd",) if is_balance else ()
+    return lines
 
 
 def _entries(layout: Layout, groups: Sequence[Address]) -> list[Statistic]:
@@ -86,9 +84,9 @@ def _entries(layout: Layout, groups: Sequence[Address]) -> list[Statistic]:
         return listed
     names = ["n", "mean", "sd", "min", "max"]
     if layout.moved:
-        names = ["n", "mean", "difference"] if missing_values(layout) else ["mean", "difference"]
-        if sum(map(bool, groups)) == 2:
-            names.append("p")
+        names = ["n", "mean"] if missing_values(layout) else ["mean"]
+    if len(layout.moved) == 1:
+        names += ["difference", "p"] if sum(map(bool, groups)) == 2 else ["difference"]
     return [Statistic.model_construct(name=name) for name in names]
 
 
@@ -118,8 +116,9 @@ def _compared(layout: Layout, entry: Statistic, group: Address, first: Address) 
     panel = layout.panel
     usual = Look("{p}")
     if entry.name == "difference":
-        lines = Look.of(panel.keys).lines
-        usual = Look("{estimate}", (panel.table.style.uncertainty,) if lines is None else lines)
+        lines = tuple(line for line in panel.keys.uncertainty or () if line != "sd")
+        lines = lines or (panel.table.style.uncertainty,)
+        usual = Look("{estimate}", () if lines == ("none",) else lines)
     headings = group_headings(layout, group)
     versus = ", ".join(value_label(first, name, panel.table.labels) for name in layout.moved)
     headings[f"value {len(layout.moved) - 1}"] += f" vs. {versus}"
@@ -172,7 +171,9 @@ def shows_differences(layout: Layout) -> bool:
 def shows_errors(layout: Layout) -> bool:
     """Whether any cell rests on a standard error."""
     looks = [layout.look, *(slot.look for slot in (*layout.rows, *layout.columns))]
-    return shows_differences(layout) or any("se" in look.fields for look in looks)
+    return shows_differences(layout) or any(
+        "se" in (*look.fields, *(look.lines or ())) for look in looks
+    )
 
 
 def missing_values(layout: Layout) -> dict[str, float]:

@@ -11,6 +11,7 @@ from regbook.presentation.tables.addresses import (
     Key,
     compared_variables,
     detail_labels,
+    in_order,
     split,
     term_address,
     term_of,
@@ -35,12 +36,14 @@ class Quantity:
         addresses = [address for fit in fits for address in fit.index(name).addresses]
         self.compared = compared_variables(addresses)
         self.implied = {Key("value", *setting) for setting in shared_settings(fits, name)}
+        self.implied |= {Key("versus", *setting) for setting in shared_reference(fits, name)}
         self.details: dict[str, dict[Address, None]] = {}  # each term's other keys
-        self.groups: dict[Address, None] = {}  # the keys that are moved
+        groups = []
         for address in addresses:
             (_, *details), group = split(address, moved)
             self.details.setdefault(term_of(address), {})[tuple(details)] = None
-            self.groups[group] = None
+            groups.append(group)
+        self.groups = in_order(dict.fromkeys(groups or [()]), moved)  # the keys that are moved
         self.terms = gather({fit: self._names(fit) for fit in fits})
         self.bases = {base for fit in fits for base in fit.bases(name)}
 
@@ -79,6 +82,17 @@ def shared_settings(fits: Iterable[Fitted], quantity: str) -> tuple[tuple[str, s
         compared = {name for name, code in subject.versus if (name, code) not in subject.at}
         shared = [each for each in shared if each in subject.at and each[0] not in compared]
     return tuple(shared)
+
+
+def shared_reference(fits: Sequence[Fitted], quantity: str) -> tuple[tuple[str, str], ...]:
+    """The values of several variables that every estimate is compared with, if they are one set."""
+    references = {each.subject.versus for fit in fits for each in fit.estimates(quantity)}
+    if len(references) != 1:
+        return ()
+    addresses = (address for fit in fits for address in fit.index(quantity).addresses)
+    compared = compared_variables(addresses)
+    reference = tuple(setting for setting in references.pop() if setting[0] in compared)
+    return reference if len(reference) > 1 else ()
 
 
 class TermRows:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from regbook.errors import Faults
+from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.digits import as_written
 from regbook.presentation.labels import capital
 from regbook.presentation.tables.addresses import Address, term_of, value_label
@@ -44,22 +44,20 @@ def statistics_across(panel: PanelRequest, choices: Sequence[Choice], picker: Pi
     """A row for each outcome, sample, model, estimator or value, and a column for each entry."""
     fits, down = fits_of(choices), panel.keys.down or ""
     entries = entries_across(panel, fits)
-    layout = Layout(panel, fits, [], [], Look.of(panel.keys))
+    slots: list[Slot] = []
+    rows = [list(choices)]
+    if is_fit_per_row(panel):
+        slots, rows = rows_of_fits(panel, choices, picker)
+    layout = Layout(panel, [choice for row in rows for choice in row], Look.of(panel.keys), slots)
     for entry in entries:
         quantity, _ = parse_name(entry.name, panel, fits)
         if entry.name and quantity != "fit":
             layout.quantities[quantity] = panel.keys.units == "points"
 
-    if is_fit_per_row(panel):
-        layout.rows, rows = rows_of_fits(panel, choices, picker)
-        layout.stub, moved = capital(down), []
-    else:
-        layout.stub, moved, rows = fits[0].labels.name(down), [down], [list(choices)]
+    layout.stub, moved, choices = capital(down), [], layout.choices
+    if not is_fit_per_row(panel):
+        layout.stub, moved = fits[0].labels.name(down), [down]
         layout.rows = _rows_of_values(layout, Statistics(panel, fits, {}, moved))
-    if not rows:
-        return layout
-    choices = [choice for row in rows for choice in row]
-    layout.fits = fits_of(choices)
 
     faults = Faults()
     paths: list[list[str]] = []
@@ -132,19 +130,14 @@ def rows_of_fits(
 ) -> tuple[list[Slot], list[list[Choice]]]:
     """The rows, with any headings among them, and the fits of each."""
     facet = panel.keys.down or ""
-    groups: dict[Hashable, list[Choice]] = {}
-    for choice in choices:
-        key = choice.facet(facet)
-        if facet == "sample" and key == ("",):  # without a split, its `where` tells the sample
-            key = choice.fits[0].model.filters
-        groups.setdefault(key, []).append(choice)
+    groups = _by_facet(choices, facet)
     by_name: dict[str, list[list[Choice]]] = {}
-    for members in groups.values():
+    for members in groups:
         for name in dict.fromkeys(n for fit in fits_of(members) for n in facet_names(fit, facet)):
             by_name.setdefault(name, []).append(members)
     picker.offer(by_name)
     if panel.keys.rows is None:
-        return [_row(panel, members) for members in groups.values()], list(groups.values())
+        return [_row(panel, members) for members in groups], groups
 
     placed, rows = [], []
     for position, entry in enumerate(panel.keys.rows):
@@ -157,7 +150,21 @@ def rows_of_fits(
                 slot = replace(slot, label=f"{slot.label} × {as_written(entry.multiply)}")
             placed.append((position, slot))
             rows.append(members)
+    if not rows:
+        written = next((name for entry in panel.keys.rows for name in entry.names), "")
+        cause = f"With `down: {facet}`, `rows` names each row's {facet}, and here it names none."
+        raise refusal(cause, did_you_mean(written, by_name), panel.place("rows"))
     return with_headings(placed, panel.keys.rows), rows
+
+
+def _by_facet(choices: Sequence[Choice], facet: str) -> list[list[Choice]]:
+    groups: dict[Hashable, list[Choice]] = {}
+    for choice in choices:
+        key = choice.facet(facet)
+        if facet == "sample" and key == ("",):  # without a split, its `where` tells the sample
+            key = choice.fits[0].model.filters
+        groups.setdefault(key, []).append(choice)
+    return list(groups.values())
 
 
 def _listed(

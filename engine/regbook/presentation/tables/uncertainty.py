@@ -44,11 +44,14 @@ def uncertainty_notes(layouts: Sequence[Layout], places: Places, printer: Printe
         del placed[_NOUNS["test"]]
 
     has_errors = _NOUNS["se"] in placed
-    clauses: list[str] = []
+    nouns: dict[str, list[str]] = {}
     for noun, place in sorted(placed.items(), key=lambda each: each[0] != _NOUNS["se"]):
         if noun == _NOUNS["se"] and rule and is_one_rule:
             noun = f"{rule} {noun}" if rule in _ADJECTIVES else f"{noun}, {rule},"
-        clauses.append(f"{noun} {place}" if clauses else f"{noun} are {place}")
+        nouns.setdefault(place, []).append(noun)
+    clauses: list[str] = []
+    for place, own in nouns.items():
+        clauses.append(f"{joined(own)} {place}" if clauses else f"{joined(own)} are {place}")
     if clauses:
         *first, last = clauses
         sentence = f"{', '.join(first)}, and {last}." if first else f"{last}."

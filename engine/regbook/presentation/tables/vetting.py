@@ -7,7 +7,7 @@ from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.settings import Settings
 from regbook.presentation.style import load_style
 from regbook.presentation.tables import units
-from regbook.presentation.tables.assembly import no_columns
+from regbook.presentation.tables.assembly import quantities_beside, shown_in
 from regbook.presentation.tables.cells import FIELDS
 from regbook.presentation.tables.columns import Choice, choose, fits_of
 from regbook.presentation.tables.entries import Look
@@ -34,7 +34,6 @@ from regbook.presentation.tables.transposed import (
 )
 from regbook.results.records import Column, ColumnKey, Provenance, Results, Traits, VariableRecord
 from regbook.spec.schema import Effects, Margin, Summary
-from regbook.spec.selection import applies
 from regbook.spec.study import Spec
 from regbook.spec.tables import FACETS, Printing, Statistic
 from regbook.spec.uses import variable_uses
@@ -69,7 +68,8 @@ def _unfitted(
             key = ColumnKey(model.name, model.outcome, model.sample, estimator)
             declared = traits.get(estimator, Traits())
             columns.append(Column(key, estimator, traits=declared, varied_from=model.varied_from))
-    return Source(spec, Results(Provenance("", "", (), {}), dict(variables), tuple(columns), ()))
+    results = Results(Provenance("", "", (), {}), dict(variables), tuple(columns), ())
+    return Source(spec, results, is_fitted=False)
 
 
 def vet(request: Request) -> None:
@@ -158,12 +158,12 @@ class _PanelCheck:
         self.faults = faults
         self.is_summary = panel.kind == "summary"
         self.choices: list[Choice] = []
+        self.is_chosen = False
         if not self.is_summary:
             # Where its columns are misnamed, the other keys are checked against all fits.
             self.choices = [Choice((f,)) for fits in self.request.fits.values() for f in fits]
-            self.is_chosen = False
-            with faults.gathering():
-                self.choices = choose(panel)
+            with faults.gathering(self.request.place(*panel.path)):
+                self.choices = shown_in(panel)
                 self.is_chosen = True
         self.fits = fits_of(self.choices)
 
@@ -173,6 +173,8 @@ class _PanelCheck:
         asked = self.request.asked(self.panel.quantity)
         if isinstance(asked, Summary):
             return self.possible.of_summary(self.request.source, asked, self.request.labels)
+        if self.is_chosen and not self.keys.columns:  # tables may share their `rows`
+            return self.possible.of_fits(fits_of(choose(self.panel)))
         return self.possible.of_fits(self.fits)
 
     def statistics(self) -> list[str]:
@@ -189,8 +191,6 @@ class _PanelCheck:
     def run(self, picker: Picker, everyone: Sequence[Fitted]) -> None:
         """Checks all but the names of its rows, which it offers to the picker."""
         panel, keys, faults = self.panel, self.keys, self.faults
-        with faults.gathering(self.request.place(*panel.path)):
-            self._check_columns()
         with faults.gathering(panel.place("down")):
             self._check_down()
         with faults.gathering(panel.place("units")):
@@ -212,7 +212,8 @@ class _PanelCheck:
                     self._check_entry(key, entry, everyone)
 
         if keys.rows and is_fit_per_row(panel) and not self.is_summary:
-            rows_of_fits(panel, self.choices, picker)
+            with faults.gathering():
+                rows_of_fits(panel, self.choices, picker)
         elif keys.rows or self.request.entry.labels:
             picker.offer(measures_of(panel.kind, (fit.column for fit in self.fits)))
             picker.offer(name for fit in self.fits for name in fit.model.control_sets)
@@ -239,23 +240,6 @@ class _PanelCheck:
         elif "=" not in name:
             known = [each for each in known if "=" not in each.replace("==", "")]
         return [each for each in (*known, "constant") if each]
-
-    def _check_columns(self) -> None:
-        panel = self.panel
-        if self.is_summary or self.keys.columns or (is_transposed(panel, self.fits) and self.fits):
-            return
-        is_alone = len(self.request.panels) == 1 or panel.has_own("models", "estimators")
-        if not self.fits or (is_alone and not self._having(panel.quantity, self.fits)):
-            raise no_columns(panel)
-
-    def _having(self, quantity: str, fits: Sequence[Fitted]) -> list[Fitted]:
-        """The fits that a quantity is asked of."""
-        having = []
-        for fit in fits:
-            asked = fit.asked(quantity)
-            if asked is None or applies(asked, fit.model, fit.column.key.estimator):
-                having.append(fit)
-        return having
 
     def _check_down(self) -> None:
         panel, down = self.panel, self.keys.down
@@ -304,6 +288,8 @@ class _PanelCheck:
         look = Look.of(keys)
         for line in look.lines or ():
             self._check_other_quantity(line)
+            if line == "sd" and not self.is_summary:
+                raise refusal("Only a summary has `sd`.", "Use se, ci, t or p.")
         for field in look.fields if look.cell else ():
             known = list(DESCRIPTIVE) if self.is_summary else list(FIELDS)
             name = field if self.is_summary else self._check_other_quantity(field)
@@ -336,25 +322,31 @@ class _PanelCheck:
                 if name not in known:
                     cause = f"No fit in the table has the {facet} '{name}'."
                     raise refusal(cause, did_you_mean(name, known))
+            picked = fits_of(picked_by(entry, [Choice((fit,)) for fit in everyone]))
+            if key == "across" and not any(fit.belongs_with(quantity) for fit in picked):
+                cause = f"None of the fits that this column could show has '{quantity}'."
+                raise refusal(
+                    cause, "Check its picks, and the quantity's `models` and `estimators`."
+                )
             if entry.units == "points":
                 self._check_points(quantity, fits_of(picked_by(entry, self.choices)), term)
 
     def _check_values(self, key: str, entry: Statistic) -> None:
-        """Only where the number of rows or columns does not depend on the data."""
-        panel = self.panel
+        """The data decide some counts of rows or columns. Those are checked with the numbers."""
+        panel, keys = self.panel, self.keys
         if self.is_summary or not self.is_chosen:
             return
-        if key == "across" and is_fit_per_row(panel) and panel.quantity == "coefficients":
-            named = [
-                parse_name(e.name, panel, self.fits)[0] for e in self.keys.across or () if e.name
-            ]
-            if all(self.request.asked(name) is None for name in named):
-                _, rows = rows_of_fits(panel, self.choices, Picker())
-                require_values(entry.values, len(rows), "row")
-        elif key == "statistics" and not (self.keys.across or is_fit_per_row(panel)):
-            is_exact = self.keys.columns or panel.quantity == "coefficients"
-            if is_exact or len(entry.values) > len(self.choices):
-                require_values(entry.values, len(self.choices), "column")
+        if key == "across" and is_fit_per_row(panel):
+            count, noun = len(rows_of_fits(panel, self.choices, Picker())[1]), "row"
+        elif key == "statistics" and not (keys.across or is_fit_per_row(panel)):
+            count, noun = len(self.choices), "column"
+        else:
+            return
+        # Whether an estimator has odds ratios, say, is known only once it is fitted.
+        kinds = {self.request.kind(name) for name in quantities_beside(panel)}
+        is_exact = keys.columns or kinds & {"coefficients", "fit"}
+        if is_exact or len(entry.values) > count:
+            require_values(entry.values, count, noun)
 
     def _check_summary_entry(self, entry: Statistic) -> None:
         known = [name for name in self.statistics() if name != "clusters"]

@@ -8,7 +8,7 @@ from regbook.expressions.tree import names
 from regbook.presentation.labels import Labels, capital, heading, joined, lowered
 from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.sources import RATIOS, Fitted
-from regbook.presentation.tables.term_rows import shared_settings
+from regbook.presentation.tables.term_rows import shared_reference, shared_settings
 from regbook.results.records import Column, ErrorRule, Estimate
 from regbook.spec.conditions import label_of
 from regbook.spec.schema import Classification, Effects, Hypothesis, OutcomeMean, Validation
@@ -111,6 +111,8 @@ def _margin(fits: Sequence[Fitted], quantity: str) -> str:
         what += f" at {owner.labels.settings(settings)}"
     if subject.at_means:
         what += ", other variables at their means" if subject.at else " at the means"
+    if reference := shared_reference(fits, quantity):
+        what += f", against {owner.labels.settings(reference)}"
     if subject.by:
         what += f", by {joined(owner.labels.name(name) for name, _ in subject.by)}"
     return what
@@ -186,6 +188,7 @@ def _hypothesis(asked: Hypothesis, estimate: Estimate, labels: Labels) -> str:
             tested.append(labels.plain_term(name))
     if asked.equations or not all(tested):
         count = counted(estimate.df, "restriction") if estimate.df else "restrictions"
+        count = "a restriction" if estimate.df == 1 else count
         return f"{test} of {count} on the coefficients"
     if len(tested) == 1 and estimate.df == 1:
         return f"{test} that the coefficient of {tested[0]} is zero"
