@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from regbook.presentation.digits import fixed
 from regbook.presentation.environment import render_template
 from regbook.presentation.escaping import to_latex
 from regbook.presentation.labels import Labels
@@ -39,7 +40,8 @@ def numbers_tex(spec: Spec, results: Results, settings: Settings) -> str:
     for column, name in _column_names(results):
         fit = Fitted(source, column, labels)
         for quantity in source.quantities:
-            entries += _entries(fit, quantity, (spec.name, name, quantity), printer)
+            if fit.estimates(quantity):
+                entries += _entries(fit, quantity, (spec.name, name, quantity), printer)
     return render_template("tables/numbers.tex.j2", settings, fields=FIELDS, entries=entries)
 
 
@@ -60,7 +62,7 @@ def _entries(
     """The arguments of one definition for each number, and of another if it may be a share."""
     kind = fit.source.kind(quantity)
     estimates = fit.estimates(quantity)
-    if kind == "summary" and estimates:  # with the percentiles that tables name
+    if kind == "summary":  # with the percentiles that tables name
         estimates = list(fit.index(quantity).estimates.values())
     estimates = [estimate for estimate in estimates if estimate.estimate is not None]
     slopes = [each for each in estimates if fit.record(each.subject.term).parts]
@@ -141,7 +143,7 @@ def _fields(number: Number, printer: Printer, least: int | None) -> list[str]:
     decimals = printer.own_decimals(denoised(record), record.se, least)
 
     def text(value: float | None, places: int = decimals) -> str:
-        return "" if value is None else printer.number(value, places).text
+        return "" if value is None else fixed(value, places, printer.style.thousands)
 
     if record.subject.contrast.name in _COUNTS:
         estimate = printer.count(denoised(record)).text

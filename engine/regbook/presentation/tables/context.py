@@ -62,6 +62,22 @@ class Context:
         """The variables in those terms."""
         return {variable for term in self.shown for variable in term.variables}
 
+    @cached_property
+    def has_one_sample(self) -> bool:
+        """Whether all its fits have the same conditions."""
+        return len({fit.model.filters for fit in self.places.fits}) == 1
+
+    @cached_property
+    def estimator_words(self) -> set[str]:
+        """The words in its estimators' names, which keep their capitals within a sentence."""
+        return {word for fit in self.places.fits for word in fit.column.title.split()}
+
+    @cached_property
+    def on_weights(self) -> list[str]:
+        """The titles, headings and labels that speak of weights, in lower case."""
+        texts = (text.casefold() for text in (self.title, *self.panel_titles, *self.texts))
+        return [text for text in texts if "weighted" in text]
+
     def goes_down(self, facet: str) -> bool:
         """Whether rows are labelled by their outcome, model, sample or estimator."""
         return any(layout.panel.keys.down == facet for layout in self.layouts)

@@ -108,22 +108,14 @@ def _sample(table: Context, fit: Fitted) -> Iterator[str]:
     filters, sample = list(fit.model.filters), fit.column.key.sample
     is_row = table.goes_down("sample")
     if sample and (is_row or table.says(heading(sample))):
-        filters = _without_split(fit)
+        filters = fit.source.shared_filters[fit.model.name]
     elif is_row:
         filters = []
     is_named = fit.model.label and (table.goes_down("model") or table.says(fit.model.label))
-    is_everywhere = all(other.model.filters == fit.model.filters for other in table.places.fits)
     yield restriction(table, fit, [fit.source.spec.data.where or ""], is_known=True)
-    yield restriction(table, fit, filters, is_known=bool(is_named) and not is_everywhere)
+    yield restriction(table, fit, filters, is_known=bool(is_named) and not table.has_one_sample)
     if fit.column.weights:
         yield weighted(table, fit.labels.variable(fit.column.weights), fit.column.weight_kind)
-
-
-def _without_split(fit: Fitted) -> list[str]:
-    """A model's own `where`: the condition that all the samples of its split have."""
-    siblings = [model for model in fit.source.spec.models if model.name == fit.model.name]
-    shared = [text for text in fit.model.filters if all(text in m.filters for m in siblings)]
-    return shared if len({model.sample for model in siblings}) > 1 else shared[:-1]
 
 
 def restriction(table: Context, fit: Fitted, filters: Sequence[str], is_known: bool) -> str:
@@ -143,9 +135,8 @@ def restriction(table: Context, fit: Fitted, filters: Sequence[str], is_known: b
 
 def weighted(table: Context, label: str, kind: str) -> str:
     """The weights, unless a title or a heading gives them."""
-    for text in (table.title, *table.panel_titles, *table.texts):
-        if "weighted" in text.casefold() and label.casefold() in text.casefold():
-            return ""
+    if any(label.casefold() in text for text in table.on_weights):
+        return ""
     return f"observations are weighted by {label} ({kind} weights)."
 
 
@@ -180,8 +171,8 @@ def engine_note(table: Context, fit: Fitted, note: Note) -> str:
     """An engine's note with labels, as it would follow a comma."""
     text = _LISTED.sub(partial(_without_controls, table, fit, note), note.text)
     first = re.split(r"\W", text, maxsplit=1)[0]
-    names = {word for each in table.places.fits for word in each.column.title.split()}
-    return fit.labels.note(replace(note, text=text if first in names else lowered(text)))
+    is_name = first in table.estimator_words
+    return fit.labels.note(replace(note, text=text if is_name else lowered(text)))
 
 
 def _without_controls(table: Context, fit: Fitted, note: Note, listed: re.Match[str]) -> str:

@@ -15,7 +15,7 @@ from regbook.presentation.tables.terms import Term
 from regbook.results.records import TermPart, TermRecord
 from regbook.spec import study
 from regbook.spec.coefficients import coefficients_of, parameters_of, terms_by_equation
-from regbook.spec.patterns import expand_patterns, matching
+from regbook.spec.patterns import expand_patterns, is_pattern, matching
 from regbook.spec.schema import Effects, Summary
 from regbook.spec.uses import variable_uses
 
@@ -56,8 +56,10 @@ class PossibleTerms:
 
     def _records(self, source: Source, fits: Sequence[Fitted]) -> Iterator[TermRecord]:
         spec, labels = source.spec, fits[0].labels
-        with suppress(RegbookError):  # the data of another spec are not at hand
-            spec = expand_patterns(spec, [*labels.variables] or re.findall(r"\w+", self.text))
+        used = {part for model in spec.models for term in model.all_terms for part in term.parts}
+        if any(is_pattern(name) for part in used for name in names(part.node)):
+            with suppress(RegbookError):  # the data of another spec are not at hand
+                spec = expand_patterns(spec, [*labels.variables] or re.findall(r"\w+", self.text))
         models = {(model.name, model.outcome, model.sample): model for model in spec.models}
         terms: dict[str, dict[tuple[study.Term, str], study.Term]] = {}
         declared: list[str] = []
@@ -78,11 +80,13 @@ class PossibleTerms:
         parts = {part: None for own in distinct.values() for term in own for part in term.parts}
         for part in self._movable(spec, list(parts)):
             yield from (_record((side,)) for side in self._sides(part, labels, is_alone=True))
-        for fit in fits:
-            yield from fit.column.terms
-            for quantity in source.quantities:
-                if source.kind(quantity) not in MEASURES:
-                    yield from map(fit.record, fit.by_term(quantity))
+        yield from {record.name: record for fit in fits for record in fit.column.terms}.values()
+        estimated: dict[str, None] = {}
+        keys = {fit.column.key for fit in fits}
+        for (key, quantity), estimates in source.estimates.items():
+            if key in keys and source.kind(quantity) not in MEASURES:
+                estimated.update({estimate.subject.term: None for estimate in estimates})
+        yield from map(labels.record, estimated)
 
     def _movable(self, spec: study.Spec, parts: Sequence[study.Part]) -> list[study.Part]:
         """What an effect can be of: a part, a variable in one, or a source of such a variable."""

@@ -49,6 +49,19 @@ class Source:
         self.quantities = tuple(dict.fromkeys(known))
         self._indices: dict[tuple[ColumnKey, str], Index] = {}
 
+    @cached_property
+    def shared_filters(self) -> dict[str, list[str]]:
+        """By model, the conditions that are not its split's: those that all its samples have."""
+        by_name: dict[str, list[Model]] = defaultdict(list)
+        for model in self.spec.models:
+            by_name[model.name].append(model)
+        shared = {}
+        for name, models in by_name.items():
+            common = [text for text in models[0].filters if all(text in m.filters for m in models)]
+            has_one_sample = len({model.sample for model in models}) == 1
+            shared[name] = common[:-1] if has_one_sample else common
+        return shared
+
     def kind(self, quantity: str) -> str:
         """A quantity's `type`. A built-in one is its own."""
         asked = self.spec.quantities.get(quantity)
@@ -116,7 +129,7 @@ class Fitted:
     column: Column
     labels: Labels
 
-    @property
+    @cached_property
     def model(self) -> Model:
         """The model as the spec describes it."""
         key = self.column.key
