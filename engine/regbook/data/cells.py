@@ -83,10 +83,12 @@ def _identifiers(texts: Sequence[str], column: Column, hints: Hints) -> Reading 
     """A shortcut for many texts that need no cleaning and can only be levels: they are sorted."""
     if len(texts) < MANY_CELLS or column.ordered or hints.declared == "continuous":
         return None
-    is_clean = "".join(texts).isascii() and list(map(str.strip, texts)) == list(texts)
-    if not is_clean or not MISSING_WORDS.isdisjoint(texts) or any(map(looks_like_number, texts)):
+    glance = texts[:: len(texts) // 100]
+    if any(map(dates.looks_like_date, glance)) or sum(map(looks_like_number, glance)) > 10:
         return None
-    if any(map(dates.looks_like_date, texts[:: len(texts) // 20])):
+    joined = "".join(texts)
+    is_padded = sum(map(len, map(str.strip, texts))) < len(joined)
+    if is_padded or not joined.isascii() or not MISSING_WORDS.isdisjoint(texts):
         return None
     absent = BLANKS.union(hints.missing)
     places = [place for place, text in enumerate(texts) if text not in absent]

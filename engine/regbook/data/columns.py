@@ -133,15 +133,18 @@ def _with_missing_words(
 def _in_one_case(variable: Variable) -> Variable:
     """`male`, `Male` and `MALE` as one level, in the spelling that most rows have."""
     texts = variable.texts
-    if variable.doubt or variable.value_labels or len(set(map(str.casefold, texts))) == len(texts):
+    joined = "".join(texts)
+    if variable.doubt or variable.value_labels or joined.islower() or joined.isupper():
+        return variable
+    if len(set(map(str.casefold, texts))) == len(texts):
         return variable
     codes = variable.values[~np.isnan(variable.values)].astype(np.intp)
     chosen = commonest(texts, np.bincount(codes, minlength=len(texts)).tolist())
-    joined = sorted({texts[best] for place, best in enumerate(chosen) if best != place})
-    if not joined:
+    merged = sorted({texts[best] for place, best in enumerate(chosen) if best != place})
+    if not merged:
         return variable
     kept, new_codes = np.unique(chosen, return_inverse=True)
-    remark = f"has {listing(joined, 5)} in several letter cases, which count as one."
+    remark = f"has {listing(merged, 5)} in several letter cases, which count as one."
     return replace(
         variable,
         values=recode(variable.values, new_codes.astype(np.float64)),

@@ -81,6 +81,8 @@ def numeral_readings(texts: Sequence[str], mark: Mark | None) -> list[list[str |
 
 def plain_numbers(texts: Sequence[str], mark: Mark | None) -> Floats | None:
     """The usual column of bare numbers and blanks, without a look at each cell; else None."""
+    if any(text[:1].isalpha() and text not in ABSENT for text in texts[:10]):
+        return None
     present = ["" if text in ABSENT else text for text in texts]
     joined = "".join(present)
     if re.search(r"[^-+\d.eE]", joined, re.ASCII) or ("." in joined and mark != "."):

@@ -115,7 +115,7 @@ def column_of(array: Array, name: str) -> Column:
 
 def text_column(array: Array) -> Column:
     """An array of strings, or of a dictionary of them, as cells."""
-    coded = _whole(array.dictionary_encode())
+    coded = _whole(array).dictionary_encode()
     places, distinct = _places(coded), coded.dictionary
     if len(distinct) > MANY_LEVELS:
         # Arrow sorts far faster than Python, which then only confirms the order.

@@ -5,25 +5,28 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from regbook.data.numerals import ABSENT, EXACT_LIMIT, plain
+from regbook.arrays import Floats
+from regbook.data.numerals import ABSENT, EXACT_LIMIT, MISSING_WORDS, plain
 from regbook.data.readers.arrow import floats, text_column
 from regbook.data.readers.grid import TAIL_ROWS, Body, Row, Tail, tail_of, usual_length
 from regbook.data.readers.layout import BLOCK, Layout, has_stray_quote, split_rows
 from regbook.data.readers.observations import check_totals, total_label
 from regbook.data.table import Column, Table
 
+MOST_THREADS = 4  # each holds a second copy of one column
 NUMBERS = pa.float64()
-NUMBERS_AND_WORDS = pa.string()  # cast after parsing, once the words are set aside
-TEXT = pa.dictionary(pa.int32(), pa.string())
+TEXT = pa.large_string()
 
 
 class IrregularError(Exception):
@@ -107,29 +110,31 @@ class _Text:
         """The columns at these places."""
         names = self.layout.names
         verbatim = self.layout.request.as_written(places)
-        words = {place: self._missing_words(name) for name, place in places.items()}
-        types = dict.fromkeys(range(len(names), usual_length(self.layout.sample)), TEXT)
-        spare = list(types)  # after a trailing delimiter
+        spare = range(len(names), usual_length(self.layout.sample))  # after a trailing delimiter
+        types = dict.fromkeys(spare, TEXT)
+        absent: dict[int, frozenset[str]] = {}  # of the columns that seem to hold numbers
         for name, place in places.items():
-            types[place] = TEXT if name in verbatim else self._guess_type(place, words[place])
-
+            words = self._missing_words(name)
+            if name not in verbatim and self._starts_with_numbers(place, words):
+                absent[place] = words
+            types[place] = NUMBERS if absent.get(place) == ABSENT else TEXT
         try:
             arrays = self._parse(types)
         except pa.ArrowInvalid as error:
             if "conversion error" not in str(error):
                 raise
-            # A word further down. However many columns have one, this is the last attempt.
-            numeric = [place for place, kind in types.items() if kind == NUMBERS]
-            arrays = self._parse(types | dict.fromkeys(numeric, NUMBERS_AND_WORDS))
-        columns = {at: self._column(arrays.pop(at), words.get(at, ABSENT)) for at in types}
+            # A word further down. However many columns have one, one more parse will do.
+            arrays = self._parse(dict.fromkeys(types, TEXT))
 
-        if too_long := [place for place, column in columns.items() if _has_long_numbers(column)]:
-            for place, array in self._parse(dict.fromkeys(too_long, TEXT)).items():
-                columns[place] = self._column(array, ABSENT)
+        def convert(place: int) -> Column:
+            return self._column(arrays.pop(place), place, absent.get(place))
+
+        with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
+            columns = dict(zip(types, pool.map(convert, types), strict=True))
         if any(str(cell).strip() for place in spare for cell in columns.pop(place).cells or ()):
             raise IrregularError
         repeats_header = all(names[at] in (column.cells or ()) for at, column in columns.items())
-        if repeats_header or self._has_blank_rows(columns) or self._has_odd_quotes():
+        if repeats_header or self._has_blank_rows(columns) or self._has_stray_quote():
             raise IrregularError
         return columns
 
@@ -138,46 +143,52 @@ class _Text:
         stated = self.layout.request.source.missing.get(name, ())
         return ABSENT.union(word for word in stated if not re.search(r"\d", word))
 
-    def _guess_type(self, place: int, words: frozenset[str]) -> pa.DataType:
-        """By the first rows. Arrow refuses a later cell that does not fit."""
+    def _starts_with_numbers(self, place: int, absent: frozenset[str]) -> bool:
         rows = [row for row in self.layout.sample[:40] if place < len(row.cells)]
-        cells = {str(row.cells[place]).strip() for row in rows}
+        cells = {str(row.cells[place]).strip() for row in rows} - absent
         mark = self.layout.mark or "."
-        if not all(plain(cell, mark) == cell.replace(mark, ".") for cell in cells - words):
-            return TEXT
-        return NUMBERS if words == ABSENT else NUMBERS_AND_WORDS
+        return all(plain(cell, mark) == cell.replace(mark, ".") for cell in cells)
 
-    def _parse(self, types: dict[int, pa.DataType]) -> dict[int, pa.ChunkedArray]:
+    def _parse(
+        self, types: dict[int, pa.DataType], *, bare_words_are_null: bool = False
+    ) -> dict[int, pa.ChunkedArray]:
         layout = self.layout
         width = usual_length(layout.sample)
         if not types or width < len(layout.names):
             raise IrregularError
         table = csv.read_csv(
             pa.BufferReader(memoryview(self.content)[self.start : self.end]),
-            csv.ReadOptions(column_names=list(map(str, range(width))), block_size=4 * BLOCK),
+            csv.ReadOptions(column_names=list(map(str, range(width))), block_size=2 * BLOCK),
             csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=self.has_quotes),
             csv.ConvertOptions(
                 include_columns=list(map(str, types)),
                 column_types={str(place): kind for place, kind in types.items()},
                 null_values=sorted(ABSENT),
-                strings_can_be_null=layout.marks_missing,
-                quoted_strings_can_be_null=not layout.marks_missing,
+                strings_can_be_null=bare_words_are_null,
+                quoted_strings_can_be_null=not bare_words_are_null,
                 decimal_point=layout.mark or "\x01",  # with no sure mark, only whole numbers pass
             ),
         )
         self.rows = table.num_rows
+        if isinstance(self.content, mmap.mmap):
+            self.content.madvise(mmap.MADV_DONTNEED)  # else it would count as our memory
         return dict(zip(types, table.columns, strict=True))
 
-    def _column(self, array: pa.ChunkedArray, words: frozenset[str]) -> Column:
-        if array.type == NUMBERS_AND_WORDS:
-            array = self._as_numbers(array, words)
-        if array.type == NUMBERS:
-            return Column(floats(array))
-        return replace(text_column(array), marks_missing=self.layout.marks_missing)
+    def _column(self, array: pa.ChunkedArray, place: int, absent: frozenset[str] | None) -> Column:
+        """`absent` is given for a column that seems to hold numbers."""
+        if array.type == TEXT and place < len(self.layout.names):
+            array = self._as_numbers(array, absent) if absent else _as_codes(array)
+        if array.type == TEXT:
+            return self._texts(array, place)
+        values = floats(array)
+        if _has_long_numbers(values):
+            return self._texts(self._parse({place: TEXT})[place], place)
+        return Column(values)
 
-    def _as_numbers(self, texts: pa.ChunkedArray, words: frozenset[str]) -> pa.ChunkedArray:
-        """The texts as numbers if they all are, but for these words; else as they were."""
-        numerals = compute.if_else(compute.is_in(texts, pa.array(sorted(words))), None, texts)
+    def _as_numbers(self, texts: pa.ChunkedArray, absent: frozenset[str]) -> pa.ChunkedArray:
+        """The texts as numbers if all are, but for those that are missing; else as they were."""
+        is_absent = compute.is_in(texts, pa.array(sorted(absent), TEXT))
+        numerals = compute.if_else(is_absent, None, texts)
         if self.layout.mark != "." and compute.any(compute.match_substring(numerals, ".")).as_py():
             return texts
         if self.layout.mark == ",":
@@ -187,29 +198,39 @@ class _Text:
         except pa.ArrowInvalid:
             return texts
 
+    def _texts(self, array: pa.ChunkedArray, place: int) -> Column:
+        column = text_column(array)
+        cells = cast(list[str], column.cells)
+        if '"' in "".join(cells) and any(re.match(r' +"', cell) for cell in cells):
+            raise IrregularError  # Arrow does not see a quote after a space
+        if not self.layout.marks_missing:
+            return column
+        words = MISSING_WORDS.intersection(cells)
+        if any(self.content.find(f'"{word}"'.encode(), self.start) >= 0 for word in words):
+            column = text_column(self._parse({place: TEXT}, bare_words_are_null=True)[place])
+        elif words:
+            column = replace(column, cells=["" if cell in words else cell for cell in cells])
+        return replace(column, marks_missing=True)
+
     def _has_blank_rows(self, columns: dict[int, Column]) -> bool:
         """Arrow takes a row of bare delimiters for data. Most files are spared the search."""
-        rows = np.arange(self.rows)  # that are blank in the columns seen so far
+        may_be_blank = np.ones(self.rows, bool)
         for column in columns.values():
             if column.cells is None:
-                rows = rows[np.isnan(column.values)[rows]]
+                may_be_blank &= np.isnan(column.values)
             else:
                 is_blank = np.array([*(not str(cell).strip() for cell in column.cells), True])
-                rows = rows[is_blank.take(column.values[rows])]
-            if not rows.size:
+                may_be_blank &= is_blank.take(column.values)
+            if not may_be_blank.any():
                 return False
         blank = re.compile(rb'[\r\n](?:[%b \t\x1a]|"")++[\r\n]' % re.escape(self.delimiter))
         return blank.search(self.content, self.start, self.end) is not None
 
-    def _has_odd_quotes(self) -> bool:
-        """Arrow does not see a quote after a space, and lets a stray one swallow rows."""
-        if not self.has_quotes:
+    def _has_stray_quote(self) -> bool:
+        """Arrow lets a quote that is never closed swallow the rows below it."""
+        if not self.has_quotes or self._has_a_line_a_row():
             return False
-        if self.content.find(self.delimiter + b' "', self.start, self.end) >= 0:
-            return True
-        return not self._has_a_line_a_row() and has_stray_quote(
-            self._lines(self.start, self.end), self.layout.delimiter
-        )
+        return has_stray_quote(self._lines(self.start, self.end), self.layout.delimiter)
 
     def _has_a_line_a_row(self) -> bool:
         content = np.frombuffer(self.content, np.uint8)[self.start : self.end - 1]
@@ -236,12 +257,18 @@ def _in_utf8(path: Path, encoding: str) -> bytes | mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _has_long_numbers(column: Column) -> bool:
-    """Whether it may hold identifiers that float64 has rounded."""
-    values = column.values
-    if column.cells is not None:
-        return False
+def _as_codes(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole numbers without leading zeros lose nothing as numbers. Other texts stay as they are."""
+    if not compute.all(compute.ascii_is_decimal(texts)).as_py():
+        return texts
+    with_zero = texts.filter(compute.starts_with(texts, "0"))
+    is_padded = (compute.max(compute.binary_length(with_zero)).as_py() or 0) > 1
+    return texts if is_padded else texts.cast(NUMBERS)
+
+
+def _has_long_numbers(values: Floats) -> bool:
+    """Whether these may be identifiers that float64 has rounded."""
     largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    return largest >= EXACT_LIMIT and bool(
-        (np.abs(values[np.isfinite(values)]) >= EXACT_LIMIT).any()
-    )
+    if largest < EXACT_LIMIT:
+        return False
+    return bool((np.abs(values[np.isfinite(values)]) >= EXACT_LIMIT).any())

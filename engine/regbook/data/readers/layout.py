@@ -10,6 +10,7 @@ from functools import cached_property
 from io import StringIO
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from regbook.data.numerals import MISSING_WORDS, Mark, decimal_mark
 from regbook.data.readers import grid
@@ -123,18 +124,7 @@ def find_layout(path: Path, request: Request) -> Layout:
     if escapes_quotes:
         head = head.replace('\\"', '""')
 
-    splits = {}
-    for delimiter in _delimiters(head, request.source.delimiter):
-        every = split_rows(StringIO(head, ""), delimiter, request.file, strict=False)
-        count = HEAD_ROWS + (request.source.header_row or 0)
-        rows = list(islice(grid.not_skipped(every, request), count))
-        if (place := grid.find_header(rows, request)) is not None:
-            splits[delimiter] = rows[:place], rows[place], rows[place + 1 :]
-    if not splits:
-        raise grid.no_header(request)
-    delimiter = max(splits, key=lambda each: _fit(each, *splits[each][1:], request))
-    above, header, sample = splits[delimiter]
-
+    delimiter, above, header, sample = _best_split(head, request)
     names = grid.header_names(header, request)
     notes = grid.title_notes(above, header, request.file)
     quotes_text = _quotes_text(head, header, sample)
@@ -157,6 +147,50 @@ def find_layout(path: Path, request: Request) -> Layout:
     )
 
 
+class _Split(NamedTuple):
+    """The start of a file, as one delimiter splits it."""
+
+    delimiter: str
+    above: list[Row]
+    header: Row
+    sample: list[Row]
+
+    def is_regular(self) -> bool:
+        """Whether there are several columns, and most rows are as wide as the header."""
+        width = len(self.header.names)
+        if width > 1 or self.delimiter in " \t":
+            width += _has_row_names(self.header, self.sample)
+        regular = sum(len(row.names) <= width <= len(row.cells) for row in self.sample)
+        return width > 1 and regular + 1 >= 0.8 * (len(self.sample) + 1)
+
+
+def _best_split(head: str, request: Request) -> _Split:
+    """The split that finds most wanted names; of those, a regular one; of those, the widest."""
+    count = HEAD_ROWS + (request.source.header_row or 0)
+    ranked: list[tuple[tuple[int, bool, int], _Split]] = []
+    fits = False
+    for delimiter in _delimiters(head, request.source.delimiter):
+        # Spaces also stand inside cells, so they come last and count only if nothing else fits.
+        is_last_resort = delimiter == " " and bool(ranked)
+        if is_last_resort and fits:
+            break
+        every = split_rows(StringIO(head, ""), delimiter, request.file, strict=False)
+        rows = list(islice(grid.not_skipped(every, request), count))
+        place = grid.find_header(rows, request)
+        if place is None:
+            continue
+        split = _Split(delimiter, rows[:place], rows[place], rows[place + 1 :])
+        is_regular = split.is_regular()
+        names = split.header.names
+        found = request.found_among(names)
+        if is_regular or not is_last_resort or found > 1:
+            ranked.append(((found, is_regular, len(names)), split))
+        fits |= is_regular and bool(found or not split.above)
+    if not ranked:
+        raise grid.no_header(request)
+    return max(ranked, key=lambda pair: pair[0])[1]
+
+
 def _delimiters(head: str, written: str | None) -> Sequence[str]:
     """The one that the spec or Excel's `sep=;` line states, or else all that occur."""
     if written is None:
@@ -167,15 +201,6 @@ def _delimiters(head: str, written: str | None) -> Sequence[str]:
         cause = f"`delimiter` is '{written}', which is not one character."
         raise refusal(cause, 'Write it like ";", or tab.')
     return delimiter
-
-
-def _fit(delimiter: str, header: Row, sample: list[Row], request: Request) -> tuple[int, ...]:
-    """How well a delimiter splits the file; greater is better. Spaces also stand inside cells."""
-    width = len(header.names) + _has_row_names(header, sample)
-    regular = sum(len(row.names) <= width <= len(row.cells) for row in sample)
-    is_regular = width > 1 and regular + 1 >= 0.8 * (len(sample) + 1)
-    found = request.found_among(header.names) if is_regular or delimiter != " " else 0
-    return found, is_regular, delimiter != " ", width
 
 
 def _has_row_names(header: Row, sample: list[Row]) -> bool:

@@ -140,14 +140,14 @@ def check_totals(
         return
     codes = request.as_written(table.columns)
     used = [column for name, column in table.columns.items() if name not in codes]
-    amounts = [_amounts(column, table.mark) for column in (*used, *others)]
+    amounts = [_Amounts(_numbers(column, table.mark)) for column in (*used, *others)]
 
     # Each candidate with its place among the rows, and the number that `skip_rows` gives it.
     candidates: list[tuple[Row, int, int]] = []
     for back, row in enumerate(reversed(tail.rows[-3:]), 1):
         candidates.insert(0, (row, table.rows - back, row.number - tail.last - 1))
     for row, place, number in [*candidates, (first, 0, first.number)]:
-        if row is labelled or _sums_up(Counter(_match(values, place) for values in amounts)):
+        if row is labelled or _sums_up(Counter(column.match(place) for column in amounts)):
             cause = "This row looks like a total or an average of the others, not an observation."
             raise _skip(cause, [number], table.line(place), request)
 
@@ -172,7 +172,7 @@ def _number_reader(mark: Mark | None) -> Callable[[Cell], float | None]:
     return read
 
 
-def _amounts(column: Column, mark: Mark | None) -> Floats:
+def _numbers(column: Column, mark: Mark | None) -> Floats:
     if column.cells is None:
         return column.values
     read = _number_reader(mark)
@@ -189,33 +189,46 @@ def _sums_up(matches: Counter[Match]) -> bool:
     return matches["sum"] + matches["mean"] > 1 and not matches["neither"]
 
 
-def _match(column: Floats, place: int) -> Match:
-    """Compares a value with those above it or, for the first, with those below."""
-    value = column[place]
-    others = column[:place] if place else column[1:]
-    if not np.isfinite(value) or others.size < 5:
-        return "unclear"
-    with np.errstate(all="ignore"):
-        if np.isnan(total := others.sum()):
-            others = others[~np.isnan(others)]
-            total = others.sum()
-    decimals = len(np.format_float_positional(value, 12).partition(".")[2])
-    rounding = 0.5 * 10.0**-decimals
-    is_near_sum = abs(value - total) <= rounding + 5e-3 * abs(value)  # its terms are rounded too
-    is_sum = abs(value - total) <= rounding + 1e-6 * abs(value)
-    is_mean = abs(value - total / max(others.size, 1)) <= rounding
-    if not (is_near_sum or is_mean):
-        return "neither"
-    if (terms := np.count_nonzero(others)) < 5:
-        return "unclear"
-    if is_near_sum and abs(value) > (2 if is_sum else 5) * np.abs(others).max():
-        return "total" if terms >= 10 else "sum"
+class _Amounts:
+    """A column of numbers, summed once however many of its rows are tried."""
 
-    # Within the others' range it takes several digits to rule out chance.
-    has_digits = rounding < 5e-4 * np.ptp(others)
-    if not (has_digits and (is_sum or is_mean)) or np.count_nonzero(column == value) > 1:
-        return "unclear"
-    return "sum" if is_sum else "mean"
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        self.count = values.size
+        with np.errstate(all="ignore"):
+            self.sum = float(values.sum())
+            if math.isnan(self.sum):
+                is_known = ~np.isnan(values)
+                self.count = int(np.count_nonzero(is_known))
+                self.sum = float(values.sum(where=is_known)) if self.count else 0.0
+
+    def match(self, place: int) -> Match:
+        """Compares a value with those above it or, for the first, with those below."""
+        values, value = self.values, float(self.values[place])
+        others, left_out = (values[:place], values[place:]) if place else (values[1:], values[:1])
+        count = self.count - np.count_nonzero(~np.isnan(left_out))
+        if not (math.isfinite(value) and math.isfinite(self.sum)) or count < 5:
+            return "unclear"
+        total = self.sum - np.nansum(left_out)
+        decimals = len(np.format_float_positional(value, 12).partition(".")[2])
+        rounding = 0.5 * 10.0**-decimals
+        is_sum = abs(value - total) <= rounding + 1e-6 * abs(value)
+        is_near_sum = abs(value - total) <= rounding + 5e-3 * abs(value)  # of rounded terms
+        is_mean = abs(value - total / count) <= rounding
+        if not (is_near_sum or is_mean):
+            return "neither"
+
+        low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+        if is_near_sum and abs(value) > (2 if is_sum else 5) * max(-low, high):
+            terms = np.count_nonzero(np.abs(others) > 0)
+            if terms < 5:
+                return "unclear"
+            return "total" if terms >= 10 else "sum"
+        # Within the others' range it takes several digits to rule out chance.
+        has_digits = rounding < 5e-4 * (high - low)
+        if not (has_digits and (is_sum or is_mean)) or np.count_nonzero(values == value) > 1:
+            return "unclear"
+        return "sum" if is_sum else "mean"
 
 
 class Gathered:
