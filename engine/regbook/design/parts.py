@@ -28,31 +28,34 @@ _bound: WeakKeyDictionary[Dataset, dict[tuple[Part, ...], tuple[BoundPart, ...]]
 
 
 def smooth_in(node: Node) -> tuple[str, ...]:
+    """The variables in which an expression has a slope. `age > 40` has none."""
     return tuple(name for name in names(node) if derivative(node, name) != Number(0.0))
 
 
 def bind_part(part: Part, dataset: Dataset) -> BoundPart:
+    """One part of a term: a variable, a smooth expression, or a step or factor made here."""
     node = dataset.bind(part.node)
     if isinstance(node, Name):
-        return BoundPart(node.name, node, part.factor or dataset[node.name].kind == "categorical")
-    name = show(part.node)
-    if part.factor or not smooth_in(node):
-        return BoundPart(
-            name,
-            Name(name),
-            part.factor or dataset.evaluate(part.node).kind == "categorical",
-            part.node,
-        )
-    for variable in smooth_in(node):
+        is_factor = part.factor or dataset[node.name].kind == "categorical"
+        return BoundPart(node.name, node, is_factor)
+
+    name, smooth = show(part.node), smooth_in(node)
+    if part.factor or not smooth:
+        is_factor = part.factor or dataset.evaluate(part.node).kind == "categorical"
+        return BoundPart(name, Name(name), is_factor, made_from=part.node)
+
+    for variable in smooth:
         if dataset[variable].kind == "categorical":
             raise refusal(
                 f"The term {name} does arithmetic on '{variable}', which is categorical.",
-                f"If its codes are amounts, give it `type: continuous` under `variables`; else write {variable} alone.",
+                "If its codes are amounts, give it `type: continuous` under `variables`; "
+                f"else write {variable} alone.",
             )
     return BoundPart(name, node, False)
 
 
 def bind_term(term: Term, dataset: Dataset) -> tuple[BoundPart, ...]:
+    """The parts whose product the term is."""
     known = _bound.setdefault(dataset, {})
     if term.parts not in known:
         with located(term.place):

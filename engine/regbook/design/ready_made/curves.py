@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats
+from regbook.arrays import Floats, Ints
 from regbook.design.ready_made.forms import Comparison, Form, centred_square, logs, polynomial
 from regbook.design.ready_made.probes import Probes, residuals, root_mean_squares
 from regbook.expressions.algebra import ONE, power
@@ -91,34 +91,39 @@ def _screened_pairs(probes: Probes, may_link: MayLink) -> list[Pair]:
     """Later columns come first, since a source is usually named before what is made from it."""
     found = []
     for source in np.flatnonzero(probes.is_amount):
-        for column in np.flatnonzero(_follow_a_curve(probes, source)):
+        for column in _following_a_curve(probes, source):
             if may_link(probes.variables[column], probes.nodes[source]):
                 found.append((column, source))
     found.sort(key=lambda pair: -pair[0])
     return [Pair(probes, column, source) for column, source in found]
 
 
-def _follow_a_curve(probes: Probes, source: int) -> Bools:
+def _following_a_curve(probes: Probes, source: int) -> Ints:
     """The columns that one regression on the source's powers and logs leaves only rounding of."""
+    columns = probes.relatives(source)
+    columns = columns[probes.is_variable[columns]]
+    if not len(columns):
+        return columns
     probe = probes.varied(source)
-    x = probe.table[source]
+    x, table = probe.table[source], probe.table[columns]
     if not np.isfinite(x).all() or np.ptp(x) == 0:
-        return np.zeros(len(probe.table), bool)
+        return columns[:0]
 
     spread, lowest = x.std(), x.min()
     scaled = (x - x.mean()) / spread
     square = scaled * scaled
     curves: list[Floats] = [scaled, square, square * scaled, square * square]
     curves += [np.log(x + shift) for shift in (0, 1) if lowest + shift > 0]
-    left = root_mean_squares(residuals(probe.table, np.array(curves)))
+    left = root_mean_squares(residuals(table, np.array(curves)))
 
     # A log is steep near zero, where the source's rounding moves it most.
     steepest = max(10 / spread, 1 / lowest if lowest > 0 else 0)
-    allowed = 2 * probes.roundings + probes.spreads * min(steepest * probes.roundings[source], 0.2)
-    passes = probes.is_amount & probes.is_variable & (left <= allowed)
-    passes[source] = False
-    if not passes.any():
-        return passes
+    inherited = min(steepest * probes.roundings(np.array([source]))[0], 0.2)
+    columns = columns[left <= 2 * probes.roundings(columns) + inherited * probes.spreads[columns]]
+    if not len(columns):
+        return columns
+
     # A column that is nearly constant here fits anything.
     unusual = probes.unusual(probe).sum(axis=1)
-    return passes & (4 * unusual > unusual[source]) & (np.ptp(probe.table, axis=1) > 0)
+    varies = np.ptp(probe.table[columns], axis=1) > 0
+    return columns[varies & (4 * unusual[columns] > unusual[source])]

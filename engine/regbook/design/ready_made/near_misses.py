@@ -54,7 +54,9 @@ def near_misses(probes: Probes, free: Collection[str], curved: Collection[str]) 
     found: dict[frozenset[str], NearMiss] = {}
     for source in np.flatnonzero(is_source):
         name, node = probes.variables[source], probes.nodes[source]
-        columns = np.flatnonzero(is_free & (np.arange(len(is_free)) != source))
+        columns = probes.relatives(source)
+        if not len(columns := columns[is_free[columns]]):
+            continue
         log, log_of_next = logs(node)
         values = probes.varied(source).table[source]
         curves = [Curve("a quadratic in", node, 2)]
@@ -77,8 +79,9 @@ def _along(probes: Probes, source: int, curve: Curve, columns: Ints) -> Iterator
     """Random sample consensus: each polynomial through a few rows is tested on ever more rows."""
     probe = probes.varied(source)
     x = probes.values(curve.of, probe.rows)
-    coarseness = probes.roundings[source] / probes.spreads[source]
-    tolerances = probes.roundings + 2 * coarseness * probes.spreads
+    coarseness = probes.roundings(np.array([source])) / probes.spreads[source]
+    tolerances = np.zeros(len(probe.table))
+    tolerances[columns] = probes.roundings(columns) + 2 * coarseness * probes.spreads[columns]
 
     # First on one more row, then on the probe.
     places, anchors = _passing_trials(x, probe.table[columns], tolerances[columns], curve.degree)

@@ -17,6 +17,7 @@ from regbook.expressions.tree import Name, Node, names
 
 POOL_ROWS = 1_024
 PROBE_ROWS = 48
+RELATED = 0.2  # chance gives correlations of 0.03 in the pool, and the weakest link about 0.35
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ class Probes:
         rows = _scattered_rows(sample.size)
         self.pool = Probe(rows, self._gather(rows))
         in_order = np.sort(self.pool.table, axis=1)
-        # A value that most rows have is the median.
-        self.medians: Floats = in_order[:, len(rows) // 2]
+        self._quartiles = in_order[:, np.arange(1, 4) * len(rows) // 4]
+        self.medians: Floats = self._quartiles[:, 1]  # a value that most rows have is the median
         self.distinct: Ints = 1 + np.count_nonzero(in_order[:, 1:] != in_order[:, :-1], axis=1)
         self._columns = {name: column for column, name in enumerate(variables)}
+        self._roundings = np.where(self.is_amount & self.is_variable, np.nan, 0.0)
         self._varied: dict[int, Probe] = {}
         self._precisions: dict[int, Precision] = {}
 
@@ -102,14 +104,38 @@ class Probes:
             spreads[column] = self.values(self.nodes[column], slice(None)).std()
         return spreads
 
-    @cached_property
-    def roundings(self) -> Floats:
-        """For each column, about the largest error that storing it has made."""
-        roundings = np.zeros(len(self.nodes))
-        for column in np.flatnonzero(self.is_amount & self.is_variable):
+    def roundings(self, columns: Ints) -> Floats:
+        """For each of these columns, about the largest error that storing it has made."""
+        for column in columns[np.isnan(self._roundings[columns])]:
             values = self.varied(column).table[column]
-            roundings[column] = self.precision(self.variables[column]).of_values(values).mean()
-        return roundings
+            precision = self.precision(self.variables[column])
+            self._roundings[column] = precision.of_values(values).mean()
+        return self._roundings[columns]
+
+    def relatives(self, column: int) -> Ints:
+        """The other amounts that may depend on this one, in level or in size."""
+        return np.flatnonzero(self._are_related[column])
+
+    @cached_property
+    def _are_related(self) -> Bools:
+        """Most pairs of columns are so loosely related that no screen need look at them."""
+        amounts = np.flatnonzero(self.is_amount)
+        related = np.zeros((len(self.nodes), len(self.nodes)), bool)
+        related[np.ix_(amounts, amounts)] = True
+        if len(self.pool.rows) == POOL_ROWS:
+            table = self.pool.table[amounts]
+            low, median, high = self._quartiles[amounts].T[:, :, None]
+            is_outlying = (table < low) | (table > high)
+            # Too few of a very sparse column's values are in the pool to rule anything out.
+            is_sparse = is_outlying.sum(axis=1) < PROBE_ROWS // 4
+            signs = np.concatenate([table > median, is_outlying]).astype(np.float32)
+            signs -= signs.mean(axis=1, keepdims=True)
+            signs /= np.maximum(np.linalg.norm(signs, axis=1, keepdims=True), 1e-3)
+            strong = (np.abs(signs @ signs.T) > RELATED).reshape(2, len(amounts), 2, -1)
+            among = strong.any(axis=(0, 2)) | is_sparse | is_sparse[:, None]
+            related[np.ix_(amounts, amounts)] = among
+        np.fill_diagonal(related, False)
+        return related
 
     def unusual(self, probe: Probe) -> Bools:
         """Where the columns are not at their medians, (columns, rows)."""

@@ -10,7 +10,7 @@ import numpy as np
 from regbook.arrays import Floats, Ints
 from regbook.design.ready_made.curves import MayLink
 from regbook.design.ready_made.forms import Comparison, Form, shifted
-from regbook.design.ready_made.probes import Probe, Probes, residuals, thinned
+from regbook.design.ready_made.probes import Probe, Probes, residuals, root_mean_squares, thinned
 from regbook.expressions.algebra import ONE, ZERO, minus, over, times
 from regbook.expressions.derivative import derivative
 from regbook.expressions.tree import Name, Node, Number, call, names, substitute
@@ -125,18 +125,21 @@ def _switched_amounts(
     """Amounts in which the column is a straight line where it is not zero, each with a switch."""
     z = probe.table[column]
     values = len(np.unique(z))
+    amounts = np.flatnonzero(probes.is_amount & (np.arange(len(probe.table)) != column))
     if values == 1:
-        fits = (probe.table == z).all(axis=1)
+        amounts = amounts[(probe.table[amounts] == z).all(axis=1)]
     else:
-        left = residuals(probe.table, z[None]).std(axis=1)
-        spreads = probe.table.std(axis=1)
-        allowed = 2 * probes.roundings + spreads * (2 * probes.roundings[column] / z.std() + 1e-5)
-        fits = (np.ptp(probe.table, axis=1) > 0) & (left <= allowed)
-    fits &= probes.is_amount
-    fits[column] = False
+        left = root_mean_squares(residuals(probe.table[amounts], z[None]))
+        is_close = left < 0.1 * probe.table[amounts].std(axis=1)
+        amounts, left = amounts[is_close], left[is_close]
+        coarseness = probes.roundings(np.array([column])) / z.std() if len(amounts) else 0.0
+        inherited = coarseness * probe.table[amounts].std(axis=1)
+        amounts = amounts[left <= 2 * (probes.roundings(amounts) + inherited)]
+    if not len(amounts):
+        return
 
     zeros = probes.pool.table[:, probes.pool.table[column] == 0]
-    for amount in np.flatnonzero(fits):
+    for amount in amounts:
         node = probes.nodes[amount]
         for switch in switches:
             # With the switch on, a line is zero at one value of the amount, give or take rounding.
@@ -187,10 +190,14 @@ def _screened_products(probes: Probes) -> Iterator[tuple[int, int, int]]:
     # The source with fewer values chooses the rows, so that its rare ones are among them.
     amounts = amounts[np.argsort(probes.distinct[amounts], kind="stable")]
     columns = amounts[probes.is_variable[amounts]]
-    for place, source in enumerate(amounts[:-1]):
-        yield from _products_with(
-            probes, probes.varied(source), columns, source, amounts[place + 1 :]
-        )
+
+    # A product is related to one of its sources at least.
+    has_relatives = np.array([len(probes.relatives(each)) > 0 for each in range(len(probes.nodes))])
+    related = columns[has_relatives[columns]]
+    for place in np.flatnonzero(has_relatives[amounts]):
+        source, earlier = amounts[place], amounts[:place]
+        others = np.concatenate([earlier[~has_relatives[earlier]], amounts[place + 1 :]])
+        yield from _products_with(probes, probes.varied(source), related, source, others)
 
     # The product of two sparse columns is too rare to show there, so it chooses its own rows.
     is_sparse = 2 * probes.unusual(probes.pool).sum(axis=1) < len(probes.pool.rows)
@@ -224,14 +231,18 @@ def _products_with(
     by_both = np.square(net[columns] @ products.T)
     by_both += by_other
 
-    coarseness = probes.roundings / np.where(probes.spreads > 0, probes.spreads, np.inf)
-    for z, w in zip(*np.nonzero(by_both > 0.99), strict=True):
-        column, other = columns[z], others[w]
-        inherited = 3 * (coarseness[source] + coarseness[other]) * probes.spreads[column]
-        error = (probes.roundings[column] + inherited) / lengths[column]
-        allowed = len(rows) * error**2 + 1e-12
-        if 1 - by_both[z, w] <= allowed < 1 - by_other[z, w]:
-            yield column, min(source, other), max(source, other)
+    z, w = np.nonzero(by_both > 0.99)
+    if not len(z):
+        return
+    columns, others = columns[z], others[w]
+    sources = np.append(others, source)
+    coarseness = probes.roundings(sources) / probes.spreads[sources]
+    inherited = 3 * (coarseness[:-1] + coarseness[-1]) * probes.spreads[columns]
+    errors = (probes.roundings(columns) + inherited) / lengths[columns]
+    allowed = len(rows) * errors**2 + 1e-12
+    passes = (1 - by_both[z, w] <= allowed) & (1 - by_other[z, w] > allowed)
+    for column, other in zip(columns[passes], others[passes], strict=True):
+        yield column, min(source, other), max(source, other)
 
 
 def _unit(vectors: Floats) -> tuple[Floats, Floats]:
