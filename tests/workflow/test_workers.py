@@ -9,7 +9,6 @@ import pytest
 from regbook.errors import RegbookError
 from regbook.pipeline.project import Project
 from regbook.pipeline.workflow.workers import Workers
-from regbook.resources import project_files
 from regbook.spec.load import load_spec
 from workflow.projects import posix_only, write
 
@@ -58,6 +57,7 @@ sys.addaudithook(note_threads)
 
 
 def test_a_spec_with_every_key_reaches_a_worker_whole():
-    files = [*project_files().glob("specs/*.yaml"), project_files() / "tests/spec/every_key.yaml"]
+    checkout = Path(__file__).parents[2]
+    files = [*checkout.glob("specs/*.yaml"), checkout / "tests/spec/every_key.yaml"]
     for spec in map(load_spec, files):
         assert pickle.loads(pickle.dumps(spec)) == spec

@@ -1,0 +1,64 @@
+"""What a release let users write and store still runs and opens. Never edit the folders here.
+
+Each folder is named after a release, and holds what that release shipped or wrote:
+
+    examples/   its example specs, and the names of the files that it built from them
+    project/    a project from its `regbook init`; of the editors' schema, only the stamp
+    built/      one more spec for that project, with the results and records of its build
+
+The data files are those of specs/data.
+"""
+
+import csv
+import io
+import shutil
+from pathlib import Path
+
+import pytest
+
+from regbook.results.store import read_results
+from regbook.results.tidy import to_csv
+from workflow.projects import read, regbook, snakemake, visible
+
+HERE = Path(__file__).parent
+DATA = HERE.parents[1] / "specs/data"
+
+
+@pytest.fixture(params=sorted(HERE.glob("*.*.*/")), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def project(release, tmp_path):
+    root = shutil.copytree(release / "project", tmp_path / "project")
+    shutil.copytree(DATA, root / "specs/data")
+    return root
+
+
+def test_its_examples_build_in_its_project_and_keep_their_files(release, project):
+    for spec in release.glob("examples/*.yaml"):
+        if not (project / "specs" / spec.name).exists():
+            shutil.copy(spec, project / "specs")
+    outcome = snakemake(project)
+    assert outcome.status == 0, outcome.text
+    assert visible(project / "results").keys() >= set(
+        read(release / "examples/outputs.txt").split()
+    )
+    assert '"properties"' in read(project / "config/spec.schema.json")
+
+
+def test_a_project_that_it_built_is_rebuilt_with_the_same_numbers(release, project):
+    (project / "specs/mortgages.yaml").unlink()
+    shutil.copytree(release / "built", project, dirs_exist_ok=True)
+    assert snakemake(project).work == ({"stored"}, {"stored"})
+    assert not (project / ".regbook/edited").exists()
+    comparison = regbook(project, "diff", release / "built/results/stored", "results/stored")
+    assert comparison.status == 0, comparison.text
+
+
+def test_its_results_open_with_every_number(release):
+    folder = release / "built/results/stored"
+    opened = csv.DictReader(io.StringIO(to_csv(read_results(folder / "results.json"))))
+    written = list(csv.DictReader(io.StringIO(read(folder / "estimates.csv"))))
+    assert [{column: row[column] for column in written[0]} for row in opened] == written
