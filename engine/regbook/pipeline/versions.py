@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 _DISPLAY_ONLY = ("cli", "presentation")
 _NUMERICAL_LIBRARIES = ("numpy", "pandas", "pyarrow", "pyreadstat", "python-calamine", "scipy")
 _OTHER_READERS = ("charset-normalizer", "openpyxl", "rdata")
-_DISPLAY_LIBRARIES = ("jinja2", "matplotlib", "python-docx", "xlsxwriter")
+_DISPLAY_LIBRARIES = ("jinja2", "matplotlib", "xlsxwriter")
 
 
 def digest(*parts: object) -> str:

@@ -104,7 +104,7 @@ def to_markdown(text: str) -> str:
         if formula is None:
             parts.append(_MARKDOWN_SPECIAL.sub(_markdown_special, source.replace("−", "-")))
         elif len(formula) == 1 and formula[0].italic:
-            parts.append(f"_{to_markdown(formula[0].text)}_")
+            parts.append(f"*{to_markdown(formula[0].text)}*")
         else:
             # A bar would end the cell, and a space inside the dollars would make them text.
             latex = _in_ascii(source.replace(r"\ ", r"\,").replace("|", r"\vert "))

@@ -141,6 +141,8 @@ def test_text_aligns_points_and_keeps_to_its_width(main, large):
     points = [tuple(point.start() for point in re.finditer(r"\.\d", line)) for line in lines[:4]]
     assert len(points) == 4
     assert len(set(points)) == 1
+    [indented] = [line for line in to_text(main).splitlines() if line.startswith("  Urban")]
+    assert indented.index(".") == points[0][0]
     assert max(map(len, to_text(large, 80).splitlines())) <= 80
 
 
@@ -197,8 +199,8 @@ def test_apa_in_html_and_markdown(apa, written):
     assert '<b class="number">Table 2</b>' in page
     assert re.search(r"<p> ?\* <i>p</i> &lt; 0\.10", page)
     markdown = written(apa, "markdown")
-    assert markdown.startswith("**Table 2**\n\n*Work and schooling*\n\n| Variable")
-    assert markdown.splitlines()[-1].startswith(r"\* _p_ \< 0.10")
+    assert markdown.startswith("**Table 2**\n\n_Work and schooling_\n\n| Variable")
+    assert markdown.splitlines()[-1].startswith(r"\* *p* \< 0.10")
 
 
 @pytest.mark.parametrize(
@@ -208,6 +210,7 @@ def test_apa_in_html_and_markdown(apa, written):
         ("Pseudo-R²", r"Pseudo-\(R\)²"),
         ("Race, n (%)", r"Race, \(n\) (%)"),
         ("N", r"\(N\)"),
+        ("**p\xa0<\xa0.01.", "**\\(p\\)\xa0<\xa0.01."),
         ("Sex = F", "Sex = F"),
         ("Top-value p.a. (M)", "Top-value p.a. (M)"),
         (r"\(p < 1\)", r"\(p < 1\)"),

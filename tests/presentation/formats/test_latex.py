@@ -103,7 +103,8 @@ def test_a_project_may_use_dcolumn_instead(main, tmp_path, compiled):
     own.parent.mkdir(parents=True)
     own.write_text("")
     latex = render(main, "latex", load_settings(tmp_path)).decode()
-    preamble = r"\usepackage{dcolumn}\newcolumntype{d}[1]{D{.}{.}{#1}}\newcommand\sym[1]{\ensuremath{^{#1}}}"
+    preamble = r"\usepackage{dcolumn}\newcolumntype{d}[1]{D{.}{.}{#1}}"
+    preamble += r"\newcommand\sym[1]{\ensuremath{^{#1}}}"
     assert r"\def" not in latex
     assert "0.038" in compiled(latex, preamble=PACKAGES + preamble).text
 

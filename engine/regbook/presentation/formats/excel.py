@@ -103,8 +103,8 @@ class _Sheet:
         for heading, start, stop in layout.spans(headings):
             text = layout.marked(heading.text, heading.mark)
             bottom = LIGHT if heading.ruled else NO_RULE
-            look = {"align": "center", "text_wrap": True, "top": top, "bottom": bottom}
-            self._text(start + 1, text, heading.span, **look)
+            look: dict[str, Any] = {"align": "center", "text_wrap": True}
+            self._text(start + 1, text, heading.span, top=top, bottom=bottom, **look)
             heights.append(_height(text, sum(self.widths[start + 1 : stop + 1]) - 1))
         self.sheet.set_row(self.line, max(heights))
 

@@ -13,8 +13,8 @@ _IN_CONTEXT = re.compile(
       (?P<formula>{maths.SPAN.pattern})
     | ^(?![FM]$){_SYMBOL}$
     | (?<=\()(?![FM]\)){_SYMBOL}(?=\))
-    | \b[ptzF](?=[-\ ](?:value|statistic|test)|\()
-    | \b[ptzFNn](?=\ [<=>]|\ \(%\))
+    | \b[ptzF](?=[-\s](?:value|statistic|test)|\()
+    | \b[ptzFNn](?=\s[<=>]|\s\(%\))
     | \bR(?=²)
     """,
     re.VERBOSE,

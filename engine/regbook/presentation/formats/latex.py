@@ -70,7 +70,7 @@ class Tabular:
 
 def write(table: Table, settings: Settings) -> str:
     """Floats with the caption, the label and the notes."""
-    sheets = []
+    sheets: list[Tabular] = []
     for block in layout.column_blocks(table, table.style.max_columns):
         typesetter = _Typesetter(block)
         sheets += map(typesetter.tabular, typesetter.pages())
@@ -125,7 +125,7 @@ class _Typesetter:
         for panel in page.panels:
             title = self._across(panel.title) if panel.title else []
             panels.append((title, [line for row in panel.rows for line in self._lines(row)]))
-        headers = []
+        headers: list[Header] = []
         for stub, headings in zip(layout.stubs(page), page.headers, strict=True):
             headers.append(self._header(stub, headings, is_first=not headers))
         has_stars = any(cell.stars for row in page.rows for line in row.lines for cell in line)

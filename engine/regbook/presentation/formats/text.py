@@ -90,9 +90,9 @@ class _Block:
     def _room(self, start: int, stop: int) -> int:
         return sum(self.widths[start:stop]) + GAP * (stop - start - 1)
 
-    def _line(self, label: str, cells: Sequence[str]) -> str:
-        padding = " " * (self.label_width - characters(label))
-        return (" " * GAP).join([label + padding, *cells])
+    def _line(self, label: str, cells: Sequence[str], indent: int = 0) -> str:
+        padding = " " * (self.label_width - indent - characters(label))
+        return (" " * GAP).join([" " * indent + label + padding, *cells])
 
     def _header(self, stub: str, headings: Sequence[Heading]) -> Iterator[str]:
         """Wrapped headings stand on their last line."""
@@ -112,12 +112,12 @@ class _Block:
             yield self._line("", rules)
 
     def _row(self, row: Row) -> Iterator[str]:
-        indent = " " * (INDENT * row.indent)
+        indent = INDENT * row.indent
         room = self.label_width if row.cells else self.width
-        labels = wrap(to_plain(row.label), room - len(indent), characters)
+        labels = wrap(to_plain(row.label), room - indent, characters)
         for label, line in zip_longest(labels, row.lines):
             cells = [self._cell(cell, column) for column, cell in enumerate(line or ())]
-            yield self._line(indent + (label or ""), cells)
+            yield self._line(label or "", cells, indent)
 
     def _cell(self, cell: Cell, column: int) -> str:
         padding = self.columns[column].padding(cell)

@@ -1,23 +1,15 @@
 """A native Word table, with horizontal rules only and headings that repeat on each page.
 
-python-docx makes the file, but its objects for cells are too slow for a large table, so the
-body is written as WordprocessingML. Its lengths are in twips, twentieths of a point.
+It is written as WordprocessingML, since python-docx takes seconds over a large table's cells.
+Lengths there are in twips, twentieths of a point.
 """
 
-import io
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from xml.sax.saxutils import escape
-
-import docx
-from docx.document import Document
-from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
-from docx.shared import Inches, Pt
+from html import escape
 
 from regbook.presentation.escaping import runs, to_plain
-from regbook.presentation.formats import layout
+from regbook.presentation.formats import layout, word_file
 from regbook.presentation.formats.widths import Alignment, alignments, ems
 from regbook.presentation.settings import Settings
 from regbook.presentation.tables.table import Cell, Heading, Line, Panel, Table
@@ -34,7 +26,7 @@ _SCRIPTS = {"sup": "superscript", "sub": "subscript"}
 
 def write(table: Table, settings: Settings) -> bytes:
     """A document that holds only the table, with its title and notes."""
-    parts = []
+    parts: list[str] = []
     for index, block in enumerate(layout.continued_blocks(table)):
         parts += _caption(block, is_first=index == 0)
         parts.append(_Grid(block).markup())
@@ -44,37 +36,7 @@ def write(table: Table, settings: Settings) -> bytes:
         parts.append(_paragraph(lead + text, before=4))
     if not table.paragraphs:
         parts.append(_paragraph(""))  # Word wants one after a table
-
-    document = _blank_document(table)
-    end = document.element.body.sectPr
-    for element in list(parse_xml(f"<w:body {nsdecls('w')}>{''.join(parts)}</w:body>")):
-        end.addprevious(element)
-    return _reproducible(document)
-
-
-def _blank_document(table: Table) -> Document:
-    document = docx.Document()
-    properties = document.core_properties
-    properties.title = to_plain(table.title)[:255]
-    properties.author = properties.comments = ""
-    page = document.sections[0]
-    page.left_margin = page.right_margin = Inches(1)
-    normal = document.styles["Normal"]
-    normal.font.name = "Times New Roman"
-    normal.font.size = Pt(SIZE)
-    normal.paragraph_format.space_after = Pt(0)
-    normal.paragraph_format.line_spacing = 1
-    return document
-
-
-def _reproducible(document: Document) -> bytes:
-    """python-docx stamps each part of the archive with the time of day."""
-    stamped, unstamped = io.BytesIO(), io.BytesIO()
-    document.save(stamped)
-    with zipfile.ZipFile(stamped) as source, zipfile.ZipFile(unstamped, "w") as target:
-        for name in source.namelist():
-            target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
-    return unstamped.getvalue()
+    return word_file.document("".join(parts), to_plain(table.title))
 
 
 def _caption(table: Table, is_first: bool) -> Iterator[str]:
@@ -120,7 +82,9 @@ def _paragraph(
     shape = "<w:keepNext/>" if keep else ""
     if ruled:
         shape += f"<w:pBdr>{_rule('bottom', LIGHT, space=1)}</w:pBdr>"
-    shape += f'<w:spacing w:before="{round(TWIPS * before)}" w:after="{round(TWIPS * after)}"/>'
+    # Single spacing is stated, so that it holds when the table is pasted into a spaced manuscript.
+    spaces = f'w:before="{round(TWIPS * before)}" w:after="{round(TWIPS * after)}"'
+    shape += f'<w:spacing {spaces} w:line="240" w:lineRule="auto"/>'
     shape += f'<w:ind w:left="{round(TWIPS * left)}" w:right="{round(TWIPS * right)}"/>'
     if centred:
         shape += '<w:jc w:val="center"/>'
