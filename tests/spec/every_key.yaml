@@ -46,3 +46,5 @@ tables:
   both: {panels: [coefficients, {quantity: ame, units: points}], stars: [0.05, 0.01]}
 figures:
   curve: {type: curve, of: educ, by: mother, title: Hours}
+  forest: {type: effects, rows: [{heading: Schooling}, {name: educ, label: Years}]}
+  events: {type: event_study, of: mother, adoption: 1}

@@ -10,7 +10,7 @@ from regbook.presentation.numbers import numbers_tex
 from regbook.presentation.outputs import table_file
 from regbook.presentation.prose import Prose
 from regbook.presentation.report import html, latex
-from regbook.presentation.report.contents import compose
+from regbook.presentation.report.compose import compose
 from regbook.presentation.settings import Settings
 from regbook.presentation.tables.build import build_tables
 from regbook.results.records import Results
@@ -28,22 +28,23 @@ def render_files(
     draw: Draw = draw_figure,
 ) -> dict[str, bytes]:
     """By path within the spec's folder. `others` holds the specs that its tables draw on."""
+    files: dict[str, bytes] = {}
+    floats: dict[str, str] = {}  # the reports hold each table's LaTeX, whatever the formats
     tables = build_tables(spec, results, settings, others)
-    floats = {
-        name: formats.render(table, "latex", settings).decode() for name, table in tables.items()
-    }
-    files = {
-        table_file(name, format): floats[name].encode()
-        if format == "latex"
-        else formats.render(table, format, settings)
-        for name, table in tables.items()
-        for format in settings.formats
-    }
+    for name, table in tables.items():
+        in_latex = formats.render(table, "latex", settings)
+        floats[name] = in_latex.decode()
+        for format in settings.formats:
+            content = in_latex if format == "latex" else formats.render(table, format, settings)
+            files[table_file(name, format)] = content
     files["numbers.tex"] = numbers_tex(spec, results, settings).encode()
-    prose = Prose(spec, results)
+
     figures = _figures(spec, results, draw)
-    files |= {path: content for figure in figures for path, content in figure.files.items()}
-    report = compose(prose, tables, figures)
+    for figure in figures:
+        files |= figure.files
+
+    drawn_on = {name: Prose(*fitted) for name, fitted in (others or {}).items()}
+    report = compose(Prose(spec, results), tables, figures, drawn_on)
     files["report.tex"] = latex.write(report, floats, settings).encode()
     if settings.pdf and (pdf := latex.compile_pdf(files, spec.name)):
         files["report.pdf"] = pdf

@@ -1,6 +1,6 @@
 """A project's settings, and where its templates and styles are found."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path, PurePath
@@ -145,4 +145,4 @@ def _place_of(key: str, layers: Sequence[Document]) -> Place:
     return giving[-1].place(key)
 
 
-_validator = cache(TypeAdapter)
+_validator: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -3,15 +3,7 @@
 from typing import Annotated, Literal
 
 from regbook.errors import refusal
-from regbook.spec.fields import (
-    Distinct,
-    Level,
-    Many,
-    Section,
-    VariableName,
-    key,
-    short_for,
-)
+from regbook.spec.fields import Distinct, Level, Many, Section, VariableName, key, short_for
 from regbook.spec.schema import Selective, Smooth
 
 CLASSIFIER_CURVES = ("roc", "precision_recall", "calibration")

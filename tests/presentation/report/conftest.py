@@ -46,7 +46,7 @@ def study():
 
 @pytest.fixture(scope="session")
 def awkward(study):
-    """Every kind of figure and section, under labels that mean something to LaTeX, HTML or matplotlib."""
+    """Every kind of figure and section, with labels that LaTeX, HTML or matplotlib might read."""
     return study(
         "hmda",
         r"""
@@ -136,7 +136,7 @@ def browser():
 
 @pytest.fixture
 def opened(browser, tmp_path):
-    """Open a page alone in its folder, as if mailed. The test fails on any console message, dialog or request."""
+    """Open a page alone, as if mailed. A console message, dialog or request fails the test."""
     faults, contexts = [], []
 
     def open_page(content, width=1280, **options):

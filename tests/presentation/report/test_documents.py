@@ -21,11 +21,11 @@ def test_awkward_labels_stay_text_in_the_browser(awkward, opened):
         == page.inner_text("h1")
         == r"R&D </title><script>alert(1)</script> at 50% \input{secret}"
     )
-    assert "“<b>Naïve</b>” being “$x$” rather than “_hidden”" in page.inner_text("#findings")
+    assert "“<b>Naïve</b>” being “$x$” rather than “_hidden”" in page.inner_text(".reading")
+    assert page.locator("main h2").first.inner_text() == "Tables"
     assert "1 of 8 fits gave no estimates" in page.inner_text("header")
-    assert page.evaluate(
-        "[...document.querySelectorAll('a[href^=\"#\"]')].every((a) => document.querySelector(a.hash))"
-    )
+    for link in page.locator('a[href^="#"]').all():
+        assert page.locator(link.get_attribute("href")).count() == 1
 
 
 def test_downloads_and_copying_work_from_the_file_alone(awkward, opened):
@@ -65,6 +65,16 @@ def test_the_pdf_is_made_on_request_and_is_always_the_same(study, pdflatex):
     assert first == asked.files()["report.pdf"]
 
 
+def test_the_pdf_opens_with_its_table_and_has_no_bitmap_font(study, pdflatex, saved):
+    labels = "variables: {afam: 'Income ($1,000) in € at 20° • «Þór»'}\n"
+    folder = saved(study("hmda", labels + SMALL, pdf=True).files())
+    fonts = subprocess.check_output(["pdffonts", "report.pdf"], cwd=folder, text=True)
+    assert "Type 1" in fonts
+    assert "Type 3" not in fonts
+    first_page = ["pdftotext", "-l", "1", "report.pdf", "-"]
+    assert "Table 1" in subprocess.check_output(first_page, cwd=folder, text=True)
+
+
 def test_without_latex_the_rest_is_built_with_a_warning(study, monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("PATH", str(tmp_path))
     files = study("hmda", SMALL, pdf=True).files()
@@ -91,7 +101,8 @@ from pathlib import Path
 from regbook.presentation import index, render, settings
 from regbook.results.store import read_results
 from regbook.spec.load import load_spec
-render.render_files(load_spec(Path("study.yaml")), read_results(Path("results.json")), settings.load_settings(None))
+spec, results = load_spec(Path("study.yaml")), read_results(Path("results.json"))
+render.render_files(spec, results, settings.load_settings(None))
 print({"matplotlib", "numpy", "pandas", "docx", "xlsxwriter"} & set(sys.modules))
 """
     run = subprocess.run(

@@ -11,7 +11,8 @@ def fitted(study):
     text = """
     title: Denial & race
     data: {source: Munnell and others (1996)}
-    models: {base: {outcome: deny, regressors: [afam], estimators: [lpm], se: {bootstrap: 20, seed: 41}}}
+    models:
+      base: {outcome: deny, regressors: [afam], estimators: [lpm], se: {bootstrap: 20, seed: 41}}
     tables: {main: {title: The gap}}
     """
     return study("hmda", text)

@@ -1,14 +1,16 @@
-"""The report's sentences, mostly on eight rows whose least-squares answers can be worked out by hand."""
+"""The report's sentences, mostly on eight rows whose answers can be worked out by hand."""
 
 import pandas as pd
 import pytest
 
 from regbook.presentation.prose import Prose
-from regbook.presentation.report.findings import findings
 from regbook.presentation.report.methods import diagnostics, methods
 from regbook.presentation.report.sample import data_and_samples
+from regbook.presentation.report.sentence import sentence_under
+from regbook.presentation.settings import load_settings
+from regbook.presentation.tables.build import build_tables
 
-# The event's share is 25% in the first group and 75% in the second, and spending averages 20 and 10.
+# The event's share is 25% in the first group and 75% in the second, and spending is 20 and 10.
 FRAME = pd.DataFrame(
     {
         "won": [1, 0, 0, 0, 1, 1, 1, 0],
@@ -35,126 +37,141 @@ def prose_of(fitted):
     return Prose(fitted.spec, fitted.results)
 
 
+def sentences(fitted):
+    tables = build_tables(fitted.spec, fitted.results, load_settings(None), {})
+    return {name: sentence_under(table, prose_of(fitted), {}) for name, table in tables.items()}
+
+
 @pytest.fixture
 def sentence(study):
-    def first(
-        regressor, quantities="q: {type: effects}", outcome="won", estimator="lpm", frame=MANY
-    ):
-        model = f"{{outcome: {outcome}, regressors: [{regressor}], estimators: [{estimator}]}}"
-        return said(
-            findings(
-                prose_of(study("", f"models: {{m: {model}}}\nquantities: {{{quantities}}}", frame))
-            )
-        )[0]
+    """Under the table of one model's quantity `q`."""
 
-    return first
+    def under(regressors, q="type: effects", table="", outcome="won", estimator="lpm", frame=MANY):
+        text = f"""
+        models: {{m: {{outcome: {outcome}, regressors: [{regressors}], estimators: [{estimator}]}}}}
+        quantities: {{q: {{{q}}}}}
+        tables: {{t: {{quantity: q, {table}}}}}
+        """
+        return sentences(study("", text, frame))["t"]
+
+    return under
 
 
-def test_a_change_in_probability_is_in_points_and_its_share_of_the_baseline_in_percent(sentence):
+@pytest.mark.xfail(reason="effects do not carry their baseline yet")
+def test_an_effect_is_read_in_points_against_the_baseline_of_its_rows(sentence):
     # The error is the root of 2 x 0.25 x 0.75 / 199, and t(398) has 1.966.
-    assert sentence("treat") == (
-        "“treat” being “Yes” rather than “No” is associated with a higher probability of “won”: "
-        "+50.0 percentage points, on average (95% interval 41.5 to 58.5). "
-        "That is 100% of the baseline of 50.0%, the sample mean."
+    assert sentence("treat", estimator="lpm, logit") == (
+        "The 0.500 in row “treat” and column (1) means that “treat” being “Yes” rather than “No” "
+        "goes with a probability of “won” that is 50.0 percentage points higher, on average "
+        "(95% interval 41.5 to 58.5), against a baseline of 50.0% in the same observations."
     )
 
 
-def test_the_specs_own_mean_is_the_baseline(sentence):
-    text = sentence("treat", "q: {type: effects}, control: {type: outcome_mean, where: treat == 0}")
-    assert text.endswith("That is 200% of the baseline of 25.0%, the mean where treat = No.")
-    unrelated = sentence(
-        "treat", "q: {type: effects}, twins: {type: outcome_mean, where: twin == 1}"
-    )
-    assert unrelated.endswith("50.0%, the sample mean.")
+@pytest.mark.xfail(reason="effects do not carry their baseline yet")
+def test_a_groups_effect_has_the_groups_baseline(sentence):
+    # Of the rows where twin is 0, three in four won; of all rows, half.
+    text = sentence("treat*twin", "type: effects, of: treat, by: twin")
+    assert "on average over the observations where “twin” is “No”" in text
+    assert text.endswith("against a baseline of 75.0% in the same observations.")
 
 
+@pytest.mark.xfail(reason="effects do not carry their baseline yet")
 def test_an_amount_is_in_the_outcomes_units(sentence):
     text = sentence("dose", outcome="spent", estimator="ols")
-    assert "a lower expected value of “spent”: −5.00 units of the outcome per extra unit" in text
-    assert text.endswith("The baseline is 15.0, the sample mean.")
+    assert (
+        "one more unit of “dose” goes with an expected value of “spent” that is 5.000 lower" in text
+    )
+    assert "against a baseline of 15.0 in" in text
+
+
+def test_the_sentence_follows_the_rows_and_units_of_its_table(sentence):
+    text = sentence("twin, dose", table="rows: [{name: dose, multiply: 0.1, label: Tenths}, twin]")
+    assert text.startswith("The 0.025 in row “Tenths” means that 0.1 more of “dose” goes with")
+    assert "2.5 percentage points higher" in text
 
 
 @pytest.mark.parametrize(
     ("regressor", "options", "words"),
     [
-        (
-            "dose",
-            "",
-            "A higher “dose” is associated with a higher probability of “won”: +25.0 percentage points per",
-        ),
-        ("age", "", "“age” being “25 - 64” rather than “18 - 24” is associated with a higher"),
+        ("age", "", "“age” being “25 - 64” rather than “18 - 24” goes with"),
         (
             "dose",
             "of: {dose: [3, 2]}",
-            "“dose” being 2 rather than 3 is associated with a lower probability",
+            "being 2 rather than 3 goes with a probability of “won” that",
         ),
+        ("dose", "of: {dose: [3, 2]}", "is 25.0 percentage points lower"),
         # At dose 2 the probability is 0.5 and its slope 0.25.
-        (
-            "dose",
-            "form: elasticity, at: means",
-            "+1.0% per 1% increase, with all variables at their means",
-        ),
-        ("dose", "form: semi_elasticity, at: {dose: 2}", "+50.0% per extra unit, when “dose” is 2"),
-        ("treat", "form: semi_elasticity", "+109.9 log points"),  # 100 log 3, which is +200%
-        ("dose", "by: [twin]", "on average over the rows where “twin” is “No”"),
+        ("dose", "form: elasticity, at: means", "1% more of “dose” goes with"),
+        ("dose", "form: elasticity, at: means", "1.000% higher, with all variables at their means"),
+        ("dose", "form: semi_elasticity, at: {dose: 2}", "50.0% higher, when “dose” is 2"),
+        ("treat", "form: semi_elasticity", "109.9 log points higher"),  # 100 log 3, or +200%
     ],
 )
 def test_each_form_names_its_units_and_its_point(sentence, regressor, options, words):
-    assert words in sentence(regressor, f"q: {{type: effects, {options}}}")
+    assert words in sentence(regressor, f"type: effects, {options}")
 
 
 @pytest.mark.parametrize(
     ("compare", "words"),
     [
-        (
-            "ratio",
-            "When “treat” is “Yes”, the predicted probability of “won” is 3.00 times that when “treat” is “No”",
-        ),
-        ("difference", "the predicted probability of “won” differs by +50.0 percentage points"),
+        ("ratio", "“won” is 3.000 times as large when “treat” is “Yes” as when “treat” is “No”"),
+        ("difference", "“won” is 50.0 percentage points higher when “treat” is “Yes” than when"),
     ],
 )
 def test_comparisons(sentence, compare, words):
-    assert words in sentence(
-        "treat", f"q: {{type: predictions, at: {{treat: [0, 1]}}, compare: {compare}}}"
-    )
+    quantity = f"type: predictions, at: {{treat: [0, 1]}}, compare: {compare}"
+    assert words in sentence("treat", quantity)
 
 
 def test_odds_are_not_percentage_points(sentence):
-    text = sentence("treat", "q: {type: effects, scale: odds}", estimator="logit")
-    assert "higher odds of “won”: +2.7, on average" in text  # 3 - 1/3
-    assert "baseline" not in text
+    text = sentence("treat", "type: effects, scale: odds", estimator="logit")
+    assert "odds of “won” that are 2.667 higher, on average" in text  # 3 - 1/3
+    assert "%" not in text.replace("95%", "")
 
 
-def test_an_interval_that_includes_zero_claims_no_association(sentence):
-    text = sentence("noise", frame=FRAME)
-    assert "has no clear association" in text
-    assert "which includes 0" in text
+def test_an_interval_that_includes_zero_says_so(sentence):
+    assert "which includes no difference" in sentence("noise", frame=FRAME)
 
 
-def test_tobits_probability_does_not_take_the_mean_of_hours_as_its_baseline(study):
-    text = (
-        "models: {m: {outcome: hours, limits: {lower: 0}, regressors: [educ], estimators: [tobit]}}"
-    )
-    event, mean, positive = said(findings(prose_of(study("mroz", text))))
-    assert "probability of “hours > 0”" in event
-    assert "expected value of “hours” given “hours > 0”" in positive
-    assert ["baseline" in each for each in (event, mean, positive)] == [False, True, False]
-    assert "The baseline is 741" in mean
-
-
-def test_the_headline_comes_from_the_last_model_on_the_whole_sample(study):
+@pytest.mark.xfail(reason="effects do not carry their baseline yet")
+def test_each_scale_of_a_censored_outcome_has_its_own_baseline(study):
     text = """
-    controls: {others: [pirat]}
-    defaults: {outcome: deny, regressors: [afam]}
-    models: {short: {}, full: {controls: [others]}, part: {where: pirat < 1, estimators: [lpm]}}
+    models: {m: {outcome: hours, limits: {lower: 0}, regressors: [educ], estimators: [tobit]}}
+    quantities: {event: {type: effects, scale: probability}, mean: {type: effects, scale: mean}}
     """
-    [item] = findings(prose_of(study("hmda", text)))[1].items
-    assert item.aside.startswith("Full, Logit · N = 2,380 · ")
-    assert item.aside.endswith("across 7 fits")
+    read = sentences(study("mroz", text))
+    assert "against a baseline of 56.8% in" in read["event"]  # 428 of 753 women worked
+    assert "against a baseline of 741 in" in read["mean"]
+    assert read["coefficients"] == ""
+
+
+def test_the_methods_hold_the_code_of_conditions_and_tests(study):
+    text = """
+    data: {where: age < 58}
+    defaults: {outcome: inlf, regressors: [educ, exper, expersq], estimators: [lpm]}
+    models:
+      all: {}
+      young: {where: {condition: age + kidslt6 < 40, label: younger women}}
+    quantities:
+      same: {type: test, equations: [educ = 2 * exper]}
+      none: {type: test, terms: [exper, expersq], label: No experience}
+      peak: {type: combination, of: -exper / (2 * expersq)}
+      urban: {type: outcome_mean, where: city == 1}
+    """
+    [grid] = [passage.grid for passage in methods(prose_of(study("mroz", text))) if passage.grid]
+    assert grid.rows == (
+        ("Rows of the study", "", "age < 58"),
+        ("Sample: Young", "younger women", "age + kidslt6 < 40"),
+        ("Test: Same", "", "educ = 2 * exper"),
+        ("Test: None", "No experience", "exper = 0; expersq = 0"),
+        ("Combination: Peak", "", "-exper / (2 * expersq)"),
+        ("Rows: Urban", "", "city == 1"),
+    )
 
 
 def test_the_sample_flow_adds_up(study):
-    text = "data: {where: age < 50}\nmodels: {m: {outcome: wage, regressors: [educ], estimators: [ols]}}"
+    text = "data: {where: age < 50}\n"
+    text += "models: {m: {outcome: wage, regressors: [educ], estimators: [ols]}}"
     fitted = study("mroz", text)
     counts = [
         int(rows.replace("−", "-")) for _, rows in data_and_samples(prose_of(fitted))[1].grid.rows

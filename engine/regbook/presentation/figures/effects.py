@@ -204,6 +204,7 @@ def _indent_labels(axes: Axes, lines: Sequence[Line]) -> None:
         widths.append(_INDENT * line.depth + _FONT_SIZE * text)
     axes.tick_params(axis="y", length=0)
     for tick, line, bold in zip(axes.yaxis.get_major_ticks(), lines, is_bold, strict=False):
-        tick.set_pad(max(widths) + 4 - _INDENT * line.depth)
-        tick.label1.set_transform(axes.get_yaxis_text1_transform(tick.get_pad())[0])
+        pad = max(widths) + 4 - _INDENT * line.depth
+        tick.set_pad(pad)
+        tick.label1.set_transform(axes.get_yaxis_text1_transform(pad)[0])
         tick.label1.set(fontsize=_FONT_SIZE, ha="left", fontweight="bold" if bold else "normal")

@@ -162,6 +162,7 @@ def _draw_curve(axes: Axes, block: Block) -> dict[str, object]:
         if not chosen.any():
             continue
         x, y = rank[chosen], value[chosen]
+        look: dict[str, Any]
         if are_apart:
             look = _LOOKS[verb] | {"linestyle": "none"}
             axes.plot(x, y, markersize=4, **look)

@@ -1,18 +1,48 @@
-"""A report's sections, in order, for either format."""
+"""The parts of a report, with no markup and nothing escaped. Both formats read these."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from regbook.errors import counted
 from regbook.presentation.figures.figure import Figure
-from regbook.presentation.labels import heading
-from regbook.presentation.prose import Prose
-from regbook.presentation.report import provenance
-from regbook.presentation.report.findings import findings
-from regbook.presentation.report.methods import diagnostics, methods
-from regbook.presentation.report.passage import Item, Passage
-from regbook.presentation.report.sample import data_and_samples
 from regbook.presentation.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Item:
+    """One point of a list."""
+
+    text: str
+    lead: str = ""  # set in bold before the text
+    aside: str = ""  # set small after it
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a grid."""
+
+    title: str
+    share: float  # of the width of a printed page
+    kind: Literal["text", "code", "number"] = "text"
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A plain table of facts."""
+
+    fields: tuple[Field, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Shown in the order of its fields."""
+
+    heading: str = ""
+    text: str = ""
+    items: tuple[Item, ...] = ()
+    more: tuple[Item, ...] = ()  # folded away on screen, and left out of print
+    grid: Grid | None = None
 
 
 @dataclass(frozen=True)
@@ -28,44 +58,18 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
+    """A whole study."""
+
     name: str
     title: str
     size: str
     alert: str  # what a reader must not miss
     sections: tuple[Section, ...]
+    sentences: Mapping[str, str]  # by table: how to read one of its effects, or empty
 
 
-def compose(prose: Prose, tables: Mapping[str, Table], figures: Sequence[Figure]) -> Report:
-    spec, results = prose.spec, prose.results
-    sections = (
-        Section("findings", "Findings", findings(prose)),
-        Section("tables", "Tables", tables=list(tables.values())),
-        Section("figures", "Figures", figures=figures),
-        Section("data", "Data and samples", data_and_samples(prose)),
-        Section("diagnostics", "Diagnostics", diagnostics(prose, _font_gaps(figures))),
-        Section("methods", "Methods", methods(prose)),
-        Section("provenance", "Provenance", provenance.provenance(spec, results)),
-    )
-    failed = sum(bool(column.failure) for column in results.columns)
-    return Report(
-        spec.name,
-        spec.title or heading(spec.name.rpartition("/")[2]),
-        provenance.size(spec, results),
-        f"{failed:,} of {counted(len(results.columns), 'fit')} gave no estimates."
-        if failed
-        else "",
-        tuple(
-            section for section in sections if section.passages or section.tables or section.figures
-        ),
-    )
-
-
-def _font_gaps(figures: Sequence[Figure]) -> tuple[Item, ...]:
-    return tuple(
-        Item(
-            f"The PDF’s fonts lack {figure.missing_characters}. The SVG uses the reader’s fonts.",
-            figure.name,
-        )
-        for figure in figures
-        if figure.missing_characters
-    )
+def filled_grid(fields: Sequence[Field], rows: Sequence[Sequence[str]]) -> Grid:
+    """A grid without the columns that are empty in every row."""
+    kept = [index for index in range(len(fields)) if any(row[index] for row in rows)]
+    cut_rows = [tuple(row[index] for index in kept) for row in rows]
+    return Grid(tuple(fields[index] for index in kept), tuple(cut_rows))

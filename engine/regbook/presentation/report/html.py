@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from regbook.presentation.environment import render_template
 from regbook.presentation.formats.html import fragment
-from regbook.presentation.formats.widths import ems
+from regbook.presentation.formats.widths import column_cells, ems
 from regbook.presentation.outputs import FORMATS, table_file
 from regbook.presentation.report.contents import Report
 from regbook.presentation.settings import Settings
@@ -16,15 +16,15 @@ from regbook.presentation.tables.table import Table
 from regbook.results import tidy
 from regbook.results.records import Results
 
-LARGEST_EXTRA = (
-    500_000  # bytes of estimates.csv or numbers.tex: a larger one would swamp the report
-)
-_SHORTEST_ROW = 30  # bytes
-_PAGE_EMS, _LABEL_EMS = 52, 10
+LARGEST_EXTRA = 500_000  # bytes of estimates.csv or numbers.tex; more would swamp the report
+_SHORTEST_ROW = 30  # bytes of estimates.csv
+_PAGE, _LABELS, _GAP = 52, 10, 1.8  # em, in print
 
 
 @dataclass(frozen=True)
 class Download:
+    """A file held in a link."""
+
     title: str
     name: str
     address: str
@@ -34,30 +34,30 @@ def write(
     report: Report,
     results: Results,
     files: Mapping[str, bytes],
-    latex: Mapping[str, str],
+    floats: Mapping[str, str],
     settings: Settings,
 ) -> str:
-    """`files` are the outputs so far, by path, and `latex` is each table's float."""
+    """`files` are the outputs so far, by path, and `floats` each table's LaTeX, by name."""
 
     def downloads(table: Table) -> list[Download]:
         """LaTeX comes first and always, since the copy button reads it."""
-        others = {format: files[table_file(table.name, format)] for format in settings.formats}
-        contents = {"latex": latex[table.name].encode()} | others
-        return [
-            _download(FORMATS[format].title, table_file(table.name, format), contents[format])
-            for format in contents
-        ]
+        found = []
+        for format in dict.fromkeys(("latex", *settings.formats)):
+            path = table_file(table.name, format)
+            content = floats[table.name].encode() if format == "latex" else files[path]
+            found.append(
+                Download(FORMATS[format].title, PurePosixPath(path).name, _address(content))
+            )
+        return found
 
     might_fit = len(results.estimates) * _SHORTEST_ROW <= LARGEST_EXTRA
-    extras = {
-        "estimates.csv": tidy.to_csv(results).encode() if might_fit else None,
-        "numbers.tex": files["numbers.tex"],
-    }
-    held = {
-        name: content
-        for name, content in extras.items()
-        if content and len(content) <= LARGEST_EXTRA
-    }
+    estimates = tidy.to_csv(results).encode() if might_fit else None
+    extras, too_large = [], []
+    for name, content in (("estimates.csv", estimates), ("numbers.tex", files["numbers.tex"])):
+        if content and len(content) <= LARGEST_EXTRA:
+            extras.append(Download(name, name, _address(content)))
+        else:
+            too_large.append(name)
     return render_template(
         "report/report.html.j2",
         settings,
@@ -66,24 +66,17 @@ def write(
         print_zoom=_print_zoom,
         downloads=downloads,
         address=_address,
-        extras=[_download(name, name, content) for name, content in held.items()],
-        too_large=[name for name in extras if name not in held],
+        extras=extras,
+        too_large=too_large,
     )
 
 
 def _print_zoom(table: Table) -> float:
     """Paper cannot scroll, so a wide table shrinks to it."""
-    columns = zip(
-        *(cells for row in table.rows for cells in (row.cells, row.below) if cells), strict=True
-    )
-    width = _LABEL_EMS + sum(
-        1.8 + max(ems(cell.text + cell.stars) for cell in column) for column in columns
-    )
-    return round(min(1.0, _PAGE_EMS / width), 2)
-
-
-def _download(title: str, path: str, content: bytes) -> Download:
-    return Download(title, PurePosixPath(path).name, _address(content))
+    width: float = _LABELS
+    for cells in column_cells(table):
+        width += _GAP + max((ems(cell.whole) for cell in cells), default=0)
+    return round(min(1.0, _PAGE / width), 2)
 
 
 def _address(content: bytes, media_type: str = "application/octet-stream") -> str:

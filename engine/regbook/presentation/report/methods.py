@@ -1,14 +1,24 @@
 """Diagnostics and methods: each statement once, led by the columns that it is true of."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from regbook.errors import counted
 from regbook.presentation.digits import count
-from regbook.presentation.prose import Prose, grouped, is_logged
-from regbook.presentation.report.passage import Item, Passage
-from regbook.presentation.labels import joined
+from regbook.presentation.figures.figure import Figure
+from regbook.presentation.labels import heading, joined
+from regbook.presentation.prose import Prose, grouped
+from regbook.presentation.report.contents import Field, Item, Passage, filled_grid
 from regbook.presentation.tables.wording import error_rule
-from regbook.results.records import Column, ErrorRule
+from regbook.results.records import Column, ColumnKey, ErrorRule, Estimate
+from regbook.spec.conditions import label_of
+from regbook.spec.schema import (
+    AnyQuantity,
+    Classification,
+    Combination,
+    Hypothesis,
+    OutcomeMean,
+    Summary,
+)
 
 _MOST_IN_VIEW, _MOST = 25, 200  # statements under one heading
 _MOST_TERMS = 5
@@ -21,132 +31,162 @@ _CORRECTIONS = {
     "robust": "with Stata’s factor: N/(N − K) for least squares, N/(N − 1) for likelihoods",
     "cluster": "with Stata’s factor: G/(G − 1), times (N − 1)/(N − K) for least squares",
 }
+_CODE_FIELDS = (Field("Of", 0.3), Field("Label", 0.25), Field("As written", 0.45, "code"))
 
 
-def diagnostics(prose: Prose, on_figures: tuple[Item, ...]) -> tuple[Passage, ...]:
-    reasons = grouped(
-        (row for row in prose.results.estimates if row.reason), lambda row: row.column
-    )
-
-    def unestimated(column: Column) -> Iterator[str]:
-        found = grouped(reasons.get(column.key, ()), lambda row: (row.quantity, row.reason))
-        for (quantity, reason), rows in found.items():
-            terms = [
-                prose.labels.term(term)
-                for term in dict.fromkeys(row.subject.term for row in rows)
-                if term
-            ]
-            named = joined(terms) if len(terms) <= _MOST_TERMS else counted(len(terms), "term")
-            yield f"{prose.labels.quantity(quantity)}{f' ({named})' * bool(named)}. {reason}"
-
-    passages = (
-        _passage("Fits without estimates", _items(prose, lambda column: [column.failure])),
-        _passage(
-            "Notes on the data",
-            tuple(Item(prose.labels.note(note)) for note in prose.results.notes),
+def diagnostics(prose: Prose, figures: Sequence[Figure]) -> tuple[Passage, ...]:
+    """What is missing and why, and what else a reader should know of the fits."""
+    labels = prose.labels
+    withheld = [row for row in prose.results.estimates if row.reason]
+    by_column = grouped(withheld, lambda row: row.column)
+    sections = {
+        "Fits without estimates": _statements(prose, lambda column: [column.failure]),
+        "Notes on the data": [Item(labels.note(note)) for note in prose.results.notes],
+        "Notes on the fits": _statements(prose, lambda column: map(labels.note, column.notes)),
+        "Numbers that are missing": _statements(
+            prose, lambda column: _reasons(prose, by_column.get(column.key, []))
         ),
-        _passage(
-            "Notes on the fits", _items(prose, lambda column: map(prose.labels.note, column.notes))
-        ),
-        _passage("Numbers that are missing", _items(prose, unestimated)),
-        _passage(
-            "Fitted values and limits",
-            tuple(item for name in _COUNTED for item in _counts(prose, name)),
-        ),
-        _passage("Notes on the figures", on_figures),
-    )
-    return tuple(passage for passage in passages if passage.items) or (
-        Passage(text="There is nothing to report."),
-    )
-
-
-def _passage(heading: str, items: tuple[Item, ...]) -> Passage:
-    cut = (Item(f"And {count(len(items) - _MOST)} more, which results.json lists."),) * (
-        len(items) > _MOST
-    )
-    return Passage(heading, items=items[:_MOST_IN_VIEW], more=items[_MOST_IN_VIEW:_MOST] + cut)
-
-
-def _items(prose: Prose, describe: Callable[[Column], Iterable[str]]) -> tuple[Item, ...]:
-    said = (
-        (text, column)
-        for column in prose.results.columns
-        for text in dict.fromkeys(describe(column))
-        if text
-    )
-    found = grouped(said, lambda pair: pair[0])
-    return tuple(
-        Item(text, prose.several([column for _, column in pairs]) if place < _MOST else "")
-        for place, (text, pairs) in enumerate(found.items())
-    )
-
-
-def _counts(prose: Prose, statistic: str) -> Iterator[Item]:
-    """The subsets of a model with `vary` share one statement."""
-    fit = prose.fit
-    counts = {
-        key: (fit.get((key, statistic)) or 0, fit.get((key, "n")) or 0) for key in prose.columns
+        "Fitted values and limits": [item for name in _COUNTED for item in _counts(prose, name)],
+        "Notes on the figures": list(_font_gaps(figures)),
     }
-    shared = grouped(
-        (key for key in counts if counts[key][0]),
-        lambda key: (prose.columns[key].varied_from or counts[key], key.outcome, key.sample),
-    )
-    for keys in shared.values():
-        columns = [prose.columns[key] for key in keys]
-        most, n = max(counts[key] for key in keys)
-        text = f"{'Up to ' * bool(columns[0].varied_from)}{count(most)} of {count(n)} {_COUNTED[statistic]}."
-        yield Item(text, prose.several(columns))
+    passages = tuple(_passage(title, items) for title, items in sections.items() if items)
+    return passages or (Passage(text="There is nothing to report."),)
 
 
 def methods(prose: Prose) -> tuple[Passage, ...]:
-    described = dict.fromkeys(column.method for column in prose.results.columns if column.method)
+    """How the numbers were made, with the code that the tables' notes leave out."""
+    estimators = dict.fromkeys(column.method for column in prose.results.columns)
+    code = filled_grid(_CODE_FIELDS, list(_code(prose)))
     passages = (
-        Passage("Estimators", items=tuple(map(Item, described))),
-        _passage("Models", _items(prose, lambda column: _design(prose, column))),
-        _passage("Inference", _items(prose, lambda column: _errors(prose, column.errors))),
-        Passage("Effects and predictions", items=tuple(map(Item, _margins(prose)))),
+        _passage("Estimators", [Item(method) for method in estimators if method]),
+        _passage("Models", _statements(prose, lambda column: _design(prose, column))),
+        Passage("Conditions and tests", grid=code if code.rows else None),
+        _passage("Inference", _statements(prose, lambda column: _errors(prose, column.errors))),
+        _passage("Effects and predictions", [Item(text) for text in _margins(prose)]),
     )
-    return tuple(passage for passage in passages if passage.items)
+    return tuple(passage for passage in passages if passage.items or passage.grid)
+
+
+def _passage(title: str, items: Sequence[Item]) -> Passage:
+    more = list(items[_MOST_IN_VIEW:_MOST])
+    if len(items) > _MOST:
+        more.append(Item(f"And {count(len(items) - _MOST)} more, which results.json lists."))
+    return Passage(title, items=tuple(items[:_MOST_IN_VIEW]), more=tuple(more))
+
+
+def _statements(prose: Prose, describe: Callable[[Column], Iterable[str]]) -> list[Item]:
+    """Each thing that `describe` says, with the columns that it says it of."""
+    said_of: dict[str, list[Column]] = {}
+    for column in prose.results.columns:
+        for text in dict.fromkeys(filter(None, describe(column))):
+            said_of.setdefault(text, []).append(column)
+    items: list[Item] = []
+    for text, columns in said_of.items():
+        is_shown = len(items) < _MOST
+        items.append(Item(text, prose.several(columns) if is_shown else ""))
+    return items
+
+
+def _reasons(prose: Prose, withheld: Sequence[Estimate]) -> Iterator[str]:
+    for (quantity, reason), rows in grouped(withheld, lambda r: (r.quantity, r.reason)).items():
+        terms = dict.fromkeys(row.subject.term for row in rows if row.subject.term)
+        what = prose.labels.quantity(quantity)
+        if len(terms) > _MOST_TERMS:
+            what += f" ({counted(len(terms), 'term')})"
+        elif terms:
+            what += f" ({joined(map(prose.labels.term, terms))})"
+        yield f"{what}. {reason}"
+
+
+def _counts(prose: Prose, statistic: str) -> Iterator[Item]:
+    """Columns with the same counts share one statement, as do the subsets of `vary`."""
+    counts: dict[ColumnKey, tuple[float, float]] = {}
+    for key in prose.columns:
+        if number := prose.fit.get((key, statistic)):
+            counts[key] = number, prose.fit.get((key, "n")) or 0
+
+    def statement(key: ColumnKey) -> object:
+        return prose.columns[key].varied_from or counts[key], key.outcome, key.sample
+
+    for keys in grouped(counts, statement).values():
+        columns = [prose.columns[key] for key in keys]
+        most, n = max(counts[key] for key in keys)
+        text = f"{count(most)} of {count(n)} {_COUNTED[statistic]}."
+        yield Item(f"Up to {text}" if columns[0].varied_from else text, prose.several(columns))
+
+
+def _font_gaps(figures: Sequence[Figure]) -> Iterator[Item]:
+    for figure in figures:
+        if missing := figure.missing_characters:
+            text = f"The PDF’s fonts lack {missing}. The SVG uses the reader’s fonts."
+            yield Item(text, figure.name)
 
 
 def _design(prose: Prose, column: Column) -> Iterator[str]:
     labels = prose.labels
-    fitted = (
-        "the event "
-        if column.binary and column.event
-        else "the indicator "
-        if column.binary
-        else ""
-    )
-    yield f"The outcome is {fitted}{labels.outcome(column)}."
-    if filters := prose.filters(column):
-        yield f"The sample is the rows where {joined(filters)}."
-    for name, terms in grouped(
-        (term for term in column.terms if term.control_set), lambda t: t.control_set
-    ).items():
-        held = (
-            " × ".join(labels.name(part.expression or part.variables[0]) for part in term.parts)
-            for term in terms
-        )
+    outcome = labels.outcome(column)
+    if column.binary:
+        outcome = f"the {'event' if column.event else 'indicator'} {outcome}"
+    yield f"The outcome is {outcome}."
+    controls = [term for term in column.terms if term.control_set]
+    for name, terms in grouped(controls, lambda term: term.control_set).items():
+        held = []
+        for term in terms:
+            parts = [labels.name(part.expression or part.variables[0]) for part in term.parts]
+            held.append(" × ".join(parts))
         yield f"“{labels.control_set(name)}” stands for {joined(dict.fromkeys(held))}."
     if column.absorbed:
         yield f"Fixed effects for {joined(map(labels.absorbed, column.absorbed))} are absorbed."
     if column.weights:
         yield f"Rows have {column.weight_kind} weights from {labels.variable(column.weights)}."
     for name, formula in column.linked.items():
-        yield f"{labels.name(name)} equals {formula}, so it moves with its sources in effects and predictions."
+        moves = "so it moves with its sources in effects and predictions"
+        yield f"{labels.name(name)} equals {formula}, {moves}."
+
+
+def _code(prose: Prose) -> Iterator[tuple[str, str, str]]:
+    """Each condition, test and combination as the spec writes it: its use, label and code."""
+    spec = prose.spec
+    if spec.data.where:
+        yield "Rows of the study", label_of(spec.data.where), spec.data.where
+    users: dict[tuple[str, str], list[Column]] = {}
+    for column in prose.results.columns:
+        for condition in prose.shown(column.key).model.filters:
+            users.setdefault((label_of(condition), condition), []).append(column)
+    for (label, condition), columns in users.items():
+        if condition.lower() != "true":
+            yield f"Sample: {prose.several(columns)}", label, condition
+    for name, quantity in spec.quantities.items():
+        yield from _quantity_code(heading(name), quantity)
+
+
+def _quantity_code(name: str, quantity: AnyQuantity) -> Iterator[tuple[str, str, str]]:
+    label = quantity.label or ""
+    match quantity:
+        case Hypothesis(against=str(model)):
+            yield f"Test: {name}", label, f"against: {model}"
+        case Hypothesis(terms=terms, equations=equations):
+            restrictions = [*(f"{term} = 0" for term in terms), *equations]
+            yield f"Test: {name}", label, "; ".join(restrictions)
+        case Combination(of=expression):
+            yield f"Combination: {name}", label, expression
+        case OutcomeMean(where=str(where)) | Summary(where=str(where)):
+            yield f"Rows: {name}", label_of(where) or label, where
+        case Classification(validation=split) if split and split.where:
+            yield f"Rows held out: {name}", label_of(split.where), split.where
 
 
 def _errors(prose: Prose, rule: ErrorRule | None) -> Iterator[str]:
     if rule is None:
         return
-    details = (
-        error_rule(rule, prose.labels),
-        f"over {joined(map(count, rule.clusters.values()))} clusters" if rule.clusters else "",
-        f"with seed {rule.seed}" if rule.kind == "bootstrap" and rule.seed is not None else "",
-        _CORRECTIONS.get(rule.kind, ""),
-    )
-    yield f"Standard errors are {', '.join(filter(None, details))}."
+    details = [error_rule(rule, prose.labels)]
+    if rule.clusters:
+        details.append(f"over {joined(map(count, rule.clusters.values()))} clusters")
+    if rule.seed is not None and rule.replicates:
+        details.append(f"with seed {rule.seed}")
+    if rule.kind in _CORRECTIONS:
+        details.append(_CORRECTIONS[rule.kind])
+    yield f"Standard errors are {', '.join(details)}."
     if rule.kind == "cluster" and len(rule.clusters) > 1:
         yield "The two-way covariance is V₁ + V₂ − V₁₂, with the smaller number of clusters as G."
     yield f"Tests and intervals use the {'t' if rule.df else 'normal'} distribution."
@@ -154,24 +194,38 @@ def _errors(prose: Prose, rule: ErrorRule | None) -> Iterator[str]:
 
 def _margins(prose: Prose) -> Iterator[str]:
     subjects = {row.subject for row in prose.results.estimates if row.subject.scale}
-    kinds = {column.errors.kind for column in prose.results.columns if column.errors}
-    statements = {
-        "The effect of a continuous variable is a derivative, through every term that holds it: a rate, which need not "
-        "hold over a whole unit.": any(str(s.contrast).endswith(("/dx", "/ex")) for s in subjects),
-        "The effect of an indicator is the change from 0 to 1, and that of a category the change from the base "
-        "level.": any(" - " in str(subject.contrast) for subject in subjects),
-        "Percentage points are a difference between probabilities: from 10% to 12% is 2 percentage points, and 20 "
-        "percent.": any(subject.scale == "probability" for subject in subjects),
-        "Elasticities and semi-elasticities are relative changes, in percent of the prediction. Log points are 100 "
-        "times a difference in logs.": any(map(is_logged, subjects)),
-        "Averages are taken over the rows’ own values, with the fit’s weights if it has any.": any(
-            not subject.at_means for subject in subjects
-        ),
-        "At the means, categories are at their shares, and terms are rebuilt from the means.": any(
-            subject.at_means for subject in subjects
-        ),
-        f"Standard errors are by the delta method{', except where bootstrapped' * ('bootstrap' in kinds)}.": bool(
-            subjects and kinds - {"bootstrap"}
-        ),
-    }
-    return (statement for statement, holds in statements.items() if holds)
+    contrasts = {subject.contrast.kind for subject in subjects}
+    errors = {column.errors.kind for column in prose.results.columns if column.errors}
+    if "slope" in contrasts:
+        yield (
+            "The effect of a continuous variable is a derivative, through every term that holds "
+            "it: a rate, which need not hold over a whole unit."
+        )
+    if "step" in contrasts:
+        yield (
+            "The effect of an indicator is the change from 0 to 1, and that of a category the "
+            "change from the base level."
+        )
+    if contrasts - {""}:
+        yield (
+            "Effects are associations, with each model’s other regressors held fixed. Whether "
+            "they are causes depends on the study’s design. An effect’s baseline is the data’s "
+            "own mean in the observations that the effect is taken over."
+        )
+    if any(subject.scale == "probability" for subject in subjects):
+        yield (
+            "Percentage points are a difference between probabilities: from 10% to 12% is "
+            "2 percentage points, and 20 percent."
+        )
+    if any(subject.contrast.logged for subject in subjects):
+        yield (
+            "Elasticities and semi-elasticities are relative changes, in percent of the "
+            "prediction. Log points are 100 times a difference in logs."
+        )
+    if any(not subject.at_means for subject in subjects):
+        yield "Averages are taken over the rows’ own values, with the fit’s weights if it has any."
+    if any(subject.at_means for subject in subjects):
+        yield "At the means, categories are at their shares, and terms are rebuilt from the means."
+    if subjects and errors - {"bootstrap"}:
+        but = ", except where bootstrapped" if "bootstrap" in errors else ""
+        yield f"Standard errors are by the delta method{but}."

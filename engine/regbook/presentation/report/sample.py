@@ -1,107 +1,95 @@
 """The data: how the file's rows become each column's sample, and how each variable was read."""
 
 import re
+from collections.abc import Sequence
 
 from regbook.errors import counted
 from regbook.presentation.digits import count
 from regbook.presentation.prose import Prose, grouped
-from regbook.presentation.report.passage import Field, Grid, Passage, filled_grid
+from regbook.presentation.report.contents import Field, Grid, Passage, filled_grid
 from regbook.presentation.report.provenance import data_files, file_name
-from regbook.presentation.tables.conditions import condition_code as condition
 from regbook.results.records import Column, VariableRecord
+from regbook.spec.conditions import label_of
 
 _MOST_SAMPLES = 60
 _MOST_LEVELS = 6
+_FLOW_FIELDS = (Field("Step", 0.6), Field("Rows", 0.15, "number"))
+_VARIABLE_FIELDS = (
+    Field("Name", 0.18, "code"),
+    Field("Label", 0.27),
+    Field("Type", 0.25),
+    Field("Definition", 0.2, "code"),
+    Field("Missing", 0.1, "number"),
+)
 
 
 def data_and_samples(prose: Prose) -> tuple[Passage, ...]:
+    """The file, the flow of rows into each distinct sample, and the variables."""
     file, source = data_files(prose.spec, prose.results)[0]
     text = f"The data are {counted(file.rows, 'row')} from {file_name(file)}."
-    if prose.spec.data.where:
-        text += f" The study keeps those where {condition(prose.spec.data.where, prose.labels)}."
-    samples = grouped(
-        prose.results.columns, lambda column: (column.losses, _weighted_count(prose, column))
-    )
-    flows = [_flow(prose, columns, file.rows) for columns in list(samples.values())[:_MOST_SAMPLES]]
-    if (more := len(samples) - len(flows)) > 0:
-        flows.append(
-            Passage(
-                text=f"Left out here: {counted(more, 'further sample')}, which results.json lists."
-            )
-        )
-    return Passage(text=f"{text} Source: {source}" if source else text), *flows, _variables(prose)
+    if where := prose.spec.data.where:
+        text += f" The study keeps {label_of(where) or f'those where “{where}”'}."
+    if source:
+        text += f" Source: {source}"
+    passages = [Passage(text=text)]
+
+    samples = grouped(prose.results.columns, lambda c: (c.losses, _weighted_count(prose, c)))
+    for columns in list(samples.values())[:_MOST_SAMPLES]:
+        passages.append(_flow(prose, columns, file.rows))
+    if len(samples) > _MOST_SAMPLES:
+        further = counted(len(samples) - _MOST_SAMPLES, "further sample")
+        passages.append(Passage(text=f"Left out here: {further}, which results.json lists."))
+    return *passages, _variables(prose)
 
 
 def _weighted_count(prose: Prose, column: Column) -> float | None:
     return prose.fit.get((column.key, "n")) if column.weight_kind == "frequency" else None
 
 
-def _flow(prose: Prose, columns: list[Column], rows: int) -> Passage:
-    losses = columns[0].losses
-    steps = [
-        ("In the data", count(rows)),
-        *(
-            ("Left out: " + re.sub(r"`(.+?)`", r"“\1”", loss.reason), count(-loss.rows))
-            for loss in losses
-        ),
-        ("In the sample", count(rows - sum(loss.rows for loss in losses))),
-    ]
+def _flow(prose: Prose, columns: Sequence[Column], rows: int) -> Passage:
+    steps = [("In the data", count(rows))]
+    for loss in columns[0].losses:
+        reason = re.sub(r"`(.+?)`", r"“\1”", loss.reason)
+        steps.append((f"Left out: {reason}", count(-loss.rows)))
+        rows -= loss.rows
+    steps.append(("In the sample", count(rows)))
     if weighted := _weighted_count(prose, columns[0]):
         steps.append(("Observations, counting frequency weights", count(weighted)))
-    grid = Grid((Field("Step", 0.6), Field("Rows", 0.15, "number")), tuple(steps))
-    return Passage(
-        "Sample" if len(columns) == len(prose.columns) else f"Sample: {prose.several(columns)}",
-        grid=grid,
-    )
+    is_shared_by_all = len(columns) == len(prose.columns)
+    title = "Sample" if is_shared_by_all else f"Sample: {prose.several(columns)}"
+    return Passage(title, grid=Grid(_FLOW_FIELDS, tuple(steps)))
 
 
 def _variables(prose: Prose) -> Passage:
-    fields = (
-        Field("Name", 0.18, "code"),
-        Field("Label", 0.27),
-        Field("Type", 0.25),
-        Field("Definition", 0.2, "code"),
-        Field("Missing", 0.1, "number"),
-    )
     bases = _base_levels(prose)
-    rows: list[tuple[str, ...]] = [
-        (
-            name,
-            label if (label := prose.labels.variable(name)) != name else "",
-            _type(prose, name, record, bases.get(name, [])),
-            record.definition,
-            count(record.missing),
+    rows = []
+    for name, record in prose.results.variables.items():
+        label = prose.labels.variable(name)
+        kind = _kind(prose, name, record, is_factor=name in bases)
+        if name in bases:
+            kind += f"; base {' or '.join(bases[name])}"
+        rows.append(
+            (name, "" if label == name else label, kind, record.definition, count(record.missing))
         )
-        for name, record in prose.results.variables.items()
-    ]
-    return Passage("Variables", grid=filled_grid(fields, rows))
+    return Passage("Variables", grid=filled_grid(_VARIABLE_FIELDS, rows))
 
 
 def _base_levels(prose: Prose) -> dict[str, list[str]]:
     """A variable's base may differ between samples."""
-    parts = dict.fromkeys(
-        term.parts[0]
-        for column in prose.results.columns
-        for term in column.terms
-        if term.status == "base" and len(term.parts) == 1 and not term.parts[0].expression
-    )
-    found = grouped(parts, lambda part: part.variables[0])
-    return {
-        name: [prose.labels.level(name, part.level or "") for part in each]
-        for name, each in found.items()
-    }
+    bases: dict[str, list[str]] = {}
+    terms = [term for column in prose.results.columns for term in column.terms]
+    for parts in dict.fromkeys(term.parts for term in terms if term.status == "base"):
+        if len(parts) == 1 and not parts[0].expression:
+            name = parts[0].variables[0]
+            bases.setdefault(name, []).append(prose.labels.level(name, parts[0].level or ""))
+    return bases
 
 
-def _type(prose: Prose, name: str, record: VariableRecord, bases: list[str]) -> str:
-    base = f"; base {' or '.join(bases)}" if bases else ""
+def _kind(prose: Prose, name: str, record: VariableRecord, is_factor: bool) -> str:
+    kind = record.kind.capitalize()
     if record.kind != "categorical":
-        return f"{record.kind.capitalize()}{', used as categories' * bool(bases)}{base}"
-    if not 0 < len(record.levels) <= _MOST_LEVELS:
-        return (
-            f"Categorical, {counted(len(record.levels), 'level')}{base}"
-            if record.levels
-            else f"Categorical{base}"
-        )
-    return (
-        f"Categorical: {', '.join(prose.labels.level(name, code) for code in record.levels)}{base}"
-    )
+        return f"{kind}, used as categories" if is_factor else kind
+    if len(record.levels) > _MOST_LEVELS:
+        return f"{kind}, {counted(len(record.levels), 'level')}"
+    levels = [prose.labels.level(name, code) for code in record.levels]
+    return f"{kind}: {', '.join(levels)}" if levels else kind

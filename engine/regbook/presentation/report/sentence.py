@@ -1,231 +1,239 @@
-"""One effect or comparison as a sentence, with its units, evaluation point, interval and baseline."""
+"""The sentence under a table of effects, which reads its first effect in plain words.
 
+It shows how to read the table. It chooses no model, and its baseline is that of the very rows
+that the effect is averaged over.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from regbook.expressions.parse import parse
-from regbook.expressions.tree import names
-from regbook.presentation.digits import decimals_for, fixed, pair_decimals
-from regbook.presentation.labels import capital
-from regbook.presentation.prose import Prose, in_points, is_logged
-from regbook.presentation.labels import joined
-from regbook.presentation.tables.conditions import condition_code as condition
-from regbook.results.records import Column, Estimate, Settings, Subject
-from regbook.spec.schema import Effects, OutcomeMean
+from regbook.presentation.digits import as_written, decimals_for, fixed, pair_decimals
+from regbook.presentation.formats.layout import spans
+from regbook.presentation.prose import Prose, in_points
+from regbook.presentation.tables.table import Cell, Table
+from regbook.results.records import Estimate, Settings
+from regbook.spec.schema import Effects
+
+_COLUMN_NUMBER = re.compile(r"\(\d+\)")
 
 
 @dataclass(frozen=True)
-class Amounts:
-    """Prints an estimate and the numbers beside it in one unit, to the same decimals."""
+class NamedCell:
+    """A cell that prints an estimate, with the words that find it in its table."""
 
-    factor: float
-    unit: str  # follows the number
-    decimals: int
-
-    @classmethod
-    def of(cls, row: Estimate) -> "Amounts":
-        factor, unit = _unit(row.subject)
-        least = 2 if row.subject.compare == "ratio" else int(factor > 1)
-        return cls(
-            factor,
-            unit,
-            pair_decimals(factor * (row.estimate or 0), row.se and factor * row.se, least),
-        )
-
-    def number(self, value: float) -> str:
-        return fixed(self.factor * value, self.decimals)
-
-    def span(self, low: float, high: float) -> str:
-        return f"{self.number(low)} to {self.number(high)}"
+    cell: Cell
+    estimate: Estimate
+    row: str
+    column: str
+    multiply: float
 
 
-def _unit(subject: Subject) -> tuple[float, str]:
-    if subject.compare == "ratio":
-        return 1, ""
-    if in_points(subject):
-        return 100, " percentage points"
-    # Only a slope of the log is a percentage. A step in the log is not, once it is large.
-    if is_logged(subject) and str(subject.contrast) not in ("ey/ex", "ey/dx"):
-        return 100, " log points"
-    if is_logged(subject) and subject.compare:
-        return (1, "") if str(subject.contrast) == "ey/ex" else (100, " percentage points")
-    return {"ey/ex": (1, "%"), "ey/dx": (100, "%")}.get(str(subject.contrast), (1, ""))
+def sentence_under(table: Table, prose: Prose, others: Mapping[str, Prose]) -> str:
+    """Reads the table's first effect, or else its first comparison. Empty if it has neither."""
+    comparison = None
+    for named in _estimates(table):
+        subject = named.estimate.subject
+        if subject.scale and subject.contrast and not subject.compare:
+            return _Sentence(others.get(named.cell.spec, prose), named).effect()
+        if subject.scale and subject.compare:
+            comparison = comparison or named
+    if comparison:
+        return _Sentence(others.get(comparison.cell.spec, prose), comparison).comparison()
+    return ""
 
 
-def _rounded(value: float, significant: int, least: int = 0) -> str:
-    return fixed(value, max(least, decimals_for(value, significant)))
+def _estimates(table: Table) -> Iterator[NamedCell]:
+    """In reading order."""
+    for panel in table.panels:
+        over: dict[int, str] = {}  # the last label at each indent
+        for row in panel.rows:
+            over = {indent: text for indent, text in over.items() if indent < row.indent}
+            over[row.indent] = row.label
+            for index, cell in enumerate(row.cells):
+                if cell.source and _prints_estimate(cell, cell.source, row.multiply):
+                    name = ": ".join(filter(None, over.values()))
+                    column = _column_name(table, index)
+                    yield NamedCell(cell, cell.source, name, column, row.multiply)
+
+
+def _prints_estimate(cell: Cell, source: Estimate, multiply: float) -> bool:
+    """A cell may print only its estimate's p-value, or a dash."""
+    if source.estimate is None or not cell.text:
+        return False
+    if cell.value is None:
+        return not cell.aligned
+    scaled = (source.estimate * factor for factor in (1, 100, multiply, 100 * multiply))
+    return any(math.isclose(cell.value, value) for value in scaled)
+
+
+def _column_name(table: Table, index: int) -> str:
+    """Its number, or else its headings. A table's only column needs no name."""
+    over = []
+    for headings in table.headers:
+        over += [each.text for each, start, stop in spans(headings) if start <= index < stop]
+    over = list(filter(None, over))
+    if table.width == 1 or not over:
+        return ""
+    return over[-1] if _COLUMN_NUMBER.fullmatch(over[-1]) else f"“{', '.join(over)}”"
 
 
 def _quoted(label: str) -> str:
-    return label if label.lstrip("-").replace(".", "", 1).isdigit() else f"“{label}”"
+    """A number needs no quotes."""
+    return label if re.fullmatch(r"[-−]?\d*\.?\d+", label) else f"“{label}”"
 
 
-@dataclass(frozen=True)
-class Sentence:
-    prose: Prose
-    row: Estimate
+class _Sentence:
+    """Words for one cell. All its numbers are in one unit, with the same decimals."""
 
-    @property
-    def column(self) -> Column:
-        return self.prose.columns[self.row.column]
+    def __init__(self, prose: Prose, named: NamedCell) -> None:
+        self.prose = prose
+        self.labels = prose.labels
+        self.named = named
+        self.row = named.estimate
+        self.subject = named.estimate.subject
+        self.column = prose.columns[self.row.column]
+        self.is_ratio = self.subject.compare == "ratio"
+        self.multiply = named.multiply if self.subject.contrast.kind == "slope" else 1.0
+        factor, self.unit = self._unit()
+        self.factor = 1 if self.is_ratio else factor * self.multiply
+        self.value = self.factor * (self.row.estimate or 0)
+        self.decimals = self._decimals()
 
-    @property
-    def subject(self) -> Subject:
-        return self.row.subject
+    def effect(self) -> str:
+        """`The 0.038 in … means that one more unit of X goes with a probability that is …`."""
+        size = f"{fixed(abs(self.value), self.decimals)}{self.unit}"
+        direction = "lower" if self.value < 0 else "higher"
+        measure = self._measure()
+        if self.subject.scale == "odds":
+            outcome = f"{measure} that are {size} {direction}"
+        else:
+            outcome = (
+                f"{'an' if measure[0] in 'aeiou' else 'a'} {measure} that is {size} {direction}"
+            )
+        claim = f"{self._change()} goes with {outcome}, {self._point()}"
+        return f"{self._cell()} means that {claim}{self._interval()}{self._baseline()}."
 
-    @property
-    def null(self) -> int:
-        return int(self.subject.compare == "ratio")
+    def comparison(self) -> str:
+        """`The 1.50 in … means that the predicted probability is 1.50 times as high when …`."""
+        subject = self.subject
+        compared = dict(subject.versus)
+        own = tuple(setting for setting in subject.at + subject.by if setting[0] in compared)
+        word = "where" if set(own) <= set(subject.by) else "when"
+        here = f"{word} {self._settings(own)}"
+        there = f"{word} {self._settings(subject.versus)}"
+        if subject.contrast:
+            what = f"the change in the {self._measure()} that goes with {self._change()} is"
+        else:
+            verb = "are" if subject.scale == "odds" else "is"
+            what = f"the predicted {self._measure().removeprefix('expected ')} {verb}"
+        if self.is_ratio:
+            claim = f"{what} {fixed(self.value, self.decimals)} times as large {here} as {there}"
+        else:
+            size = f"{fixed(abs(self.value), self.decimals)}{self.unit}"
+            claim = f"{what} {size} {'lower' if self.value < 0 else 'higher'} {here} than {there}"
+        return f"{self._cell()} means that {claim}, {self._point()}{self._interval()}."
 
-    @property
-    def is_unclear(self) -> bool:
-        low, high = self.row.low, self.row.high
-        return not self.row.estimate if low is None or high is None else low <= self.null <= high
+    def _decimals(self) -> int:
+        """Those of the cell, so that the sentence does not round it again."""
+        cell = self.named.cell
+        if cell.value and (printed := re.fullmatch(r"[^.×]*\.?(\d*)", cell.text)):
+            shift = round(math.log10(abs(self.value / cell.value)))  # 2 from a share to points
+            return max(0, len(printed[1]) - shift)
+        return pair_decimals(
+            self.value, self.factor * (self.row.se or 0), least=2 if self.is_ratio else 1
+        )
 
-    def text(self) -> str:
-        claim = self._comparison() if self.subject.compare else self._association()
-        return f"{capital(claim)}, {self._point()}{self._interval()}. {self._baseline()}".strip()
+    def _unit(self) -> tuple[float, str]:
+        """Only a slope of the log is a percentage. A step in the log is not, once it is large."""
+        contrast = self.subject.contrast
+        if self.is_ratio:
+            return 1, ""
+        if in_points(self.subject):
+            return 100, " percentage points"
+        if not contrast.logged:
+            return 1, ""
+        if contrast.kind == "step":
+            return 100, " log points"
+        unit = " percentage points" if self.subject.compare else "%"
+        return (1 if contrast.form == "elasticity" else 100), unit
+
+    def _cell(self) -> str:
+        named = self.named
+        places = [f"row “{named.row}”"] if named.row else []
+        if named.column:
+            places.append(f"column {named.column}")
+        where = " and ".join(places) or "the first row"
+        return f"The {named.cell.text}{named.cell.after} in {where}"
+
+    def _change(self) -> str:
+        if step := self.prose.step(self.subject):
+            name, end, start = map(_quoted, step)
+            return f"{name} being {end} rather than {start}"
+        name = _quoted(self.labels.term(self.subject.term))
+        amount = as_written(self.multiply)
+        if self.subject.contrast.form == "elasticity":
+            return f"{amount}% more of {name}"
+        return f"one more unit of {name}" if self.multiply == 1 else f"{amount} more of {name}"
 
     def _measure(self) -> str:
-        outcome, event = (
-            _quoted(self.prose.labels.outcome(self.column)),
-            _quoted(self.prose.event(self.column)),
-        )
-        return {
+        outcome = _quoted(self.labels.outcome(self.column))
+        event = _quoted(self.prose.event(self.column))
+        if self.subject.category:
+            event = _quoted(self.labels.level(self.column.key.outcome, self.subject.category))
+        measures = {
             "probability": f"probability of {event}",
             "odds": f"odds of {event}",
             "mean": f"expected value of {outcome}",
             "conditional_mean": f"expected value of {outcome} given {event}",
             "index": f"linear index for {outcome}",
-        }.get(self.subject.scale, f"value of {self.subject.scale} for {outcome}")
-
-    def _size(self) -> str:
-        amounts, value = Amounts.of(self.row), self.row.estimate or 0.0
-        unit = amounts.unit
-        if self.subject.scale in ("mean", "conditional_mean") and not is_logged(self.subject):
-            unit = " units of the outcome"
-        return f"{'+' * (value > 0)}{amounts.number(value)}{unit}"
-
-    def _association(self) -> str:
-        name = _quoted(self.prose.labels.term(self.subject.term))
-        change, rate = f"a higher {name}", " per extra unit"
-        if str(self.subject.contrast) == "ey/ex":  # 1% more of a negative value is a lower value
-            change, rate = f"a proportionally larger {name}", " per 1% increase"
-        if step := self.prose.step(self.subject):
-            name, end, start = map(_quoted, step)
-            change, rate = f"{name} being {end} rather than {start}", ""
-        direction = f"{'a ' * (self.subject.scale != 'odds')}{'lower' if (self.row.estimate or 0) < 0 else 'higher'}"
-        link = (
-            "has no clear association with the"
-            if self.is_unclear
-            else f"is associated with {direction}"
-        )
-        return f"{change} {link} {self._measure()}: {self._size()}{rate}"
-
-    def _comparison(self) -> str:
-        subject, versus = self.subject, dict(self.subject.versus)
-        own = tuple(setting for setting in subject.at + subject.by if setting[0] in versus)
-        word = "where" if set(own) <= set(subject.by) else "when"
-        here, there = (f"{word} {self._settings(settings)}" for settings in (own, subject.versus))
-        what = (
-            self._effect_name()
-            if subject.term
-            else f"the predicted {self._measure().removeprefix('expected ')}"
-        )
-        is_plural = subject.scale == "odds" and not subject.term
-        if subject.compare == "ratio":
-            ratio = Amounts.of(self.row).number(self.row.estimate or 0)
-            return f"{here}, {what} {f'are {ratio} times those' if is_plural else f'is {ratio} times that'} {there}"
-        return f"{here} rather than {there}, {what} differ{'s' * (not is_plural)} by {self._size()}"
-
-    def _effect_name(self) -> str:
-        if step := self.prose.step(self.subject):
-            name, end, start = map(_quoted, step)
-            return f"the gap in the {self._measure()} between {name} equal to {end} and to {start}"
-        kind = {"ey/ex": "elasticity", "ey/dx": "semi-elasticity"}.get(
-            str(self.subject.contrast), "slope"
-        )
-        return f"the {kind} of the {self._measure()} in {_quoted(self.prose.labels.term(self.subject.term))}"
+        }
+        return measures.get(self.subject.scale, f"value of {self.subject.scale} for {outcome}")
 
     def _settings(self, settings: Settings) -> str:
-        labels = self.prose.labels
-        return joined(
-            f"{_quoted(labels.name(name))} is {_quoted(labels.value(name, code))}"
-            for name, code in settings
-        )
+        clauses = []
+        for name, code in settings:
+            value = self.labels.value(name, code)
+            clauses.append(f"{_quoted(self.labels.name(name))} is {_quoted(value)}")
+        return " and ".join(clauses)
 
     def _point(self) -> str:
         """Over which rows, and at which values."""
-        subject, versus = self.subject, dict(self.subject.versus)
-        at, by = (
-            tuple(pair for pair in settings if pair[0] not in versus)
-            for settings in (subject.at, subject.by)
-        )
-        rows = f"the rows where {self._settings(by)}" if by else ""
+        subject = self.subject
+        compared = dict(subject.versus)
+        at = tuple(setting for setting in subject.at if setting[0] not in compared)
+        by = tuple(setting for setting in subject.by if setting[0] not in compared)
+        rows = f"the observations where {self._settings(by)}" if by else ""
         if len(by) < len(subject.by):
             rows = f"each group among {rows}" if by else "each group"
         if subject.at_means:
-            which = "the other" if subject.at or self.prose.step(subject) else "all"
-            point = f"with {which} variables at their means{f' in {rows}' * bool(rows)}"
+            which = "the other" if subject.at or subject.contrast.kind == "step" else "all"
+            point = f"with {which} variables at their means" + (f" in {rows}" if rows else "")
         else:
-            point = f"on average{f' over {rows}' * bool(rows)}"
-        quantity = self.prose.spec.quantities[self.row.quantity]
-        alone = (
-            ", moving this term alone"
-            if isinstance(quantity, Effects) and quantity.per_term
-            else ""
-        )
-        return f"{f'when {self._settings(at)}, ' if at else ''}{point}{alone}"
+            point = f"on average over {rows}" if rows else "on average"
+        if at:
+            point = f"when {self._settings(at)}, {point}"
+        quantity = self.prose.spec.quantities.get(self.row.quantity)
+        if isinstance(quantity, Effects) and quantity.per_term:
+            point += ", moving this term alone"
+        return point
 
     def _interval(self) -> str:
         low, high = self.row.low, self.row.high
         if low is None or high is None:
             return ""
-        includes = f", which includes {self.null}" if self.is_unclear else ""
-        return f" (95% interval {Amounts.of(self.row).span(low, high)}{includes})"
+        span = " to ".join(fixed(self.factor * end, self.decimals) for end in (low, high))
+        null = 1 if self.is_ratio else 0
+        doubt = ", which includes no difference" if low <= null <= high else ""
+        return f" (95% interval {span}{doubt})"
 
     def _baseline(self) -> str:
-        """The outcome's mean, where it is on the scale of the estimate."""
-        subject, column = self.subject, self.column
-        as_share = subject.scale == "probability" and column.binary
-        is_selected = (column.key, "n_selected") in self.prose.fit
-        if subject.compare or not (as_share or (subject.scale == "mean" and not is_selected)):
+        baseline = self.row.baseline
+        if baseline is None:
             return ""
-        mean, rows = self._mean()
-        if mean is None:
-            return ""
-        shown = f"{_rounded(100 * mean, 2, least=1)}%" if as_share else _rounded(mean, 3)
-        baseline = f"{shown}, {rows}."
-        if (
-            self.prose.step(subject)
-            and mean > 0
-            and not (
-                self.is_unclear
-                or subject.at_means
-                or is_logged(subject)
-                or subject.by
-                or subject.at
-            )
-        ):
-            return f"That is {_rounded(100 * abs(self.row.estimate or 0) / mean, 2)}% of the baseline of {baseline}"
-        return f"The baseline is {baseline}"
-
-    def _mean(self) -> tuple[float | None, str]:
-        """The first `outcome_mean` that picks rows by this variable, as for a control group; else the sample's."""
-        moved = {
-            name
-            for part in self.prose.labels.record(self.subject.term).parts
-            for name in part.variables
-        }
-        for name, quantity in self.prose.spec.quantities.items():
-            if (
-                isinstance(quantity, OutcomeMean)
-                and quantity.where
-                and moved & set(names(parse(quantity.where)))
-            ):
-                for row in self.prose.shown(self.row.column).estimates(name):
-                    return (
-                        row.estimate,
-                        f"the mean where {condition(quantity.where, self.prose.labels)}",
-                    )
-        rows = "the mean of all groups" if self.subject.by else "the sample mean"
-        return self.prose.fit.get((self.row.column, "outcome_mean")), rows
+        if self.subject.scale == "probability":
+            shown = fixed(100 * baseline, max(1, decimals_for(100 * baseline, 2))) + "%"
+        else:
+            shown = fixed(baseline, max(0, decimals_for(baseline, 3)))
+        return f", against a baseline of {shown} in the same observations"
