@@ -1,11 +1,13 @@
 import html
 import io
 import json
+import random
 import re
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from itertools import pairwise
 
 import docx
 import openpyxl
@@ -18,7 +20,7 @@ from regbook.presentation.formats import layout
 from regbook.presentation.formats.italics import with_italic_symbols
 from regbook.presentation.formats.text import to_text
 from regbook.presentation.outputs import FORMATS
-from regbook.presentation.tables.table import Heading
+from regbook.presentation.tables.table import Cell, Heading, Panel, Row
 
 
 def printed(table):
@@ -181,6 +183,51 @@ def test_every_format_prints_one_line_cells_without_headings(one_line, apa, writ
     assert re.search(r"2\.02\W*(sym\W*)? \(1\.08, 3\.78\)", text)
     assert "Variable" not in text
     assert "Variable" in text_of(written(replace(one_line, style=apa.style), format), format)
+
+
+def random_table(template, seed):
+    """Any mix of spans, panels, headings, blanks, marks and lines, and the texts in its cells."""
+    chance = random.Random(seed)
+    width, texts = chance.randint(1, 14), []
+
+    def cell():
+        if chance.random() < 0.3:
+            return chance.choice([Cell(), Cell("—", mark="a")])
+        texts.append(f"{7000 + len(texts)}{chance.choice(['', '.5', '.125'])}")
+        shape = chance.choice(["{}", "−{}", "({})", "[{}]"])
+        stars, mark = "*" * chance.randint(0, 3), chance.choice(["", "", "a"])
+        return Cell(shape.format(texts[-1]), stars, mark, aligned=chance.random() < 0.8)
+
+    def row():
+        lines = [tuple(cell() for _ in range(width)) for _ in range(chance.randint(0, 3))]
+        label = "word " * chance.randint(1, 12)
+        return Row(label, *lines[:2], indent=chance.randint(0, 3), further=tuple(lines[2:]))
+
+    def headings():
+        cuts = sorted({0, width, *chance.choices(range(width), k=4)})
+        spans = [stop - start for start, stop in pairwise(cuts)]
+        return tuple(Heading("Heading " * chance.randint(0, 3), span, ruled=True) for span in spans)
+
+    panels = []
+    for _ in range(chance.randint(1, 3)):
+        rows = tuple(row() for _ in range(chance.randint(1, 15)))
+        panels.append(Panel(chance.choice(["", "Panel"]), rows))
+    headers = tuple(headings() for _ in range(chance.randint(0, 3)))
+    return replace(template, headers=headers, panels=tuple(panels)), texts
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_any_table_prints_each_of_its_cells_once(main, apa, written, format):
+    for seed in range(12):
+        table, texts = random_table(apa if seed % 2 else main, seed)
+        found = re.findall(r"\b[78]\d{3}(?:\.\d+)?", text_of(written(table, format), format))
+        assert sorted(found) == sorted(texts), seed
+
+
+def test_any_table_compiles_within_the_page(main, apa, written, compiled):
+    tables = [random_table(apa if seed % 2 else main, seed)[0] for seed in range(12)]
+    latex = "\\clearpage\n".join(written(table, "latex") for table in tables)
+    assert compiled(latex).warnings == []
 
 
 def test_apa_in_word(apa, written):

@@ -1,1 +1,1 @@
-"""Figures as SVG and PDF. Only `draw` and what it imports load matplotlib."""
+"""Figures as SVG and PDF. matplotlib is loaded only when one is drawn."""

@@ -1,6 +1,7 @@
 """What the formats share: spans, notes in plain text, and cutting a table to fit a page."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -31,6 +32,11 @@ def stubs(table: Table) -> list[str]:
     if texts and table.style.stub_heading:
         texts[-1] = table.stub
     return texts
+
+
+def is_column_number(text: str) -> bool:
+    """Whether a heading is one such as `(3)`."""
+    return bool(re.fullmatch(r"\(\d+\)", text))
 
 
 def spans(headings: Sequence[Heading]) -> Iterator[tuple[Heading, int, int]]:

@@ -1,7 +1,6 @@
 """A pipe table, as GitHub, pandoc and Quarto read it. It holds no HTML, which pandoc drops."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
@@ -14,7 +13,6 @@ from regbook.presentation.settings import Settings
 from regbook.presentation.tables.table import Cell, Table
 
 _INDENT = "&nbsp;" * 3
-_COLUMN_NUMBER = re.compile(r"\(\d+\)")
 _DASHES_PER_EM = 2.5
 
 # Widths, in em.
@@ -62,7 +60,7 @@ def _headings(table: Table) -> list[str]:
     for headings in headers:
         for heading, start, stop in layout.spans(headings):
             text = layout.marked(heading.text, heading.mark)
-            separator = " " if _COLUMN_NUMBER.fullmatch(heading.text) else ", "
+            separator = " " if layout.is_column_number(heading.text) else ", "
             for column in range(start, stop):
                 joined[column] = separator.join(filter(None, (joined[column], text)))
     return [corner, *joined]

@@ -10,13 +10,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from regbook.presentation.digits import as_written, decimals_for, fixed, pair_decimals
-from regbook.presentation.formats.layout import spans
+from regbook.presentation.formats.layout import is_column_number, spans
 from regbook.presentation.prose import Prose, in_points
 from regbook.presentation.tables.table import Cell, Table
 from regbook.results.records import Estimate, Settings
 from regbook.spec.schema import Effects
-
-_COLUMN_NUMBER = re.compile(r"\(\d+\)")
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def _column_name(table: Table, index: int) -> str:
     over = list(filter(None, over))
     if table.width == 1 or not over:
         return ""
-    return over[-1] if _COLUMN_NUMBER.fullmatch(over[-1]) else f"“{', '.join(over)}”"
+    return over[-1] if is_column_number(over[-1]) else f"“{', '.join(over)}”"
 
 
 def _quoted(label: str) -> str:
