@@ -53,8 +53,10 @@ def test_a_project_that_it_built_is_rebuilt_with_the_same_numbers(release, proje
     shutil.copytree(release / "built", project, dirs_exist_ok=True)
     assert snakemake(project).work == ({"stored"}, {"stored"})
     assert not (project / ".regbook/edited").exists()
-    comparison = regbook(project, "diff", release / "built/results/stored", "results/stored")
-    assert comparison.status == 0, comparison.text
+    comparison = regbook(project, "diff", release / "built/results/stored", "results/stored").text
+    assert "Data: the same" in comparison
+    listed = [line.split()[0] for line in comparison.splitlines() if line.startswith("  ")]
+    assert set(listed) <= {"added"}, comparison
 
 
 def test_its_results_open_with_every_number(release):

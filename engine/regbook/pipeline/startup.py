@@ -15,11 +15,12 @@ def start_quickly() -> None:
     """Call before NumPy is imported."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the engine brings its own; idle ones would spin
     gc.set_threshold(100_000)  # imports make many objects and little garbage
-    end_quickly()
+    collect_less()
 
 
-def end_quickly() -> None:
-    """Spare Python's last walk over every imported object."""
+def collect_less() -> None:
+    """Spare Python its walks over the objects imported so far, and its last over all of them."""
+    gc.freeze()
     atexit.register(gc.freeze)
 
 

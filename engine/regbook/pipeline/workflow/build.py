@@ -18,7 +18,7 @@ from regbook.errors import RegbookError, listing, refusal
 from regbook.pipeline.init import renew_schema
 from regbook.pipeline.outputs import write_whole, writing
 from regbook.pipeline.project import Project, our_overrides
-from regbook.pipeline.startup import end_quickly
+from regbook.pipeline.startup import collect_less
 from regbook.pipeline.workflow.ownership import Ownership
 from regbook.pipeline.workflow.plan import Plan, Step
 from regbook.pipeline.workflow.rules import Rules
@@ -29,7 +29,7 @@ class Build:
     """Reads the project when the Snakefile is read, and changes nothing in it before `start`."""
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        end_quickly()
+        collect_less()
         self.workflow = workflow
         self.workers = Workers()
         with _ending_the_run():
@@ -149,7 +149,8 @@ class Build:
             failures |= {name: str(fault) for name, fault in self.plan.refused.items()}
         if failures:
             reasons = dict.fromkeys(failures[name] for name in sorted(failures))
-            logger.error("\n".join(["", f"Not built: {listing(sorted(failures))}", *reasons, ""]))
+            heading = f"Not built: {listing(sorted(failures))}"
+            print("", heading, *reasons, "", sep="\n", file=sys.stderr)  # even with --quiet
         if failures and has_index:
             with _ending_the_run():
                 self.workers.call(*self._index_job(failures))

@@ -215,5 +215,6 @@ class Ownership:
             if not any(map(manifest.is_unedited, manifest.files)):
                 folder.withdraw([])
                 del built[name]
+                Path(self.plan.held_scores(name)).unlink(missing_ok=True)
                 remove_empty_folders(folder.path, self.project.results)
         write_record(self.project.results / _BUILT_SPECS, {"specs": sorted(built), "from": built})
