@@ -78,16 +78,14 @@ def test_a_groups_effect_has_the_groups_baseline(sentence):
 @pytest.mark.xfail(reason="effects do not carry their baseline yet")
 def test_an_amount_is_in_the_outcomes_units(sentence):
     text = sentence("dose", outcome="spent", estimator="ols")
-    assert (
-        "one more unit of “dose” goes with an expected value of “spent” that is 5.000 lower" in text
-    )
+    assert "the expected value of “spent” falls with “dose” at a rate of 5.000 per unit" in text
     assert "against a baseline of 15.0 in" in text
 
 
 def test_the_sentence_follows_the_rows_and_units_of_its_table(sentence):
     text = sentence("twin, dose", table="rows: [{name: dose, multiply: 0.1, label: Tenths}, twin]")
-    assert text.startswith("The 0.025 in row “Tenths” means that 0.1 more of “dose” goes with")
-    assert "2.5 percentage points higher" in text
+    assert text.startswith("The 0.025 in row “Tenths” means that the probability of “won” rises")
+    assert "2.5 percentage points per 0.1 units" in text
 
 
 @pytest.mark.parametrize(
@@ -103,7 +101,7 @@ def test_the_sentence_follows_the_rows_and_units_of_its_table(sentence):
         # At dose 2 the probability is 0.5 and its slope 0.25.
         ("dose", "form: elasticity, at: means", "1% more of “dose” goes with"),
         ("dose", "form: elasticity, at: means", "1.000% higher, with all variables at their means"),
-        ("dose", "form: semi_elasticity, at: {dose: 2}", "50.0% higher, when “dose” is 2"),
+        ("dose", "form: semi_elasticity, at: {dose: 2}", "50.0% per unit, when “dose” is 2"),
         ("treat", "form: semi_elasticity", "109.9 log points higher"),  # 100 log 3, or +200%
     ],
 )
@@ -130,7 +128,7 @@ def test_odds_are_not_percentage_points(sentence):
 
 
 def test_an_interval_that_includes_zero_says_so(sentence):
-    assert "which includes no difference" in sentence("noise", frame=FRAME)
+    assert "which includes 0" in sentence("noise", frame=FRAME)
 
 
 @pytest.mark.xfail(reason="effects do not carry their baseline yet")

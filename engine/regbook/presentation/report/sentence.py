@@ -100,18 +100,12 @@ class _Sentence:
         self.decimals = self._decimals()
 
     def effect(self) -> str:
-        """`The 0.038 in … means that one more unit of X goes with a probability that is …`."""
-        size = f"{fixed(abs(self.value), self.decimals)}{self.unit}"
-        direction = "lower" if self.value < 0 else "higher"
-        measure = self._measure()
-        if self.subject.scale == "odds":
-            outcome = f"{measure} that are {size} {direction}"
-        else:
-            outcome = (
-                f"{'an' if measure[0] in 'aeiou' else 'a'} {measure} that is {size} {direction}"
-            )
-        claim = f"{self._change()} goes with {outcome}, {self._point()}"
-        return f"{self._cell()} means that {claim}{self._interval()}{self._baseline()}."
+        """`The 0.038 in … means that the probability rises with X at a rate of …`."""
+        contrast = self.subject.contrast
+        is_rate = contrast.kind == "slope" and contrast.form != "elasticity"
+        claim = self._rate() if is_rate else self._difference()
+        details = f"{self._point()}{self._interval()}{self._baseline()}"
+        return f"{self._cell()} means that {claim}, {details}."
 
     def comparison(self) -> str:
         """`The 1.50 in … means that the predicted probability is 1.50 times as high when …`."""
@@ -129,9 +123,31 @@ class _Sentence:
         if self.is_ratio:
             claim = f"{what} {fixed(self.value, self.decimals)} times as large {here} as {there}"
         else:
-            size = f"{fixed(abs(self.value), self.decimals)}{self.unit}"
-            claim = f"{what} {size} {'lower' if self.value < 0 else 'higher'} {here} than {there}"
+            claim = f"{what} {self._size()} {self._direction()} {here} than {there}"
         return f"{self._cell()} means that {claim}, {self._point()}{self._interval()}."
+
+    def _rate(self) -> str:
+        """A slope need not hold over a whole unit, so it is not told as that unit's change."""
+        verb = "fall" if self.value < 0 else "rise"
+        if self.subject.scale != "odds":
+            verb += "s"
+        name = _quoted(self.labels.term(self.subject.term))
+        per = "unit" if self.multiply == 1 else f"{as_written(self.multiply)} units"
+        return f"the {self._measure()} {verb} with {name} at a rate of {self._size()} per {per}"
+
+    def _difference(self) -> str:
+        measure = self._measure()
+        if self.subject.scale == "odds":
+            outcome = f"{measure} that are"
+        else:
+            outcome = f"{'an' if measure[0] in 'aeiou' else 'a'} {measure} that is"
+        return f"{self._change()} goes with {outcome} {self._size()} {self._direction()}"
+
+    def _size(self) -> str:
+        return fixed(abs(self.value), self.decimals) + self.unit
+
+    def _direction(self) -> str:
+        return "lower" if self.value < 0 else "higher"
 
     def _decimals(self) -> int:
         """Those of the cell, so that the sentence does not round it again."""
@@ -223,7 +239,7 @@ class _Sentence:
             return ""
         span = " to ".join(fixed(self.factor * end, self.decimals) for end in (low, high))
         null = 1 if self.is_ratio else 0
-        doubt = ", which includes no difference" if low <= null <= high else ""
+        doubt = f", which includes {null}" if low <= null <= high else ""
         return f" (95% interval {span}{doubt})"
 
     def _baseline(self) -> str:
