@@ -16,6 +16,7 @@ from regbook.spec.coefficients import INTERCEPT
 from regbook.spec.study import Spec
 
 _TRUTHS = {"0": "No", "1": "Yes"}
+_TRUTH_CODES = {"no": "0", "false": "0", "yes": "1", "true": "1"}
 _NAMES_CONTROLS = re.compile(r"control|(?<![a-z])fe$|(?<![siu])s$", re.IGNORECASE)
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\()")
 _POWER = re.compile(r"(\w+|`[^`]+`|\w+\([^()]*\))\^(\d+)")
@@ -81,6 +82,8 @@ class Labels:
         in_file = known.get(code, code)
         for written, label in entry.levels.items() if entry else ():
             if _as_in_file(written, known) in (in_file, code) or same_code(written, code):
+                return label
+            if self.is_indicator(variable) and _TRUTH_CODES.get(written.casefold()) == code:
                 return label
         return in_file
 

@@ -122,6 +122,8 @@ class Printer:
         if len(pieces) == 1 and not pieces[0][0]:
             return parts[0]
 
+        # A label names a cell that is only an interval, and a summary's note has its own words.
+        explains = "estimate" in look.fields and not _is_described(number)
         before, stars, text, mark = "", "", "", ""
         filled = iter(parts)
         for literal, field in pieces:
@@ -129,12 +131,7 @@ class Printer:
             if not field:
                 continue
             part = next(filled) or self.missing("This is not computed for such a number.")
-            # A heading or a label names a cell's first field, and a summary's note all of them.
-            if (
-                (before or text != literal)
-                and number.kind != "classification"
-                and not _is_described(number)
-            ):
+            if explains:
                 self._explain(field, _open_brackets(before + text))
             text += part.whole if stars else part.text + part.after
             mark = mark or part.mark

@@ -36,8 +36,7 @@ def sentences(table: Context) -> Iterator[str]:
     yield from places.sentences(_non_events, [f for f in places.estimated if f.column.binary])
     yield from places.sentences(_further, [fit for fit in places.estimated if any(_further(fit))])
     yield from _other_regressors(table)
-    yield from places.sentences(partial(_sample, table))
-    yield from places.sentences(partial(_engine_notes, table))
+    yield from places.sentences(lambda fit: (*_sample(table, fit), *_engine_notes(table, fit)))
     yield from _clusters(table)
 
 

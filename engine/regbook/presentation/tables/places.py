@@ -98,9 +98,17 @@ class Places:
 
         The texts are written to follow a comma, and are given a capital where they do not.
         """
+        placed: dict[str, list[str]] = {}
         for text, fits in self.by_text(describe).items():
             place = self.where(fits, self.estimated if among is None else among)
-            yield capital(f"{place}, {text}" if place else text)
+            placed.setdefault(place, []).append(text)
+        yield from map(capital, placed.pop("", ()))
+        for place, texts in placed.items():
+            # What holds in one place is one sentence, unless it has a full stop of its own.
+            clauses = [text.removesuffix(".") for text in texts if ". " not in text]
+            longer = [text for text in texts if ". " in text]
+            for text in ["; ".join(clauses) + ".", *longer] if clauses else longer:
+                yield capital(f"{place}, {text}")
 
     def phrases(
         self,
