@@ -85,7 +85,7 @@ class Labels:
                 return label
             if self.is_indicator(variable) and _TRUTH_CODES.get(written.casefold()) == code:
                 return label
-        return in_file
+        return re.sub(r"^-(?=[\d.]+$)", "−", in_file)
 
     def level_order(self, variable: str) -> dict[str, int]:
         """Each code's place among the variable's levels."""

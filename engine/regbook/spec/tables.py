@@ -101,22 +101,13 @@ class Row(Printing):
 
 
 class Statistic(Printing):
-    """An entry of `statistics` or `across`."""
+    """An entry of `statistics`."""
 
     name: str = key("", "A term of fit, a quantity, or one of its terms, as ame.educ.")
     values: Many[str] = key((), "Texts to print as they are written, one for each column.")
     label: str | None = key(None, "Its name in this table.")
     units: Units | None = key(None, "points for percentage points; plain for a share as it is.")
     multiply: float = key(1.0, "Show its estimates times this number.", gt=0)
-    model: str | None = key(None, "In 'across', only this model's fit.")
-    outcome: str | None = key(None, "In 'across', only the fit of this outcome.")
-    sample: str | None = key(None, "In 'across', only the fit on this sample of a split.")
-    estimator: str | None = key(None, "In 'across', only this estimator's fit.")
-
-    @property
-    def picks(self) -> dict[str, str]:
-        """The facets by which it picks among the fits of a row."""
-        return {facet: getattr(self, facet) for facet in FACETS if getattr(self, facet)}
 
     def check(self) -> None:
         if bool(self.name) == bool(self.values):
@@ -124,6 +115,20 @@ class Statistic(Printing):
         if self.values and self.model_fields_set != {"label", "values"}:
             remedy = "Write it as in {label: Sample, values: [All, Men]}."
             raise refusal("'values' goes with 'label' and no other key.", remedy)
+
+
+class Across(Statistic):
+    """An entry of `across`: a statistic that can pick among the fits of its row."""
+
+    model: str | None = key(None, "Only this model's fit.")
+    outcome: str | None = key(None, "Only the fit of this outcome.")
+    sample: str | None = key(None, "Only the fit on this sample of a split.")
+    estimator: str | None = key(None, "Only this estimator's fit.")
+
+    @property
+    def picks(self) -> dict[str, str]:
+        """The facets by which it picks, each with the name that it asks for."""
+        return {facet: getattr(self, facet) for facet in FACETS if getattr(self, facet)}
 
 
 class Combined(Section):
@@ -141,6 +146,7 @@ def _no_repeats(entries: Sequence[Statistic | Combined]) -> None:
 
 
 Statistics = Annotated[Many[Annotated[Statistic, short_for("name")]], checked(_no_repeats)]
+AcrossEntries = Annotated[Many[Annotated[Across, short_for("name")]], checked(_no_repeats)]
 Columns = Annotated[Many[Annotated[Combined, short_for("models")]], checked(_no_repeats)]
 
 
@@ -158,7 +164,7 @@ class View(Selective, Printing):
     down: str | None = key(
         None, "One row for each outcome, sample, model or estimator, or value of a variable."
     )
-    across: Statistics | None = key(
+    across: AcrossEntries | None = key(
         None, "The columns, named as statistics are; or a variable of the quantity's at or by."
     )
 
@@ -169,10 +175,6 @@ class View(Selective, Printing):
         for name in ("columns", "across"):
             if getattr(self, name) == ():
                 raise refusal(f"'{name}' lists nothing.", "List some, or remove the key.")
-        for statistic in self.statistics or ():
-            for facet in statistic.picks:
-                cause = f"'{facet}' picks among the fits of a row, so it belongs in 'across'."
-                raise refusal(cause, "Remove it from 'statistics'.")
 
 
 class Panel(View):

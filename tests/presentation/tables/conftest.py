@@ -44,17 +44,15 @@ def settings():
 
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
-    """A spec on Mroz's data with its results. Specs that differ only in their tables are fitted once."""
+    """A spec on Mroz's data with its results. Specs that differ only in tables are fitted once."""
     folder = tmp_path_factory.mktemp("studies")
     shutil.copy(project_files() / "specs/data/mroz.csv", folder)
     fitted = {}
 
     def make(text="", models=HOURS, name="study", variables=STUDY):
         path = folder / f"{name}.yaml"
-        path.write_text(
-            f"{dedent(text)}\ndata: {{file: mroz.csv, source: Mroz (1987)}}{variables}{dedent(models)}",
-            "utf-8",
-        )
+        data = "data: {file: mroz.csv, source: Mroz (1987)}"
+        path.write_text(f"{dedent(text)}\n{data}{variables}{dedent(models)}", "utf-8")
         spec = load_spec(path)
         if spec.digest not in fitted:
             fitted[spec.digest] = estimate(spec).results
@@ -82,11 +80,23 @@ def grid():
 
     def read(table, line="cells"):
         return {
-            row.label: [c.text + c.stars for c in getattr(row, line)]
+            row.label: [cell.whole for cell in getattr(row, line)]
             for row in reversed(list(table.rows))
         }
 
     return read
+
+
+@pytest.fixture(scope="session")
+def headings():
+    """A table's lines of headings, each as texts with their spans."""
+    return lambda table: [[(each.text, each.span) for each in line] for line in table.headers]
+
+
+@pytest.fixture(scope="session")
+def outline():
+    """The labels of a table's rows, indented."""
+    return lambda table: ["  " * row.indent + row.label for row in table.rows]
 
 
 @pytest.fixture

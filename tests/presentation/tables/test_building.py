@@ -15,14 +15,11 @@ models:
     estimators: [ols, tobit]
     se: classical
 """
+VARIED = "models: {m: {outcome: inlf, regressors: [educ], vary: {controls: [household, parents]}}}"
 
 
 def labels(table):
     return [row.label for row in table.rows]
-
-
-def headings(table):
-    return [[(heading.text, heading.span) for heading in line] for line in table.headers]
 
 
 def test_default_tables(tables):
@@ -59,7 +56,7 @@ def test_wooldridge_table_17_3(table, grid):
     assert cells["R²"] == ["0.266", ""]
 
 
-def test_the_four_column_table_says_what_it_shows(table, grid):
+def test_the_four_column_table_says_what_it_shows(table, grid, headings):
     built = table("models: [full], panels: [coefficients, effects]")
     assert headings(built)[:2] == [
         [("Hours > 0", 3), ("Hours", 1)],
@@ -105,7 +102,8 @@ def test_base_rows(table, grid, quantity):
 def test_columns_with_different_bases_each_show_their_own(table, grid, quantity):
     models = """
     models:
-      m: {outcome: inlf, regressors: [degree], estimators: [lpm], split: {all: true, schooled: educ >= 12}}
+      m: {outcome: inlf, regressors: [degree], estimators: [lpm],
+          split: {all: true, schooled: educ >= 12}}
     """
     cells = grid(table(f"quantity: {quantity}", models=models))
     assert (cells["None"], cells["School"][1]) == (["ref.", ""], "ref.")
@@ -143,7 +141,10 @@ def test_a_named_control_set_is_opened(table):
 def test_a_set_listed_term_by_term_counts_as_present(table, grid):
     models = """
     defaults: {outcome: inlf, estimators: [lpm]}
-    models: {a: {regressors: [educ]}, b: {controls: [household]}, c: {regressors: [kidsge6, nwifeinc]}}
+    models:
+      a: {regressors: [educ]}
+      b: {controls: [household]}
+      c: {regressors: [kidsge6, nwifeinc]}
     """
     built = table("rows: [educ]", models=models)
     assert grid(built)["Household controls"] == ["No", "Yes", "Yes"]
@@ -158,7 +159,7 @@ def test_points_and_multipliers_scale_the_whole_record(study, table, grid):
         if (each.column.model, each.column.estimator, each.quantity, each.subject.term)
         == ("short", "probit", "effects", "educ")
     )
-    keys = "columns: [short.probit], panels: [{quantity: effects, units: points}], digits: 1, uncertainty: ci"
+    keys = "columns: [short.probit], quantity: effects, units: points, digits: 1, uncertainty: ci"
     built = table(f"{keys}, rows: [{{name: educ, multiply: 4}}]")
     label = "Schooling (estimate × 4)"
     assert grid(built)[label] == [f"{400 * found.estimate:.1f}***"]
@@ -236,10 +237,11 @@ def test_a_failed_column_stays_with_its_reason(table, grid):
     assert built.footnotes[0].text.startswith("No estimates.")
 
 
-def test_columns_reach_outcome_lists_and_splits(table):
+def test_columns_reach_outcome_lists_and_splits(table, headings):
     models = """
     models:
-      m: {outcome: [inlf, city], regressors: [educ], split: {young: age < 40, old: age >= 40}, estimators: [lpm, logit]}
+      m: {outcome: [inlf, city], regressors: [educ], estimators: [lpm, logit],
+          split: {young: age < 40, old: age >= 40}}
     """
     built = table("columns: [m.city.old.logit, m.young.inlf], statistics: [n]", models=models)
     assert headings(built)[:2] == [
@@ -275,9 +277,7 @@ def test_effects_can_share_the_rows_of_coefficients(table):
 
 
 def test_varied_models_get_a_summary_in_place_of_columns(tables):
-    built = tables(
-        models="models: {m: {outcome: inlf, regressors: [educ], vary: {controls: [household, parents]}}}"
-    )
+    built = tables(models=VARIED)
     assert list(built) == ["m_specifications"]
     heading, lpm, *_ = built["m_specifications"].rows
     count, low, middle, high, positive, significant, negative = (cell.value for cell in lpm.cells)
@@ -293,8 +293,7 @@ def test_varied_models_get_a_summary_in_place_of_columns(tables):
 
 
 def test_a_named_varied_model_shows_its_subsets(table, grid):
-    models = "models: {m: {outcome: inlf, regressors: [educ], estimators: [lpm], vary: {controls: [household, parents]}}}"
-    cells = grid(table("models: [m]", models=models))
+    cells = grid(table("models: [m], estimators: [lpm]", models=VARIED))
     assert len(set(zip(cells["Household controls"], cells["Parents"], strict=True))) == 4
 
 

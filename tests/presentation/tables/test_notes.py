@@ -2,7 +2,7 @@ import pytest
 
 from regbook.presentation.formats.layout import column_blocks
 from regbook.presentation.labels import Labels
-from regbook.presentation.tables.conditions import condition_code as condition
+from regbook.presentation.tables.conditions import condition, condition_code
 
 MOTHERS = "\nvariables:\n  mother: {from: kidslt6 > 0, label: Mother}\n"
 LPM = "models: {m: {outcome: inlf, regressors: [educ, mother], estimators: [lpm]}}\n"
@@ -50,7 +50,7 @@ def test_an_indicator_is_yes_or_no(tables):
     ],
 )
 def test_conditions_use_labels(study, written, shown):
-    assert condition(written, Labels(*study())) == shown
+    assert condition_code(written, Labels(*study())) == shown
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_plural_control_set_stands_alone(study, name, shown):
 
 
 def test_an_indicator_labelled_by_its_topic_names_its_level(study):
-    variables = "\nvariables:\n  mother: {from: kidslt6 > 0, label: Family, levels: {0: Childless, 1: Mother}}\n"
+    variables = MOTHERS.replace("Mother", "Family, levels: {0: Childless, 1: Mother}")
     assert Labels(*study(models=LPM, variables=variables)).term("mother") == "Family: Mother"
 
 
@@ -75,7 +75,8 @@ def test_each_column_has_its_own_error_rule(table):
     defaults: {outcome: lwage, regressors: [educ]}
     models:
       a: {estimators: [ols]}
-      b: {estimators: [heckman_twostep], se: classical, selection: {outcome: inlf, regressors: [educ, kidslt6]}}
+      b: {estimators: [heckman_twostep], se: classical,
+          selection: {outcome: inlf, regressors: [educ, kidslt6]}}
     """
     note = table("", models=models).note
     assert "robust in column (1), and corrected for the first step" in note
@@ -120,3 +121,77 @@ def test_the_note_says_what_a_bottom_row_leaves_open(table):
     assert built.title == "Coefficients for Hours > 0"
     assert "the smaller number of clusters" in built.note
     assert "“No effect” gives the χ² statistic." in built.note
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("educ >= 12 and city", "Schooling is at least 12 and Residence is Urban"),
+        ("degree in [1, 2]", "Degree is None or School"),
+        ("age < 40", ""),  # it has no label
+        ("log(exper) > 2", ""),
+        ("degree == 3 and (educ >= 12 or not city)", ""),
+    ],
+)
+def test_only_plain_conditions_are_put_in_words(study, written, said):
+    assert condition(written, Labels(*study())) == (said and f"observations where {said}")
+
+
+SUBSAMPLES = """
+defaults: {outcome: inlf, regressors: [educ], estimators: [lpm]}
+models:
+  all: {}
+  coded: {where: "log(age) < 3.8"}
+  named: {where: {condition: "log(age) >= 3.8", label: older women}}
+quantities:
+  twice: {type: test, equations: ["educ = 2 * `(intercept)`"]}
+  turn: {type: combination, of: "educ / `(intercept)`"}
+  odd: {type: effects, scale: "log(p)"}
+"""
+
+
+def test_a_note_holds_no_code(table):
+    note = table("statistics: [twice, turn, odd]", models=SUBSAMPLES).note
+    assert "In column (2), the estimates are for a subsample." in note
+    assert "In column (3), the sample is restricted to older women." in note
+    assert not [code for code in ("log(", "`", "educ", "intercept", "=") if code in note]
+
+
+def test_editing_a_wheres_label_refits_nothing(study):
+    spec, _ = study(models=SUBSAMPLES)
+    edited, _ = study(models=SUBSAMPLES.replace("older women", "women over 44"))
+    assert spec.digest == edited.digest
+    assert repr(spec.models) == repr(edited.models)
+    assert study(models=SUBSAMPLES.replace(">= 3.8", ">= 3.7"))[0].digest != spec.digest
+
+
+def test_a_hidden_control_goes_by_its_set(table):
+    variables = """
+variables: {busy: {from: hours > 3000}, twin: {from: "ifelse(age > 0, age, 0)"}}
+controls: {work: [busy, age, twin]}
+"""
+    models = "models: {m: {outcome: inlf, regressors: [educ], controls: work, estimators: logit}}"
+    note = table("", models=models, variables=variables).note
+    assert "ne of the work controls" in note
+    assert not [name for name in ("busy", "twin") if name in note]
+
+
+def test_what_no_heading_gives_is_in_the_note(table):
+    note = table("title: T, columns: [short.logit, full.probit], headings: [number]").note
+    assert note.startswith("Logit estimates in column (1), and Probit estimates in column (2).")
+    assert "The outcome is Hours > 0." in note
+
+
+def test_the_non_events_are_named(table):
+    models = "models: {m: {outcome: degree, event: College, regressors: [age], estimators: lpm}}"
+    assert "The non-events are “None” and “School”." in table("", models=models).note
+
+
+@pytest.mark.parametrize(
+    "keys", ["statistics: [n]", "statistics: [], default_notes: false", "down: model"]
+)
+def test_few_clusters_are_always_counted(table, grid, keys):
+    models = "models: {m: {outcome: inlf, regressors: [age], estimators: lpm, se: {cluster: educ}}}"
+    built = table(keys, models=models)
+    assert grid(built)["Clusters"][0] == "13"
+    assert "default_notes" in keys or ("wild" in built.note and "jackknife" in built.note)

@@ -26,9 +26,11 @@ def test_numbers_reach_the_text(paper):
     status, _, text = paper(r"""
     \section{With \result{copy/m_1.tobit/fit/n} women}
     A \result{mroz/m_1.tobit/coefficients/educ} (\result[se]{mroz/m_1.tobit/coefficients/educ}),
-    $b = \result{mroz/m_1.tobit/coefficients/exper^2}$, \result[ptext]{mroz/m_1.tobit/coefficients/educ}.
+    $b = \result{mroz/m_1.tobit/coefficients/exper^2}$,
+    \result[ptext]{mroz/m_1.tobit/coefficients/educ}.
 
-    B \resultpercent{mroz/m_1.probit/fit/outcome_mean} and \result{mroz/m_1.probit/risk/educ=16,age=40}.
+    B \resultpercent{mroz/m_1.probit/fit/outcome_mean} and
+    \result{mroz/m_1.probit/risk/educ=16,age=40}.
     """)
     assert status == 0
     assert "With 753 women" in text
@@ -49,3 +51,31 @@ def test_what_is_unknown_stops_the_build(paper, body, message):
     status, log, _ = paper(body)
     assert status != 0
     assert message in log.replace("\n", "")
+
+
+def test_summaries_and_rescaled_rows_have_keys(study, settings):
+    spec, results = study(
+        """
+        tables:
+          a: {quantity: odds, rows: [{name: educ, multiply: 4}]}
+          b: {quantity: women, cell: "{p20}"}
+        """,
+        models="""
+        models: {m: {outcome: inlf, regressors: [educ], estimators: [logit]}}
+        quantities:
+          odds: {type: odds_ratios}
+          women: {type: summary, of: [age, inlf], by: city, total: true}
+        """,
+    )
+    text = numbers_tex(spec, results, settings)
+    ratio = next(each.estimate for each in results.estimates if each.quantity == "odds")
+    for key, value in {
+        "m.logit/odds/educ/times=4": f"{ratio**4:.3f}",
+        "women/n": "753",
+        "women/n/city=1": "484",
+        "women/inlf/count": "428",
+        "women/age/median": "43.00",
+        "women/age/p20/city=0": "34.00",
+    }.items():
+        assert f"{{result}}{{study/{key}}}{{{{{value}}}" in text
+    assert "/p21" not in text

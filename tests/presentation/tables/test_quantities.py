@@ -104,8 +104,8 @@ def test_a_summary_shares_no_table(table):
 def test_two_equations_have_headings(table):
     models = """
     models:
-      wage: {outcome: lwage, regressors: [educ], selection: {outcome: inlf, regressors: [educ, kidslt6]},
-             estimators: [heckman]}
+      wage: {outcome: lwage, regressors: [educ], estimators: [heckman],
+             selection: {outcome: inlf, regressors: [educ, kidslt6]}}
     """
     assert [row.label for row in table("", models=models).panels[0].rows][:8] == [
         *("Outcome equation", "Schooling", "Constant"),

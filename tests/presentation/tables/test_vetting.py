@@ -87,7 +87,8 @@ def test_no_name_that_a_fit_gives_is_refused(study, settings):
         outcome: hours
         limits: {lower: 0}
         estimators: [tobit, hurdle]
-        regressors: ["log(age + 1)*city", "(exper > 3):kidslt6", "factor(educ > 10)", "degree:exper", faminc/100]
+        regressors: ["log(age + 1)*city", "(exper > 3):kidslt6", "factor(educ > 10)",
+                     "degree:exper", faminc/100]
     """
     _, results = study(models=models)
     terms = {term.name for column in results.columns for term in column.terms}
@@ -109,3 +110,62 @@ def test_a_study_whose_only_column_fails_has_empty_frames_and_a_table_that_says_
     )
     assert study.coefficients.empty
     assert "No estimates." in study.tables["coefficients"].text
+
+
+SHAPES = """\
+data: mroz.csv
+models: {m: {outcome: inlf, regressors: [educ, city]}, k: {extends: m, add: [age]}}
+quantities:
+  p: {type: predictions, at: {educ: [8, 12], city: [0, 1]}}
+  s: {type: summary, of: [age], by: [city, inlf]}
+  odds: {type: odds_ratios, models: [k]}
+tables:
+  t:
+    title: A table
+"""
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("down: outcomes", "Did you mean 'outcome'?"),
+        ("quantity: p; down: edu", "Did you mean 'educ'?"),
+        ("quantity: p; down: educ; across: cty", "There is no statistic 'cty'"),
+        ("across: [n, r2]", "Add `down`"),
+        ("down: model; across: [coefficients.edu]", "Did you mean 'coefficients.educ'?"),
+        ("down: model; across: [{name: n, estimator: logt}]", "Did you mean 'logit'?"),
+        ("down: model; across: [educ, {name: odds, model: m}]", "has 'odds'"),
+        ("down: model; across: [{label: A, values: [a, b, c]}, n]", "3 values for 2 rows"),
+        ("down: model; rows: [m, kk]", "Did you mean 'k'?"),
+        ("statistics: [{name: n, model: m}]", "has no key 'model'"),
+        ("statistics: [{label: A, values: [a, b]}]", "2 values for 6 columns"),
+        ("statistics: [{name: n, units: points}]", "no percentage points"),
+        ("units: points", "for m.logit"),
+        ("columns: [{label: A, models: [m, kk]}]", "No column is named 'kk'"),
+        ("panels: [{quantity: pp}]", "Did you mean 'p'?"),
+        ("panels: [{models: [m]}, {models: [m], rows: [age]}]", "is named 'age'"),
+        ("panels: [{quantity: odds, models: [m]}]", "has no columns"),
+        ("rows: ['lead*']", "is named 'lead*'"),
+        ("rows: [{terms: [educ, age]}]", "Add 'label'"),
+        ("rows: [{label: A, terms: [educ, agee]}]", "Did you mean 'age'?"),
+        ("headings: [modle]", "Did you mean 'model'?"),
+        ("uncertainty: [se, wild.p]", "There is no quantity 'wild'"),
+        ("uncertainty: [se, none]", "cannot be joined"),
+        ("cell: '{estimat}'", "Did you mean 'estimate'?"),
+        ("cell: '{estimate:.2f}'", "`digits` sets the decimals"),
+        ("cell: '{estimate'", "braces do not match"),
+        ("means: true", "no panel has effects"),
+        ("quantity: s; cell: '{p100}'", "no field 'p100'"),
+        ("quantity: s; rows: [{name: age, cell: '{n_percent}'}]", "neither an indicator"),
+        ("quantity: s; cell: '{mean}'; statistics: [sd]", "Put it in the cell"),
+        ("quantity: s; across: city", "all of its `by`"),
+    ],
+)
+def test_a_bad_key_is_refused_at_its_line_before_any_fit(written, monkeypatch, keys, message):
+    monkeypatch.setattr(Fitter, "columns", lambda *_: pytest.fail("a model was fitted"))
+    text = SHAPES + "\n".join(f"    {key}" for key in keys.split("; "))
+    with pytest.raises(RegbookError) as caught:
+        regbook.run(written(text))
+    [fault] = caught.value.faults
+    assert message in str(fault)
+    assert fault.place.line == len(text.splitlines())

@@ -15,8 +15,8 @@ class Key(NamedTuple):
 
     # `value` is a variable's in `at` or `by`, or the outcome's category. `within` is its value in
     # `by` where `at` sets it too. `versus` is the value compared with, and `step` a change that
-    # the term does not imply.
-    kind: Literal["term", "value", "within", "versus", "step", "statistic"]
+    # the term does not imply. `equation` is the title of one that the term does not name.
+    kind: Literal["term", "value", "within", "versus", "step", "equation", "statistic"]
     name: str
     code: str = ""
     start: str = ""  # where a step begins; it ends at `code`
@@ -98,6 +98,8 @@ def detail_labels(
             steps.append(
                 f"{labels.level(key.name, key.start)} to {labels.level(key.name, key.code)}"
             )
+        elif key.kind == "equation":
+            steps.append(key.name)
         elif key.kind == "versus" and key.name in compared and key not in implied:
             references.append(labels.value(key.name, key.code))
         elif key.kind in ("value", "within") and key not in implied:

@@ -1,6 +1,6 @@
 """One table from its request: panels are laid out, crossed, and put under shared headings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from regbook.errors import Faults, listing, refusal
@@ -16,12 +16,17 @@ from regbook.presentation.tables.notes import write_notes
 from regbook.presentation.tables.pivot import pivot
 from regbook.presentation.tables.places import Places
 from regbook.presentation.tables.request import PanelRequest, Request
-from regbook.presentation.tables.sources import MEASURES
+from regbook.presentation.tables.sources import MEASURES, Fitted
 from regbook.presentation.tables.statistics import parse_name
 from regbook.presentation.tables.table import Cell, Panel, Row, Table
 from regbook.presentation.tables.terms import Picker
 from regbook.presentation.tables.titles import captions_of, panel_titles, table_title
-from regbook.presentation.tables.transposed import entries_across, is_transposed, statistics_across
+from regbook.presentation.tables.transposed import (
+    entries_across,
+    is_transposed,
+    picked_by,
+    statistics_across,
+)
 from regbook.presentation.tables.uncertainty import legend
 
 
@@ -102,6 +107,9 @@ def shown_in(panel: PanelRequest) -> list[Choice]:
     choices = choose(panel, quantities)
     if not choices and panel.table.source.spec.tables is None:
         choices = choose(panel)  # a default table is written in any case
+    if choices and panel.keys.across and is_transposed(panel, fits_of(choices)):
+        wanted = {*fits_of(choices), *_asked_for(panel)}
+        choices = [choice for choice in choose(panel) if choice.fits[0] in wanted]
     if not choices:
         lacking = joined((f"'{name}'" for name in dict.fromkeys(quantities)), "or")
         raise refusal(
@@ -110,6 +118,16 @@ def shown_in(panel: PanelRequest) -> list[Choice]:
             "A model with `vary` is shown only where it is named.",
         )
     return choices
+
+
+def _asked_for(panel: PanelRequest) -> Iterator[Fitted]:
+    """The fits that an entry of `across` singles out, though they may lack the estimates."""
+    choices = choose(panel)
+    for entry in panel.keys.across or ():
+        quantity, _ = parse_name(entry.name, panel, fits_of(choices))
+        asked = panel.table.asked(quantity)
+        if entry.picks or (asked and (asked.models or asked.estimators)):
+            yield from (f for f in fits_of(picked_by(entry, choices)) if f.belongs_with(quantity))
 
 
 def quantities_beside(panel: PanelRequest) -> list[str]:

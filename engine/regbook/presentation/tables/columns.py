@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from regbook.errors import Faults, did_you_mean, refusal
-from regbook.presentation.labels import capital, heading
-from regbook.presentation.tables.conditions import condition
+from regbook.presentation.labels import heading
 from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import Fitted
 from regbook.results.records import Column
@@ -38,12 +37,6 @@ class Choice:
         """A facet as it names a row, which cannot do without a name."""
         fit = self.fits[0]
         label = self.heading(name, request)
-        if name == "sample" and not label:
-            if not fit.model.filters:
-                return "All"
-            return capital(condition(fit.model.filters[0], fit.labels)) or self.row_label(
-                "model", request
-            )
         if name == "model" and self.label is None:
             label = label or heading(fit.model.entry)
             if fit.column.varied_from:

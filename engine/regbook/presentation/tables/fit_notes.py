@@ -11,7 +11,7 @@ from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.context import Context
 from regbook.presentation.tables.foot import FEW_CLUSTERS, has_controls, has_few_clusters
 from regbook.presentation.tables.places import quoted
-from regbook.presentation.tables.sources import Fitted, family_of, term_key
+from regbook.presentation.tables.sources import Fitted, equation_title, family_of, term_key
 from regbook.presentation.tables.statuses import DROPPED
 from regbook.presentation.tables.terms import Term, variables_of
 from regbook.results.records import Note
@@ -60,7 +60,7 @@ def _further(fit: Fitted) -> Iterator[str]:
     column = fit.column
     for equation in column.equations:
         if equation.role == "auxiliary":
-            title = column.traits.equations.get(equation.name, f"{equation.name} equation")
+            title = equation_title(column, equation.name)
             outcome = wording.inside(column, fit.labels)
             if equation.outcome:
                 outcome = fit.labels.term(equation.outcome, " = ")

@@ -56,20 +56,19 @@ def _positions(layout: Layout) -> list[object]:
 
 def fill(foot: Foot, feet: Sequence[Foot], printer: Printer) -> None:
     """Makes the rows of one of a table's feet."""
-    everyone = [fit for each in feet for fit in each.layouts[-1].fits]
     layout = foot.layouts[-1]
     panel, columns = layout.panel, layout.foot_columns
     if panel.kind == "summary":
         foot.named = list(_summary_entries(layout))
     else:
-        foot.yes_no = list(_yes_no_rows(foot, everyone))
+        foot.yes_no = list(_yes_no_rows(foot, feet))
         foot.named = _entries(foot)
 
     is_listed = panel.keys.statistics is not None
     for named in foot.named:
         slot = named.slot
         label = ", ".join(filter(None, (slot.label, *named.details)))
-        [row] = pivot([replace(slot, label=label)], columns, layout.look, printer)
+        [row] = pivot([replace(slot, label=label, is_slope=True)], columns, layout.look, printer)
         if slot.texts is not None:
             foot.texts += [] if panel.has_own("statistics") else [row]
         elif not any(cell.text for cell in row.cells):
@@ -225,17 +224,18 @@ def has_few_clusters(fit: Fitted) -> bool:
     return is_noted or any(count < FEW_CLUSTERS for count in counts)
 
 
-def _yes_no_rows(foot: Foot, everyone: Sequence[Fitted]) -> Iterator[Row]:
+def _yes_no_rows(foot: Foot, feet: Sequence[Foot]) -> Iterator[Row]:
     """A row for each control set that has a term not shown, and for each fixed effect."""
     layout = foot.layouts[-1]
     style = layout.panel.table.style
     tests: dict[str, Callable[[Fitted], bool]] = {}
     sets: dict[str, Fitted] = {}
+    everyone = [fit for each in feet for fit in each.layouts[-1].fits]
     for fit in everyone:
         for name in fit.column.control_sets:
             sets.setdefault(name, fit)
     for name, fit in sets.items():
-        if not _is_open(name, foot):
+        if any(_hides(name, each) for each in feet):
             tests[fit.labels.control_set(name)] = partial(has_controls, name)
     for fit in everyone:
         for name in fit.column.absorbed:
@@ -251,21 +251,22 @@ def _yes_no_rows(foot: Foot, everyone: Sequence[Fitted]) -> Iterator[Row]:
         yield Row(label, tuple(Cell(words.get(tuple(answer), "Some")) for answer in answers))
 
 
-def _is_open(control_set: str, foot: Foot) -> bool:
-    """Whether every term of a set has a row."""
+def _hides(control_set: str, foot: Foot) -> bool:
+    """Whether some fit over this foot has a term of the set that no row shows."""
     shown = [term for layout in foot.layouts for term in layout.shown]
     families = {term.family for term in shown}
     variables = {variable for term in shown for variable in term.variables}
     has_coefficients = any("coefficients" in layout.quantities for layout in foot.layouts)
+    having = [fit for fit in foot.layouts[-1].fits if control_set in fit.column.control_sets]
     members = []
-    for fit in foot.layouts[-1].fits:
+    for fit in having:
         members += [record for record in fit.column.terms if record.control_set == control_set]
     for record in members:
         # An effect is of a variable, and covers its square too.
         is_covered = not has_coefficients and variables_of(record) <= variables
         if family_of(record) not in families and not is_covered:
-            return False
-    return bool(members)
+            return True
+    return bool(having) and all(fit.column.failure for fit in having)
 
 
 def has_controls(name: str, fit: Fitted) -> bool:

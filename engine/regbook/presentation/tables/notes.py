@@ -101,6 +101,8 @@ def _description(table: Context, fits: Sequence[Fitted], quantity: str) -> str:
 def _entries(table: Context) -> Iterator[str]:
     """What the entries of `across` and `statistics` are, and their units."""
     claims: dict[tuple[str, str, str], dict[str, None]] = {}
+    used = {wording.scales(fit, name) for name in table.quantities for fit in table.places.fits}
+    scales = used - {""} if len(used - {""}) == 1 else ()
     for named in table.entries:
         slot = named.slot
         kind = table.layouts[0].panel.table.kind(slot.quantity)
@@ -118,7 +120,12 @@ def _entries(table: Context) -> Iterator[str]:
         else:
             continue
         claims.setdefault(claim, {})[slot.label] = None
+    said = ""
     for (singular, plural, rest), labels in claims.items():
+        for scale in scales:  # it is named once
+            if scale in said:
+                rest = rest.replace(f" on {scale}", "").replace(f" of {scale}", "")
+        said += rest
         yield f"{joined(map(quoted, labels))} {singular if len(labels) == 1 else plural} {rest}."
 
 

@@ -86,7 +86,9 @@ def pivot(rows: Sequence[Slot], columns: Sequence[Slot], look: Look, printer: Pr
             if least is None:
                 least = printer.shared_decimals(_sizes(content), content.points)
             stacks.append(printer.cells(content, column.look.over(row.look.over(look)), least))
-        finished.append(_row(row, stacks))
+        # Columns of several fits have no constant in common.
+        if row.is_slope or any(stack[0].text for stack in stacks):
+            finished.append(_row(row, stacks))
     return finished
 
 

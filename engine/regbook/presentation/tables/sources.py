@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from regbook.expressions.tree import names
-from regbook.presentation.labels import Labels
+from regbook.presentation.labels import Labels, heading
 from regbook.presentation.tables.addresses import OF_VARIABLES, Address, Key, term_of
 from regbook.presentation.tables.statuses import statuses
 from regbook.results.records import (
@@ -232,9 +232,17 @@ def family_of(record: TermRecord) -> tuple[str, object]:
     return record.equation, parts or record.name
 
 
+def equation_title(column: Column, equation: str) -> str:
+    """The title that the column's estimator declares for an equation, or else one from its name."""
+    return column.traits.equations.get(equation) or f"{heading(equation or 'outcome')} equation"
+
+
 def _address(fit: Fitted, estimate: Estimate) -> Address:
     subject, contrast = estimate.subject, estimate.subject.contrast
-    keys = [Key("term", term_key(fit.record(subject.term)))]
+    record = fit.record(subject.term)
+    keys = [Key("term", term_key(record))]
+    if subject.equation and subject.equation != record.equation:
+        keys.append(Key("equation", equation_title(fit.column, subject.equation)))
     variable = fit.source.results.variables.get(subject.term)
     if contrast.kind == "step" and variable:
         is_usual = variable.kind == "indicator" and (contrast.start, contrast.end) == ("0", "1")

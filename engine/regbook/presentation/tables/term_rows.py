@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import groupby
 
 from regbook.presentation import digits
-from regbook.presentation.labels import heading
 from regbook.presentation.tables.addresses import (
     Address,
     Key,
@@ -19,7 +18,7 @@ from regbook.presentation.tables.addresses import (
 )
 from regbook.presentation.tables.entries import Look
 from regbook.presentation.tables.pivot import Slot, heading_slot
-from regbook.presentation.tables.sources import RATIOS, Fitted, term_key
+from regbook.presentation.tables.sources import RATIOS, Fitted, equation_title, term_key
 from regbook.presentation.tables.statuses import DROPPED
 from regbook.presentation.tables.terms import Pick, Term, gather
 from regbook.spec.tables import Row
@@ -117,10 +116,9 @@ class TermRows:
         if pick.term.is_scalar:
             return ""
         equation = pick.term.record.equation
-        for fit in self.quantity.fits:
-            if equation in fit.column.traits.equations:
-                return fit.column.traits.equations[equation]
-        return f"{heading(equation or 'outcome')} equation"
+        fits = self.quantity.fits
+        owner = next((fit for fit in fits if equation in fit.column.traits.equations), fits[0])
+        return equation_title(owner.column, equation)
 
     def _under_headings(self, picks: Sequence[Pick], rows: Sequence[Row]) -> list[Slot]:
         def family(pick: Pick) -> tuple[object, ...]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.digits import as_written
-from regbook.presentation.labels import capital
+from regbook.presentation.labels import capital, heading
 from regbook.presentation.tables.addresses import Address, term_of, value_label
 from regbook.presentation.tables.columns import Choice, fits_of
+from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.entries import Look
 from regbook.presentation.tables.foot import with_values
 from regbook.presentation.tables.layouts import (
@@ -18,13 +19,14 @@ from regbook.presentation.tables.layouts import (
     variables_across,
 )
 from regbook.presentation.tables.pivot import Slot, heading_slot
-from regbook.presentation.tables.request import PanelRequest
+from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import MEASURES, Fitted
 from regbook.presentation.tables.statistics import Statistics, parse_name
 from regbook.presentation.tables.term_rows import indented, with_headings
 from regbook.presentation.tables.terms import Picker
+from regbook.spec.conditions import label_of
 from regbook.spec.patterns import matching
-from regbook.spec.tables import Row, Statistic
+from regbook.spec.tables import Across, Row
 
 
 def is_transposed(panel: PanelRequest, fits: Sequence[Fitted]) -> bool:
@@ -32,12 +34,12 @@ def is_transposed(panel: PanelRequest, fits: Sequence[Fitted]) -> bool:
     return is_fit_per_row(panel) or variables_across(panel, fits) is None
 
 
-def entries_across(panel: PanelRequest, fits: Sequence[Fitted]) -> list[Statistic]:
+def entries_across(panel: PanelRequest, fits: Sequence[Fitted]) -> list[Across]:
     """Its `across`. Where that lists no statistics, they are its quantity's terms and N."""
     if variables_across(panel, fits) is None:
         return list(panel.keys.across or ())
     names = [panel.quantity] if panel.keys.across or panel.kind == "fit" else [panel.quantity, "n"]
-    return [Statistic.model_construct(name=name) for name in names]
+    return [Across.model_construct(name=name) for name in names]
 
 
 def statistics_across(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -> Layout:
@@ -103,7 +105,7 @@ def _finish(layout: Layout, paths: Sequence[Sequence[str]]) -> None:
             layout.hidden.append(term)
 
 
-def picked_by(entry: Statistic, choices: Sequence[Choice]) -> list[Choice]:
+def picked_by(entry: Across, choices: Sequence[Choice]) -> list[Choice]:
     """The fits that an entry's `model`, `outcome`, `sample` and `estimator` allow."""
     picked = []
     for choice in choices:
@@ -187,9 +189,22 @@ def _row(panel: PanelRequest, members: Sequence[Choice]) -> Slot:
     label = members[0].row_label(facet, request)
     if facet == "outcome" and len({each.heading(facet, request) for each in members}) > 1:
         label = first.labels.name(first.column.key.outcome)  # its amount, and an event of it
+    elif facet == "sample" and not first.column.key.sample:
+        label = _sample_label(members, request)
     label = request.renamed.get(facet_names(first, facet)[0], label)
     pool = members[0].facet(facet) if facet == "outcome" else ""
     return Slot(label, fits=tuple(fits_of(members)), pool=pool)
+
+
+def _sample_label(members: Sequence[Choice], request: Request) -> str:
+    """Without a split: the label of its `where`, or that of its model, or else the condition."""
+    fit = members[0].fits[0]
+    where = fit.model.filters[0] if fit.model.filters else ""
+    models = {choice.heading("model", request) for choice in members}
+    label = label_of(where) or (models.pop() if len(models) == 1 else "")
+    if not where:
+        return label or "All"
+    return capital(label or condition(where, fit.labels)) or heading(fit.model.entry)
 
 
 def _rows_of_values(layout: Layout, statistics: Statistics) -> list[Slot]:

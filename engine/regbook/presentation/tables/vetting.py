@@ -35,7 +35,7 @@ from regbook.presentation.tables.transposed import (
 from regbook.results.records import Column, ColumnKey, Provenance, Results, Traits, VariableRecord
 from regbook.spec.schema import Effects, Margin, Summary
 from regbook.spec.study import Spec
-from regbook.spec.tables import FACETS, Printing, Statistic
+from regbook.spec.tables import FACETS, Across, Printing, Statistic
 from regbook.spec.uses import variable_uses
 
 
@@ -147,6 +147,19 @@ def _check_labels(
         if name not in known and not is_term:
             cause = f"There is no row '{name}' to label."
             faults.add(cause, did_you_mean(name, known), request.place("labels", name))
+
+
+def _check_picks(entry: Across, quantity: str, fits: Sequence[Fitted]) -> None:
+    """A column must have a number in some panel of its table."""
+    for facet, name in entry.picks.items():
+        known = [each for fit in fits for each in facet_names(fit, facet)]
+        if name not in known:
+            cause = f"No fit in the table has the {facet} '{name}'."
+            raise refusal(cause, did_you_mean(name, known))
+    picked = fits_of(picked_by(entry, [Choice((fit,)) for fit in fits]))
+    if not any(fit.belongs_with(quantity) for fit in picked):
+        cause = f"None of the fits that this column could show has '{quantity}'."
+        raise refusal(cause, "Check its picks, and the quantity's `models` and `estimators`.")
 
 
 class _PanelCheck:
@@ -317,19 +330,12 @@ class _PanelCheck:
         else:
             self._check_printing(entry)
             quantity, term = self._check_name(entry.name)
-            for facet, name in entry.picks.items():
-                known = [each for fit in everyone for each in facet_names(fit, facet)]
-                if name not in known:
-                    cause = f"No fit in the table has the {facet} '{name}'."
-                    raise refusal(cause, did_you_mean(name, known))
-            picked = fits_of(picked_by(entry, [Choice((fit,)) for fit in everyone]))
-            if key == "across" and not any(fit.belongs_with(quantity) for fit in picked):
-                cause = f"None of the fits that this column could show has '{quantity}'."
-                raise refusal(
-                    cause, "Check its picks, and the quantity's `models` and `estimators`."
-                )
+            fits = self.fits
+            if isinstance(entry, Across):
+                _check_picks(entry, quantity, everyone)
+                fits = fits_of(picked_by(entry, self.choices))
             if entry.units == "points":
-                self._check_points(quantity, fits_of(picked_by(entry, self.choices)), term)
+                self._check_points(quantity, fits, term)
 
     def _check_values(self, key: str, entry: Statistic) -> None:
         """The data decide some counts of rows or columns. Those are checked with the numbers."""
