@@ -40,7 +40,7 @@ quantities:
   peak: {type: combination, of: "`(intercept)` / educ"}
   fits: {type: classification, validate: {folds: 5, group: family}}
   new: {type: scores, data: new.csv, keep: id}
-  balance: {type: summary, of: age, by: treated}
+  balance: {type: summary, of: age, by: treated, total: true, where: {condition: age > 20, label: adults}}
 tables:
   main: {quantity: ame, rows: [educ, {name: exper, multiply: 10}], stars: false, notes: A note.}
   both: {panels: [coefficients, {quantity: ame, units: points}], stars: [0.05, 0.01]}

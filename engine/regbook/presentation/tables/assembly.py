@@ -124,7 +124,7 @@ def _asked_for(panel: PanelRequest) -> Iterator[Fitted]:
     """The fits that an entry of `across` singles out, though they may lack the estimates."""
     choices = choose(panel)
     for entry in panel.keys.across or ():
-        quantity, _ = parse_name(entry.name, panel, fits_of(choices))
+        quantity, _ = parse_name(entry.name, panel)
         asked = panel.table.asked(quantity)
         if entry.picks or (asked and (asked.models or asked.estimators)):
             yield from (f for f in fits_of(picked_by(entry, choices)) if f.belongs_with(quantity))
@@ -135,7 +135,7 @@ def quantities_beside(panel: PanelRequest) -> list[str]:
     fits = fits_of(choose(panel))
     if is_transposed(panel, fits):
         entries = [entry for entry in entries_across(panel, fits) if entry.name]
-        named = [parse_name(entry.name, panel, fits)[0] for entry in entries]
+        named = [parse_name(entry.name, panel)[0] for entry in entries]
         estimates = [name for name in named if panel.table.kind(name) not in MEASURES]
         return estimates or named or ["fit"]
     alike = []

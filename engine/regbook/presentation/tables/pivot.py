@@ -59,9 +59,35 @@ def heading_slot(label: str, indent: int = 0) -> Slot:
 
 def pivot(rows: Sequence[Slot], columns: Sequence[Slot], look: Look, printer: Printer) -> list[Row]:
     """The rows with their cells. `look` is the panel's."""
-    crossed = [row for row in rows if not row.is_heading]
+    found = _cross([row for row in rows if not row.is_heading], columns, printer)
+    decimals = _pooled_decimals(found, printer)
+
+    def stack(row: Slot, column: Slot) -> list[Cell]:
+        content = found[row, column]
+        if isinstance(content, Cell):
+            return [content]
+        least = decimals.get(_pool(row, column, content))
+        if least is None:
+            least = printer.shared_decimals(_sizes(content), content.points)
+        return printer.cells(content, column.look.over(row.look.over(look)), least)
+
+    finished = []
+    for row in rows:
+        if row.is_heading:
+            finished.append(Row(row.label, indent=row.indent))
+            continue
+        stacks = [stack(row, column) for column in columns]
+        # Columns of several fits have no constant in common.
+        if row.is_slope or any(cells[0].text for cells in stacks):
+            finished.append(_row(row, stacks))
+    return finished
+
+
+def _cross(
+    rows: Sequence[Slot], columns: Sequence[Slot], printer: Printer
+) -> dict[tuple[Slot, Slot], Number | Cell]:
     found: dict[tuple[Slot, Slot], Number | Cell] = {}
-    for down, row in enumerate(crossed):
+    for down, row in enumerate(rows):
         for across, column in enumerate(columns):
             if row.texts is not None:
                 found[row, column] = Cell(row.texts[across])
@@ -69,27 +95,7 @@ def pivot(rows: Sequence[Slot], columns: Sequence[Slot], look: Look, printer: Pr
                 found[row, column] = Cell(column.texts[down])
             else:
                 found[row, column] = _find(row, column, (across, len(columns)), printer)
-    decimals = _pooled_decimals(found, printer)
-
-    finished = []
-    for row in rows:
-        if row.is_heading:
-            finished.append(Row(row.label, indent=row.indent))
-            continue
-        stacks = []
-        for column in columns:
-            content = found[row, column]
-            if isinstance(content, Cell):
-                stacks.append([content])
-                continue
-            least = decimals.get(_pool(row, column, content))
-            if least is None:
-                least = printer.shared_decimals(_sizes(content), content.points)
-            stacks.append(printer.cells(content, column.look.over(row.look.over(look)), least))
-        # Columns of several fits have no constant in common.
-        if row.is_slope or any(stack[0].text for stack in stacks):
-            finished.append(_row(row, stacks))
-    return finished
+    return found
 
 
 def _row(slot: Slot, stacks: Sequence[Sequence[Cell]]) -> Row:

@@ -119,10 +119,11 @@ class Places:
         """`robust`, or `robust in column (1), and classical in columns (2) and (3)`."""
         found = self.by_text(lambda fit: [describe(fit)])
         among = among or [fit for fits in found.values() for fit in fits]
-        phrases = [
-            f"{text} {self.where(fits, among, by_estimator)}".strip()
-            for text, fits in found.items()
-        ]
+        phrases = []
+        for text, fits in found.items():
+            place = self.where(fits, among, by_estimator)
+            closing = "," if ", as " in text else ""  # of an aside, such as a citation
+            phrases.append(f"{text}{closing} {place}" if place else text)
         if len(phrases) < 2:
             return "".join(phrases)
         separator = "; " if len(phrases) > 2 else ", "

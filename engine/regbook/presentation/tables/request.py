@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from regbook.errors import Place, located
-from regbook.presentation.labels import Labels
+from regbook.presentation.labels import Labels, heading
 from regbook.presentation.settings import Settings
 from regbook.presentation.style import Style, load_style
+from regbook.presentation.tables.measures import measures_of
 from regbook.presentation.tables.sources import Fitted, Source
-from regbook.results.records import Column, ColumnKey
+from regbook.results.records import Column, ColumnKey, Label
 from regbook.spec.document import Keys
 from regbook.spec.schema import AnyQuantity
 from regbook.spec.tables import Panel, TableEntry, View
@@ -77,6 +78,21 @@ class Request:
         for source, labels in self._labels.items():
             fits[source] = [Fitted(source, column, labels) for column in source.results.columns]
         return fits
+
+    @cached_property
+    def fit_measures(self) -> dict[str, Label]:
+        """The terms of `fit` that any of its specs has or could have."""
+        columns = (column for source in self.sources for column in source.results.columns)
+        measures = measures_of("fit", columns)
+        for source in self.sources:
+            for estimate in source.results.estimates:
+                if estimate.quantity == "fit" and estimate.subject.term not in measures:
+                    measures[estimate.subject.term] = Label(heading(estimate.subject.term))
+        return measures
+
+    def measures(self, quantity: str) -> dict[str, Label]:
+        """The measures that a quantity can have, if it is a fit, a test or a classification."""
+        return self.fit_measures if quantity == "fit" else measures_of(self.kind(quantity), ())
 
     @cached_property
     def described(self) -> Fitted:

@@ -42,7 +42,7 @@ class Named:
         return (self.slot.quantity, self.slot.addresses) == ("fit", (term_address(term),))
 
 
-def parse_name(name: str, panel: PanelRequest, fits: Sequence[Fitted]) -> tuple[str, str]:
+def parse_name(name: str, panel: PanelRequest) -> tuple[str, str]:
     """The quantity that an entry names, and the term if it names one.
 
     A name that is neither a quantity nor a term of `fit` is a term of the panel's quantity.
@@ -50,19 +50,12 @@ def parse_name(name: str, panel: PanelRequest, fits: Sequence[Fitted]) -> tuple[
     request = panel.table
     if request.owner(name):
         return name, ""
-    if name in fit_terms(fits):
+    if name in request.fit_measures:
         return "fit", name
     for at, character in enumerate(name):
         if character == "." and request.owner(name[:at]):
             return name[:at], name[at + 1 :]
     return panel.quantity, name
-
-
-def fit_terms(fits: Sequence[Fitted]) -> list[str]:
-    """The terms of `fit` that these fits have or could have."""
-    known = measures_of("fit", (fit.column for fit in fits))
-    found = (estimate.subject.term for fit in fits for estimate in fit.estimates("fit"))
-    return list(dict.fromkeys((*known, *found)))
 
 
 def grouping(request: Request, quantity: str) -> tuple[str, ...]:
@@ -100,7 +93,7 @@ class Statistics:
         """The numbers that an entry names: one, or one for each of its terms and subgroups."""
         if entry.values:
             return [Named(Slot(entry.label or "", texts=entry.values))]
-        quantity, term = parse_name(entry.name, self.panel, self.fits)
+        quantity, term = parse_name(entry.name, self.panel)
         kind = self.request.kind(quantity)
         given = self.request.renamed.get(entry.name) if entry.label is None else entry.label
         if kind in MEASURES:
@@ -122,12 +115,12 @@ class Statistics:
         kind, fits = self.request.kind(quantity), self.fits
         name = self._owner(quantity).labels.quantity(quantity)
         known = measure_terms(quantity, kind, fits)
-        if term and term not in (*known, *measures_of(kind, (fit.column for fit in fits))):
+        if term and term not in (*known, *self.request.measures(quantity)):
             raise no_statistic(entry.name, [f"{quantity}.{each}" for each in known if each])
         if kind == "outcome_mean":
-            return [Named(measure_slot(self.request, quantity, "", fits, given or name))]
+            return [Named(measure_slot(self.request, quantity, "", given or name))]
         if kind == "test":
-            slot = measure_slot(self.request, quantity, term or usual_test(quantity, fits), fits)
+            slot = measure_slot(self.request, quantity, term or usual_test(quantity, fits))
             if Look.of(entry).fields == ["p"]:
                 return [Named(replace(slot, label=given or f"{name}, p-value"))]
             label = given or f"{name}, {slot.label}"
@@ -137,7 +130,7 @@ class Statistics:
         terms = [term] if term else known
         if kind == "classification" and term in ("", "accuracy"):
             terms = ["accuracy", "majority_accuracy"]
-        first, *rest = (measure_slot(self.request, quantity, each, fits) for each in terms or [""])
+        first, *rest = (measure_slot(self.request, quantity, each) for each in terms or [""])
         if given is not None:
             first = replace(first, label=given)
         return [Named(slot) for slot in (first, *rest)]
@@ -180,10 +173,10 @@ class Statistics:
             return terms
         if any(fit.column.failure for fit in everyone):
             return [Term(self.fits[0].record(written), self.fits[0].labels)]
-        quantity, _ = parse_name(entry.name, self.panel, self.fits)
+        quantity, _ = parse_name(entry.name, self.panel)
         known = [f"{quantity}.{term.name}" for term in self.quantity(quantity).terms]
         raise no_statistic(
-            entry.name, [*fit_terms(self.fits), *self.request.source.quantities, *known]
+            entry.name, [*self.request.fit_measures, *self.request.source.quantities, *known]
         )
 
     def _label(self, quantity: Quantity, term: Term, is_chosen: bool) -> str:
@@ -191,7 +184,7 @@ class Statistics:
         labels, asked = quantity.owner.labels, self.request.asked(quantity.name)
         name = labels.quantity(quantity.name)
         is_labelled = bool(asked and asked.label) or quantity.name in labels.renamed
-        if not term.name or (is_labelled and len(quantity.terms) == 1):
+        if not term.name or (is_labelled and len(quantity.details) == 1):
             return name
         if quantity.kind == "coefficients" or (not is_chosen and quantity.name in self.body):
             return term.label
@@ -239,10 +232,11 @@ class Statistics:
         scale = units.scale_of(fit, estimate)
         if not (scale and units.is_share(fit, estimate)):
             return False
-        for quantity, in_points in self.body.items():
-            body = fit.estimates(quantity)[:1] if in_points else []
-            if any(units.scale_of(fit, each) == scale for each in body):
-                return True
+        for quantity in (name for name, in_points in self.body.items() if in_points):
+            # A fit without the body's numbers goes by those beside it.
+            for other in [fit] if fit.estimates(quantity) else self.fits:
+                if any(units.scale_of(other, each) == scale for each in other.estimates(quantity)):
+                    return True
         return False
 
     def _of_groups(self, named: Named) -> list[Named]:
@@ -292,11 +286,9 @@ def measure_terms(quantity: str, kind: str, fits: Sequence[Fitted]) -> list[str]
     return [term for term in dict.fromkeys((*usual, *found)) if term in found]
 
 
-def measure_slot(
-    request: Request, quantity: str, term: str, fits: Sequence[Fitted], label: str = ""
-) -> Slot:
+def measure_slot(request: Request, quantity: str, term: str, label: str = "") -> Slot:
     """The row or column of one measure."""
-    known = measures_of(request.kind(quantity), (fit.column for fit in fits)).get(term)
+    known = request.measures(quantity).get(term)
     label = label or request.renamed.get(term) or (known.text if known else heading(term))
     return Slot(label, quantity=quantity, addresses=(term_address(term),), look=_MEASURE)
 
@@ -313,7 +305,7 @@ def measure_rows(panel: PanelRequest, fits: Sequence[Fitted], picker: Picker) ->
     """The body of a panel whose rows are measures, not terms."""
     request, quantity, kind = panel.table, panel.quantity, panel.kind
     if kind == "outcome_mean":
-        slot = measure_slot(request, quantity, "", fits, request.labels.quantity(quantity))
+        slot = measure_slot(request, quantity, "", request.labels.quantity(quantity))
         asks_for_more = panel.keys.cell or panel.keys.uncertainty
         return [replace(slot, look=Look()) if asks_for_more else slot]
 
@@ -327,7 +319,7 @@ def measure_rows(panel: PanelRequest, fits: Sequence[Fitted], picker: Picker) ->
     for position, row in enumerate(rows):
         if row.name not in terms:
             continue
-        slot = measure_slot(request, quantity, row.name, fits, row.label or "")
+        slot = measure_slot(request, quantity, row.name, row.label or "")
         slot = replace(slot, look=Look.of(row).over(slot.look))
         if row.name in CONFUSION and rows is not panel.keys.rows:
             counts.append(slot)
@@ -351,4 +343,4 @@ def _accuracy(slot: Slot, request: Request, fits: Sequence[Fitted]) -> Iterator[
         yield replace(slot, label="95% interval", look=Look("[{low}, {high}]"), indent=1)
     if any(record.p is not None for record in records):
         yield replace(slot, label="p-value against the majority rule", look=Look("{p}"), indent=1)
-    yield measure_slot(request, slot.quantity, "majority_accuracy", fits)
+    yield measure_slot(request, slot.quantity, "majority_accuracy")

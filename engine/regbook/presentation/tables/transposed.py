@@ -52,7 +52,7 @@ def statistics_across(panel: PanelRequest, choices: Sequence[Choice], picker: Pi
         slots, rows = rows_of_fits(panel, choices, picker)
     layout = Layout(panel, [choice for row in rows for choice in row], Look.of(panel.keys), slots)
     for entry in entries:
-        quantity, _ = parse_name(entry.name, panel, fits)
+        quantity, _ = parse_name(entry.name, panel)
         if entry.name and quantity != "fit":
             layout.quantities[quantity] = panel.keys.units == "points"
 

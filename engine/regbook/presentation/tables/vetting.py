@@ -23,7 +23,7 @@ from regbook.presentation.tables.measures import (
 from regbook.presentation.tables.possible import PossibleTerms
 from regbook.presentation.tables.request import PanelRequest, Request, request_for
 from regbook.presentation.tables.sources import MEASURES, RATIOS, Fitted, Source
-from regbook.presentation.tables.statistics import fit_terms, no_statistic, parse_name
+from regbook.presentation.tables.statistics import no_statistic, parse_name
 from regbook.presentation.tables.summary import summary_cell
 from regbook.presentation.tables.terms import Picker, Term, terms_named
 from regbook.presentation.tables.transposed import (
@@ -194,7 +194,7 @@ class _PanelCheck:
         """The names that `statistics` and `across` take, but for the terms of quantities."""
         if self.is_summary:
             return [*DESCRIPTIVE, *(COMPARISONS if grid_variables(self.panel) else ()), "clusters"]
-        known = fit_terms(self.fits)
+        known = list(self.request.fit_measures)
         for source in self.request.sources:
             for name in source.quantities:
                 known.append(name)
@@ -228,7 +228,7 @@ class _PanelCheck:
             with faults.gathering():
                 rows_of_fits(panel, self.choices, picker)
         elif keys.rows or self.request.entry.labels:
-            picker.offer(measures_of(panel.kind, (fit.column for fit in self.fits)))
+            picker.offer(self.request.measures(panel.quantity))
             picker.offer(name for fit in self.fits for name in fit.model.control_sets)
             picker.pick(keys.rows, self.terms)
             if is_fit_per_row(panel):
@@ -259,7 +259,7 @@ class _PanelCheck:
         across = variables_across(panel, self.fits)
         variables = grid_variables(panel)
         for entry in (self.keys.across or ()) if across is None else ():
-            variables += grid_variables(panel, parse_name(entry.name, panel, self.fits)[0])
+            variables += grid_variables(panel, parse_name(entry.name, panel)[0])
         known = variables if self.is_summary else [*FACETS, *variables]
         if down is not None and down not in known:
             cause = f"'{down}' is neither what tells fits apart nor in the quantity's `at` or `by`."
@@ -369,7 +369,7 @@ class _PanelCheck:
 
     def _check_name(self, name: str) -> tuple[str, str]:
         """The quantity and term that an entry names."""
-        quantity, term = parse_name(name, self.panel, self.fits)
+        quantity, term = parse_name(name, self.panel)
         kind = self.request.kind(quantity)
         if kind in ("summary", "scores"):
             raise refusal(
