@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from regbook.design.absorbed.system import LevelSystem
 from regbook.design.regressors import Regressors, build_regressors
 from regbook.design.response import Response
 from regbook.design.sample import Sample
-from regbook.design.selection import complete_rows, first_regressors, outcome_regressors
 from regbook.design.specification import specify
 from regbook.results.records import Note
 from regbook.spec.study import Model
@@ -18,6 +18,8 @@ from regbook.spec.study import Model
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """A model on its rows: the outcome, the outcome equation's regressors, and the weights."""
+
     model: Model
     sample: Sample
     response: Response
@@ -25,14 +27,8 @@ class Design:
     weights: Floats | None = None
     panel: str | None = None  # the variable that identifies units
     notes: tuple[Note, ...] = ()
-    first: Regressors | None = None  # of a first equation, for an estimator that has one
-    complete: Bools | None = None  # the rows for which `regressors` can predict, if not all
-    copies: Floats | None = (
-        None  # in a bootstrap sample, the factor that the draws put into each row's weight
-    )
-    whole_units: bool = (
-        False  # weights are the panel units', so a frequency weight stands for that many units
-    )
+    copies: Floats | None = None  # in a bootstrap sample, the draws' factor in each row's weight
+    whole_units: bool = False  # weights are the units', so a frequency stands for so many units
 
     @property
     def rows(self) -> int:
@@ -41,6 +37,11 @@ class Design:
     @property
     def frequency_weighted(self) -> bool:
         return self.model.weights is not None and self.model.weights.kind == "frequency"
+
+    @property
+    def frequencies(self) -> Floats | None:
+        """How many observations each row stands for; None if each is one."""
+        return self.weights if self.frequency_weighted else None
 
     @cached_property
     def total_weight(self) -> float:
@@ -52,113 +53,93 @@ class Design:
         return self.total_weight if self.frequency_weighted else float(self.rows)
 
     def weighted(self, values: Floats) -> Floats:
+        """The values times their rows' weights."""
         return values if self.weights is None else values * self.weights
 
     def weights_within(self, rows: Ints | None) -> Floats:
         """Each row's weight, and zero outside these rows. None is all rows."""
-        members = (
-            np.ones(self.rows)
-            if rows is None
-            else np.bincount(rows, minlength=self.rows).astype(float)
-        )
-        return self.weighted(members)
+        if rows is None:
+            return self.weighted(np.ones(self.rows))
+        return self.weighted(np.bincount(rows, minlength=self.rows).astype(float))
 
     def mean(self, values: Floats) -> float:
+        """The weighted mean."""
         return float(self.weighted(values).sum() / self.total_weight)
 
     def count(self, flags: Bools) -> float:
         """How many observations have the flag."""
-        return float(
-            self.weighted(flags.astype(float)).sum()
-            if self.frequency_weighted
-            else np.count_nonzero(flags)
-        )
+        if self.frequencies is None:
+            return float(np.count_nonzero(flags))
+        return float((self.frequencies * flags).sum())
 
     def group_frequencies(self, *names: str) -> Ints | None:
         """How many groups each of `sample.groups` stands for. None if each is one."""
-        if not (
-            self.whole_units
-            and self.panel in names
-            and self.frequency_weighted
-            and self.weights is not None
-        ):
+        if self.frequencies is None or not self.whole_units or self.panel not in names:
             return None
         groups, count = self.sample.groups(*names)
         frequencies = np.zeros(count, np.int64)
-        frequencies[groups] = self.weights
+        frequencies[groups] = self.frequencies
         return frequencies
 
-    def count_groups(self, name: str) -> int:
-        frequencies = self.group_frequencies(name)
-        return self.sample.groups(name)[1] if frequencies is None else int(frequencies.sum())
+    def count_groups(self, *names: str) -> int:
+        """How many combinations of these variables there are."""
+        frequencies = self.group_frequencies(*names)
+        return self.sample.groups(*names)[1] if frequencies is None else int(frequencies.sum())
 
     @cached_property
     def constant(self) -> Regressors:
         """An intercept alone: the index of a scalar parameter such as log sigma."""
         return build_regressors(specify((), self.sample), self.sample)
 
-    def _on(self, rows: Ints, sample: Sample, regressors: Regressors) -> "Design":
-        weights = None if self.weights is None else self.weights[rows]
-        copies = None if self.copies is None else self.copies[rows]
-        response = self.response[rows]
-        taken = replace(
+    def of_outcome_alone(self) -> "Design":
+        """The design for an estimator that fits none of the model's further equations."""
+        return self
+
+    def on_rows(self, rows: Ints, sample: Sample, regressors: Regressors) -> Self:
+        """The design on some rows, given the sample and regressors there."""
+        return replace(
             self,
             sample=sample,
-            response=response,
+            response=self.response[rows],
             regressors=regressors,
-            weights=weights,
-            copies=copies,
+            weights=None if self.weights is None else self.weights[rows],
+            copies=None if self.copies is None else self.copies[rows],
         )
-        complete = (
-            None if self.complete is None or self.complete[rows].all() else self.complete[rows]
-        )
-        return replace(taken, first=self.first and self.first.take(rows), complete=complete)
+
+    def take(self, rows: Ints) -> Self:
+        """These rows with the same columns and parameters."""
+        return self.on_rows(rows, self.sample.take(rows), self.regressors.take(rows))
+
+    def subsample(self, rows: Ints, reason: str = "") -> Self:
+        """The model as if it had only these rows: bases and rank are judged again."""
+        sample = self.sample.take(rows, reason, same_levels=False)
+        specification = specify(self.model.terms, sample, self.model.auxiliary_terms)
+        regressors = build_regressors(specification, sample, effects=self._effects_on(rows))
+        return self.on_rows(rows, sample, regressors)
+
+    def without_separated(self, rows: Ints, reason: str) -> Self:
+        """These rows in the same coding. Columns that lose their information are `separated`."""
+        sample = self.sample.take(rows, reason)
+        before = self.regressors
+        regressors = build_regressors(before.specification, sample, before, self._effects_on(rows))
+        return self.on_rows(rows, sample, regressors)
+
+    def swept(self) -> Self:
+        """With any fixed effects swept out on these very rows and weights, and rank judged then."""
+        stale = self.regressors.absorbs and self.regressors.effects is None
+        return self.without_separated(np.arange(self.rows), "") if stale else self
+
+    def resampled(self, counts: Ints) -> Self:
+        """Each row as many times as `counts` says, which count observations."""
+        rows = np.flatnonzero(counts)
+        drawn = self.take(rows)
+        repeats = counts[rows].astype(float)
+        if drawn.frequencies is not None:
+            return replace(drawn, weights=repeats, copies=repeats / drawn.frequencies)
+        return replace(drawn, weights=drawn.weighted(repeats), copies=repeats)
 
     def _effects_on(self, rows: Ints) -> LevelSystem | None:
         if not self.regressors.absorbs:
             return None
-        return LevelSystem(
-            self.regressors.absorbing.dummies[rows],
-            None if self.weights is None else self.weights[rows],
-        )
-
-    def subsample(self, rows: Ints, reason: str = "") -> "Design":
-        """The model as if it had only these rows: bases and rank are judged again."""
-        sample = self.sample.take(rows, reason, same_levels=False)
-        if self.first:
-            complete = complete_rows(self.model, sample, self.response[rows])
-            narrowed = self._on(rows, sample, outcome_regressors(self.model, sample, complete))
-            return replace(
-                narrowed, first=first_regressors(self.model, sample, complete), complete=complete
-            )
-        also = self.model.selection.terms if self.model.selection else ()
-        specification = specify(self.model.terms, sample, also)
-        return self._on(
-            rows, sample, build_regressors(specification, sample, effects=self._effects_on(rows))
-        )
-
-    def without_separated(self, rows: Ints, reason: str) -> "Design":
-        """Keep these rows and the columns' coding. Columns that lose their information count as separated."""
-        sample = self.sample.take(rows, reason)
-        regressors = build_regressors(
-            self.regressors.specification, sample, self.regressors, self._effects_on(rows)
-        )
-        return self._on(rows, sample, regressors)
-
-    def swept(self) -> "Design":
-        """With any fixed effects swept out on these very rows and weights, and rank judged after that."""
-        stale = self.regressors.absorbs and self.regressors.effects is None
-        return self.without_separated(np.arange(self.rows), "") if stale else self
-
-    def take(self, rows: Ints) -> "Design":
-        """These rows with the same columns and parameters."""
-        return self._on(rows, self.sample.take(rows), self.regressors.take(rows))
-
-    def resampled(self, counts: Ints) -> "Design":
-        """Each row as many times as `counts` says. With frequency weights the counts are of observations."""
-        rows = np.flatnonzero(counts)
-        drawn = self.take(rows)
-        repeats = counts[rows].astype(float)
-        if self.frequency_weighted and drawn.weights is not None:
-            return replace(drawn, weights=repeats, copies=repeats / drawn.weights)
-        return replace(drawn, weights=drawn.weighted(repeats), copies=repeats)
+        weights = None if self.weights is None else self.weights[rows]
+        return LevelSystem(self.regressors.absorbing.dummies[rows], weights)

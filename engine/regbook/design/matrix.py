@@ -1,6 +1,8 @@
 """The regressors in memory: dense columns, and sparse ones for factors with many levels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -182,6 +184,11 @@ class Matrix:
         row_starts = np.arange(self.rows + 1)
         members = csr_array((vector, groups, row_starts), shape=(self.rows, count))
         return np.vstack([sums, (self.sparse.T @ members).toarray()])
+
+
+def spans(widths: Iterable[int], start: int = 0) -> list[slice]:
+    """The places of blocks of these widths, one after the other."""
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=start))]
 
 
 def _narrow_gram(dense: Floats, weights: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from regbook.arrays import Bools, Floats, Ints
 from regbook.design.absorbed.system import LevelSystem
 from regbook.design.absorbed.within import AbsorbingMatrix, net_of_effects
-from regbook.design.blocks import total
+from regbook.design.blocks import in_order, total
 from regbook.design.finite import require_finite
 from regbook.design.matrix import Matrix
 from regbook.design.rank import full_rank
@@ -43,6 +43,8 @@ class Regressors:
         None  # the fixed effects that were swept out of Z, while the rows are the same
     )
 
+    swept: Floats | None = None  # P, (levels, columns of X), such that X - D P is net of them
+
     @property
     def absorbs(self) -> bool:
         return isinstance(self.matrix, AbsorbingMatrix)
@@ -71,10 +73,10 @@ class Regressors:
         )
 
     @cached_property
-    def separating(self) -> set[str]:
-        """The variables of the columns that were lost to separation."""
-        lost = (record for record in self.records if record.status == "separated")
-        return {name for record in lost for part in record.parts for name in part.variables}
+    def separating_directions(self) -> Floats:
+        """The directions of b that only separated rows had a say in, (columns of X, d)."""
+        assert self.relations is not None
+        return self.relations[:, np.array(self.status)[~self.kept] == "separated"]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -122,18 +124,15 @@ def build_regressors(
     effects: LevelSystem | None = None,
 ) -> Regressors:
     """`before` is the equation on a wider sample: columns that only it could estimate are lost to separation."""
-    widest = specification.width if effects else WIDEST_DENSE_TERM
-    dense = [term for term in specification.terms if term.width <= widest]
-    sparse = [term for term in specification.terms if term.width > widest]
-    order = np.concatenate([np.arange(term.span.start, term.span.stop) for term in dense + sparse])
+    dense, sparse, order = _layout(specification, all_dense=bool(effects))
     centres = _centres(specification, sample)
-    matrix = Matrix(
-        np.empty((sum(term.width for term in dense), sample.size)),
-        _sparse(sparse, specification, sample),
-    )
-    (gram,) = total(
-        lambda rows: [_fill(matrix, rows, dense, centres, specification, sample)], matrix.blocks
-    )
+    matrix = _unfilled(dense, sparse, specification, sample)
+
+    def fill(rows: slice) -> list[Floats]:
+        """The cross-products are taken while the block is in cache."""
+        return [_fill(matrix, rows, dense, centres, specification, sample).gram()]
+
+    (gram,) = total(fill, matrix.blocks)
     _require_finite(gram, specification, sample)
     # A column that is constant but for rounding is constant.
     flat = gram.diagonal() <= sample.size * (ROUNDING * centres[order]) ** 2
@@ -142,8 +141,10 @@ def build_regressors(
     transform = np.eye(specification.width)
     transform[0] -= centres
     totals = gram.diagonal().copy()
+    swept = None
     if effects:
-        gram = net_of_effects(matrix, effects, totals)
+        swept, gram = net_of_effects(matrix, effects, totals)
+        swept[effects.largest] += centres
     absorbed = (gram.diagonal() == 0) & bool(effects)
     # If one of a product's levels must go, it is the base that the spec states.
     turns = specification.bases
@@ -161,8 +162,43 @@ def build_regressors(
         status,
         basis.gram,
         relations=relations,
+        swept=swept,
     )
     return _beside(regressors, effects) if effects else regressors
+
+
+def raw_columns(
+    specification: Specification, sample: Sample, all_dense: bool
+) -> tuple[Matrix, Ints]:
+    """X as it is, and which of the specification's columns each of its own is."""
+    dense, sparse, order = _layout(specification, all_dense)
+    matrix = _unfilled(dense, sparse, specification, sample)
+    uncentred = np.zeros(specification.width)
+    in_order(
+        lambda rows: _fill(matrix, rows, dense, uncentred, specification, sample), matrix.blocks
+    )
+    return matrix, order
+
+
+def _layout(
+    specification: Specification, all_dense: bool
+) -> tuple[list[CodedTerm], list[CodedTerm], Ints]:
+    """The terms that are stored dense, those stored sparse, and the order of their columns."""
+    widest = specification.width if all_dense else WIDEST_DENSE_TERM
+    dense = [term for term in specification.terms if term.width <= widest]
+    sparse = [term for term in specification.terms if term.width > widest]
+    order = np.concatenate([np.arange(term.span.start, term.span.stop) for term in dense + sparse])
+    return dense, sparse, order
+
+
+def _unfilled(
+    dense: Sequence[CodedTerm],
+    sparse: Sequence[CodedTerm],
+    specification: Specification,
+    sample: Sample,
+) -> Matrix:
+    room = np.empty((sum(term.width for term in dense), sample.size))
+    return Matrix(room, _sparse(sparse, specification, sample))
 
 
 def _beside(regressors: Regressors, effects: LevelSystem) -> Regressors:
@@ -225,8 +261,8 @@ def _fill(
     centres: Floats,
     specification: Specification,
     sample: Sample,
-) -> Floats:
-    """Write a block's dense columns, and take its cross-products while it is in cache."""
+) -> Matrix:
+    """Write a block's dense columns, and give the block."""
     block, values = matrix[rows], specification.values(sample, rows)
     start = 0
     for term in terms:
@@ -238,7 +274,7 @@ def _fill(
                 columns.slots == np.arange(term.width)[:, None], columns.multiplier, out=target
             )
         start += term.width
-    return block.gram()
+    return block
 
 
 def _sparse(

@@ -74,6 +74,14 @@ class Sample:
     def file_rows(self, positions: Ints) -> Ints:
         return positions if isinstance(self.rows, slice) else self.rows[positions]
 
+    def by_file_row(self, groups: Ints) -> Ints:
+        """These rows' groups at their places in the file. Other rows get 0, for nobody to read."""
+        if isinstance(self.rows, slice):
+            return groups
+        in_file = np.zeros(self.dataset.rows, groups.dtype)
+        in_file[self.rows] = groups
+        return in_file
+
     def take(self, positions: Ints, reason: str = "", *, same_levels: bool = True) -> "Sample":
         lost = (
             (Loss(reason, self.size - len(positions)),)

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from regbook.arrays import Floats
+from regbook.estimators.logit import TRY_FIRTH
 from regbook.model.binary import Link, fit_binary
 from regbook.model.estimator import Estimator
 from regbook.model.jet import Jet
@@ -30,7 +31,7 @@ def _loglik(y: Floats, eta: Floats) -> Jet:
     return Jet.of_one(value, y * r + survival, y * r * np.minimum(1 - capped - r, 0) + survival)
 
 
-EXTREME_VALUE = Link(_probability, _loglik, lambda p: float(np.log(-np.log1p(-p))))
+EXTREME_VALUE = Link(_probability, _loglik, lambda p: float(np.log(-np.log1p(-p))), TRY_FIRTH)
 
 CLOGLOG = Estimator(
     "cloglog",

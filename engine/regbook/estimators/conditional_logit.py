@@ -14,11 +14,11 @@ from regbook.errors import NoEstimateError, counted
 from regbook.estimators.logit import LOGISTIC
 from regbook.model.binary import fit_binary
 from regbook.model.estimator import Estimator
-from regbook.model.fit import Fit, Index, Statistic
+from regbook.model.fit import Equation, Fit, Statistics
+from regbook.model.likelihood import likelihood_statistics
 from regbook.model.newton import Optimum, Solver
 from regbook.model.panel.conditional import ConditionalLikelihood, fewer_events
 from regbook.model.panel.units import Units, unit_effect
-from regbook.model.statistics import likelihood_statistics
 from regbook.results.records import Note
 
 MOST_STATES = 50_000_000  # a unit's rows times its events: 400 MB
@@ -39,7 +39,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
     regressors = design.regressors.without_effects()
     return Fit(
         replace(design, regressors=regressors),
-        [Index(regressors)],
+        [Equation(regressors)],
         optimum.parameters,
         optimum.information,
         scores=lambda rows: [scores()[rows]],
@@ -47,7 +47,6 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         statistics=lambda: _statistics(
             design, _count_units(whole), _count_units(switching), likelihood.units, optimum
         ),
-        unit=design.panel,
         notes=(*_dropped(whole, switching), *_separated(switching, design), NO_PROBABILITIES),
     )
 
@@ -63,10 +62,7 @@ def _switchers(whole: Design) -> Design:
         )
     fixed = replace(whole, model=replace(whole.model, absorb=(effect.variables,)))
     reason = f"the outcome never varies within their {whole.panel}"
-    return with_effects(
-        fixed if varies.all() else fixed.subsample(np.flatnonzero(varies), reason),
-        drop_singletons=False,
-    )
+    return with_effects(fixed if varies.all() else fixed.subsample(np.flatnonzero(varies), reason))
 
 
 def _solved(
@@ -109,7 +105,7 @@ def _separated(switching: Design, design: Design) -> list[Note]:
 
 def _statistics(
     design: Design, everyone: float, switchers: float, units: Units, optimum: Optimum
-) -> dict[str, float | Statistic]:
+) -> Statistics:
     """With no regressors, all ways to place a unit's events are equally likely."""
     ways = (
         gammaln(units.lengths + 1)

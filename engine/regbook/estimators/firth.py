@@ -9,18 +9,18 @@ from regbook.design.blocks import row_blocks, total
 from regbook.design.design import Design
 from regbook.design.matrix import BLOCK_CELLS, Matrix
 from regbook.estimators.logit import LOGISTIC
-from regbook.model.altered import Altered
 from regbook.model.binary import binary_statistics
 from regbook.model.estimator import Estimator
-from regbook.model.fit import Fit, Index, Statistic
+from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.likelihood import IndexLikelihood
-from regbook.model.newton import Evaluation, Solver, solve_symmetric
+from regbook.model.newton import Evaluation, Modified, Solver
+from regbook.model.symmetric import inverse
 
 MOST_EXACT_WORK = 5e7  # rows x columns^3
 
 
 @dataclass(frozen=True)
-class Penalized(Altered[IndexLikelihood]):
+class Penalized(Modified[IndexLikelihood]):
     """l + c/2 log det I, with I = Z' diag(w p q) Z. `strength` c is the weight of one observation.
 
     With the leverage h = c p q z'I^-1 z, the penalty's gradient is Z'(w h (1/2 - p)): that of h/2 more events and
@@ -88,18 +88,18 @@ def _fit(design: Design, solve: Solver) -> Fit:
     optimum = solve(objective, LOGISTIC.start(design)).required()
     parameters, matrix = optimum.parameters, design.regressors.matrix
     plain = objective.plain(parameters)
-    bread = solve_symmetric(plain.information, np.eye(len(parameters)))
+    bread = inverse(plain.information)
 
     def scores(rows: slice) -> list[Floats]:
         p, leverage = objective.leverages(parameters, bread, rows)
         return [design.response.y[rows] - p + leverage * (0.5 - p)]
 
-    def added_meat(rows: slice) -> list[Floats]:
+    def prior_meat(rows: slice) -> list[Floats]:
         """A separated group's scores are all zero, so the rows alone would give its coefficient no variance."""
         p, leverage = objective.leverages(parameters, bread, rows)
         return [matrix[rows].gram(objective.weighted(leverage, rows) * (0.5 - p * (1 - p)))]
 
-    def statistics() -> dict[str, float | Statistic]:
+    def statistics() -> Statistics:
         return {
             name: each
             for name, each in binary_statistics(design, design, plain.loglik).items()
@@ -108,13 +108,13 @@ def _fit(design: Design, solve: Solver) -> Fit:
 
     return Fit(
         design,
-        [Index(design.regressors)],
+        [Equation(design.regressors)],
         parameters,
         plain.information,
         scores,
         LOGISTIC.scales(design),
         statistics,
-        added_meat=lambda: objective.strength * total(added_meat, matrix.blocks)[0],
+        prior_meat=lambda: objective.strength * total(prior_meat, matrix.blocks)[0],
     )
 
 
@@ -126,7 +126,7 @@ FIRTH = Estimator(
     "event",
     _fit,
     # Every resample of a separated group is separated too, so the bootstrap would find almost no variance.
-    errors=("robust", "classical", "cluster"),
+    refused_errors=("bootstrap",),
     expected_information=True,
     logistic=True,
     maximizes_likelihood=False,

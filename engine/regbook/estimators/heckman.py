@@ -9,31 +9,33 @@ from regbook.design.design import Design
 from regbook.design.response import Response
 from regbook.errors import NoEstimateError
 from regbook.estimators import tobit
-from regbook.estimators.first_equation import (
-    FirstStep,
-    fit_first,
-    knowing_sure_rows,
-    two_part_scales,
-)
 from regbook.estimators.heckman_twostep import (
     identification_notes,
     second_step,
     selected_mean,
     uncorrelated,
 )
+from regbook.estimators.selection import SelectedResponse, with_selection
+from regbook.estimators.two_parts import (
+    EQUATIONS,
+    SELECTED_ROWS,
+    FirstStep,
+    fit_first,
+    knowing_sure_rows,
+    two_part_scales,
+)
 from regbook.model import normal
+from regbook.model.estimates import POSITIVE, Transform
 from regbook.model.estimator import Estimator
-from regbook.model.fenced import Fenced
-from regbook.model.fit import POSITIVE, Fit, Index, Statistic, Transform
+from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.jet import Jet
-from regbook.model.likelihood import IndexLikelihood
-from regbook.model.newton import Optimum, Solver
-from regbook.model.statistics import information_criteria, likelihood_ratio
+from regbook.model.likelihood import IndexLikelihood, information_criteria, likelihood_ratio
+from regbook.model.newton import Bounded, Optimum, Solver
 from regbook.results.records import Label, Traits
 
 CORRELATION = Transform(lambda value: (float(np.tanh(value)), float(np.cosh(value) ** -2)), 0.0)
 WIDEST_START = 0.9
-FENCE = 5.0  # on atanh rho: beyond it, rho is within 0.0001 of its bound
+BOUND = 5.0  # on atanh rho: beyond it, rho is within 0.0001 of its bound
 
 
 def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
@@ -41,8 +43,9 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
 
     Here w is the probit's index, z = (y - mu) / sigma, and q = w cosh t + z sinh t with rho = tanh t.
     """
-    s, w, log_sigma, t = response.is_selected.astype(float), eta[1], eta[2][:1], eta[3][:1]
-    y = np.where(response.is_selected, response.y, eta[0])
+    assert isinstance(response, SelectedResponse)
+    s, w, log_sigma, t = response.selected.astype(float), eta[1], eta[2][:1], eta[3][:1]
+    y = np.where(response.selected, response.y, eta[0])
     precision, sinh, cosh = s * np.exp(-log_sigma), s * np.sinh(t), s * np.cosh(t)
     z = (y - eta[0]) * precision
     in_w, z_sinh, z_cosh = cosh + (s - 1), z * sinh, z * cosh
@@ -89,17 +92,17 @@ def _solve(likelihood: IndexLikelihood, first: FirstStep, solve: Solver) -> tupl
     """The likelihood may have several maxima. The two-step estimates are consistent, so they start nearest the right
     one; if that leads nowhere, or below the fit with rho = 0, that fit is the next start."""
     independent, restricted = _independent(first)
-    fenced = Fenced(likelihood, lambda parameters: abs(parameters[-1]) > FENCE)
+    bounded = Bounded(likelihood, lambda parameters: abs(parameters[-1]) > BOUND)
 
     def is_maximum(optimum: Optimum) -> bool:
         return optimum.converged and optimum.loglik >= restricted - 1e-9 * abs(restricted)
 
-    tried = [solve(fenced, _two_step(first))]
+    tried = [solve(bounded, _two_step(first))]
     if not is_maximum(tried[0]):
-        tried.append(solve(fenced, independent))
+        tried.append(solve(bounded, independent))
     if is_maximum(tried[-1]):
         return tried[-1], restricted
-    if any(fenced.outside(optimum.parameters) for optimum in tried):
+    if any(bounded.outside(optimum.parameters) for optimum in tried):
         raise NoEstimateError(
             "The likelihood rises as ρ goes to 1 or −1, so it has no maximum. Try `heckman_twostep`, or `tobit` if "
             "the outcome itself decides selection."
@@ -111,31 +114,30 @@ def _fit(whole: Design, solve: Solver) -> Fit:
     first = fit_first(whole, solve)
     design = first.design
     scalars = [
-        Index(design.constant, scalars=each)
-        for each in ({"(sigma)": POSITIVE}, {"(rho)": CORRELATION})
+        Equation.parameter(design, each) for each in ({"(sigma)": POSITIVE}, {"(rho)": CORRELATION})
     ]
-    indices = [*first.indices, *scalars]
+    equations = [*first.equations, *scalars]
     likelihood = IndexLikelihood.on(
-        design, knowing_sure_rows(loglik), *(index.regressors for index in indices)
+        design, knowing_sure_rows(loglik), *(each.regressors for each in equations)
     )
     optimum, restricted = _solve(likelihood, first, solve)
     classical = design.model.se.kind == "classical"
 
-    def statistics() -> dict[str, float | Statistic]:
+    def statistics() -> Statistics:
         test = {"rho_chi2": likelihood_ratio(optimum.loglik, restricted, 1)} if classical else {}
         criteria = information_criteria(optimum.loglik, len(optimum.parameters), design.n)
         return {"n_selected": first.selected.n, **criteria, **test}
 
     fit: Fit = Fit(
         design,
-        indices,
+        equations,
         optimum.parameters,
         optimum.information,
         scores=lambda rows: likelihood.jet(optimum.parameters, rows).first,
         scales=two_part_scales(design, _conditional_mean),
         statistics=statistics,
         restrictions=lambda: {} if classical else uncorrelated(fit),
-        separated=first.separated,
+        separation=first.separation,
         notes=(*first.notes, *identification_notes(first)),
     )
     return fit
@@ -150,12 +152,13 @@ HECKMAN = Estimator(
     "amount",
     _fit,
     traits=Traits(
-        equations={"selection": "Selection equation"},
+        equations=EQUATIONS,
         parameters={"(sigma)": "σ", "(rho)": "ρ"},
         statistics={
-            "n_selected": Label("Selected observations", count=True, by_default=True),
+            **SELECTED_ROWS,
             "rho_chi2": Label("Test of ρ = 0, χ²", by_default=True),
         },
     ),
-    selects=True,
+    adapt=with_selection,
+    reports_mean="without_limits",
 )

@@ -14,12 +14,21 @@ from regbook.design.design import Design
 from regbook.design.matrix import Matrix
 from regbook.design.response import Response
 from regbook.errors import NoEstimateError
-from regbook.estimators.first_equation import FirstStep, fit_first, two_part_scales
+from regbook.estimators.selection import with_selection
+from regbook.estimators.two_parts import (
+    EQUATIONS,
+    SELECTED_ROWS,
+    FirstStep,
+    fit_first,
+    two_part_scales,
+)
 from regbook.model import normal
+from regbook.model.estimates import AS_IS
 from regbook.model.estimator import Estimator
-from regbook.model.fit import AS_IS, Fit, Index
+from regbook.model.fit import Equation, Fit
 from regbook.model.jet import Jet
-from regbook.model.newton import Solver, require_definite, solve_symmetric
+from regbook.model.newton import Solver
+from regbook.model.symmetric import inverse, require_definite, solve_symmetric
 from regbook.results.records import Label, Note, Traits
 
 NO_EXCLUSION = Note(
@@ -37,6 +46,7 @@ class SecondStep:
     gram: Floats  # W'W
     delta: Floats
     mills: Floats
+    residuals: Floats
     variance: float  # sigma^2 = mean(e^2) + lambda^2 mean(delta)
 
     @property
@@ -46,7 +56,7 @@ class SecondStep:
 
 def second_step(first: FirstStep) -> SecondStep:
     selected, matrix = first.selected, first.selected.regressors.matrix
-    probit = normal.log_cdf(first.probit_index(slice(None))[first.design.response.is_selected])
+    probit = normal.log_cdf(first.probit_index(slice(None))[first.design.response.selected])
     mills, delta = np.asarray(probit.first[0]), -np.asarray(probit.second[0][0])
     gram = _bordered_gram(matrix, mills, selected.weights)
     try:
@@ -57,12 +67,11 @@ def second_step(first: FirstStep) -> SecondStep:
     centred = selected.response.y - mean
     weighted = selected.weighted(centred)
     coefficients = solve_symmetric(gram, np.append(matrix.full_cross(weighted), mills @ weighted))
-    square = selected.mean(
-        (centred - matrix.dot(coefficients[:-1]) - coefficients[-1] * mills) ** 2
-    )
+    residuals = centred - matrix.dot(coefficients[:-1]) - coefficients[-1] * mills
+    square = selected.mean(residuals**2)
     coefficients[0] += mean
     variance = square + coefficients[-1] ** 2 * selected.mean(delta)
-    return SecondStep(coefficients, gram, delta, mills, variance)
+    return SecondStep(coefficients, gram, delta, mills, residuals, variance)
 
 
 def _bordered_gram(matrix: Matrix, mills: Floats, weights: Floats | None) -> Floats:
@@ -71,32 +80,46 @@ def _bordered_gram(matrix: Matrix, mills: Floats, weights: Floats | None) -> Flo
     return np.block([[matrix.full_gram(weights), border[:, None]], [border, weighted @ mills]])
 
 
-def _covariance(first: FirstStep, second: SecondStep) -> Floats:
-    """Of the second step's coefficients, then the probit's, whose own covariance is V.
+def _first_step_slopes(first: FirstStep, second: SecondStep) -> tuple[Floats, Floats]:
+    """lambda W' diag(delta) Z_first, and e' diag(delta) Z_first.
 
-    The former move with the latter by G = lambda (W'W)^-1 W' diag(delta) Z_first, so they have the covariance
-    (W'W)^-1 W' diag(sigma^2 - lambda^2 delta) W (W'W)^-1 + G V G', and G V with the probit's.
+    The first is how W'e moves with the probit's coefficients through the residuals. The second is
+    what the Mills ratio's own row loses through that ratio, and is zero in expectation.
     """
-    selected, slope = first.selected, second.coefficients[-1]
-    main, own = (
-        selected.regressors.matrix,
-        first.regressors.matrix[np.flatnonzero(first.design.response.is_selected)],
-    )
+    selected = first.selected
+    main = selected.regressors.matrix
+    own = first.regressors.matrix[np.flatnonzero(first.design.response.selected)]
     delta = selected.weighted(second.delta)
     (cross,) = total(lambda rows: [main[rows].gram(delta[rows], own[rows])], main.blocks)
-    bread = solve_symmetric(second.gram, np.eye(len(second.gram)))
-    moves = slope * bread @ np.vstack([cross, own.full_cross(delta * second.mills)])
-    probit = solve_symmetric(first.probit.information, np.eye(own.width))
-    # Where rho is outside -1 to 1, sigma is taken as |lambda|, as Stata does, so that no variance is negative.
-    meat = max(second.variance, slope**2) * second.gram - slope**2 * _bordered_gram(
-        main, second.mills, delta
-    )
+    through_residuals = np.vstack([cross, own.full_cross(delta * second.mills)])
+    return second.coefficients[-1] * through_residuals, own.full_cross(delta * second.residuals)
+
+
+def _information(first: FirstStep, second: SecondStep) -> Floats:
+    """Minus the slope of both steps' estimating equations: the second step's, then the probit's."""
+    through_residuals, through_ratio = _first_step_slopes(first, second)
+    coupling = -through_residuals
+    coupling[-1] += through_ratio
     return np.block(
-        [
-            [bread @ meat @ bread + moves @ probit @ moves.T, moves @ probit],
-            [probit @ moves.T, probit],
-        ]
+        [[second.gram, coupling], [np.zeros(coupling.T.shape), first.probit.information]]
     )
+
+
+def _classical(first: FirstStep, second: SecondStep) -> Floats:
+    """Heckman's covariance of the second step's coefficients, then the probit's, whose own is V.
+
+    The former move with the latter by G = lambda (W'W)^-1 W' diag(delta) Z_first. So they have the
+    covariance (W'W)^-1 W' diag(sigma^2 - lambda^2 delta) W (W'W)^-1 + G V G', and G V with those.
+    """
+    selected, slope = first.selected, second.coefficients[-1]
+    bread, probit = inverse(second.gram), inverse(first.probit.information)
+    moves = bread @ _first_step_slopes(first, second)[0]
+    delta = selected.weighted(second.delta)
+    shrinkage = slope**2 * _bordered_gram(selected.regressors.matrix, second.mills, delta)
+    # Where rho is outside -1 to 1, Stata takes sigma as |lambda|, so that no variance is negative.
+    meat = max(second.variance, slope**2) * second.gram - shrinkage
+    own = bread @ meat @ bread + moves @ probit @ moves.T
+    return np.block([[own, moves @ probit], [probit @ moves.T, probit]])
 
 
 def selected_mean(eta: Sequence[Floats], slope: Jet) -> Jet:
@@ -126,37 +149,34 @@ def _conditional_mean(_: Response, eta: Sequence[Floats]) -> Jet:
 def _fit(whole: Design, solve: Solver) -> Fit:
     first = fit_first(whole, solve)
     design, second = first.design, second_step(first)
-    columns, width = (
-        design.regressors.matrix.width,
-        len(second.coefficients) + len(first.probit.parameters),
-    )
-    order = np.r_[:columns, columns + 1 : width, columns]
+    parameters = np.concatenate([second.coefficients, first.probit.parameters])
+    # Lambda is estimated with the outcome's coefficients, but as an index it comes last.
+    columns = design.regressors.matrix.width
+    order = np.r_[:columns, columns + 1 : len(parameters), columns]
+    reordered = np.ix_(order, order)
+    residuals, mills = np.zeros((2, design.rows))
+    residuals[design.response.selected] = second.residuals
+    mills[design.response.selected] = second.mills
 
     def scores(rows: slice) -> list[Numbers]:
-        """The two steps' estimating equations."""
-        response, eta = design.response[rows], fit.eta(rows)
-        fitted = fit.scales["conditional_mean"](response, eta)
-        residuals = np.where(response.is_selected, response.y - fitted.value, 0)
-        return [residuals, first.scores(rows), residuals * fitted.first[2]]
+        return [residuals[rows], first.scores(rows), residuals[rows] * mills[rows]]
 
-    outside = Note(
-        f"The implied ρ is {second.rho:.2f}, outside −1 to 1; standard errors take it as at that bound."
-    )
+    notes = [*first.notes, *identification_notes(first)]
+    if abs(second.rho) > 1 and design.model.se.kind == "classical":
+        text = f"The implied ρ is {second.rho:.2f}, outside −1 to 1"
+        notes.append(Note(f"{text}; standard errors take it as at that bound."))
     fit: Fit = Fit(
         design,
-        [*first.indices, Index(design.constant, scalars={"(lambda)": AS_IS})],
-        np.concatenate([second.coefficients, first.probit.parameters])[order],
-        solve_symmetric(_covariance(first, second)[np.ix_(order, order)], np.eye(width)),
+        [*first.equations, Equation.parameter(design, {"(lambda)": AS_IS})],
+        parameters[order],
+        _information(first, second)[reordered],
         scores,
         two_part_scales(design, _conditional_mean),
         statistics=lambda: {"n_selected": first.selected.n},
         restrictions=lambda: uncorrelated(fit),
-        separated=first.separated,
-        notes=(
-            *first.notes,
-            *identification_notes(first),
-            *([outside] if abs(second.rho) > 1 else []),
-        ),
+        classical=_classical(first, second)[reordered],
+        separation=first.separation,
+        notes=tuple(notes),
     )
     return fit
 
@@ -165,19 +185,19 @@ HECKMAN_TWOSTEP = Estimator(
     "heckman_twostep",
     "Heckman two-step",
     "Heckman's two-step estimator: a probit for being selected, then least squares on the selected rows with the "
-    "inverse Mills ratio added. Classical errors are Heckman's, corrected for the first step.",
+    "inverse Mills ratio added. Errors allow for the first step; classical ones are Heckman's.",
     "amount",
     _fit,
     traits=Traits(
         classical="corrected for the first step, as in Heckman (1979)",
-        equations={"selection": "Selection equation"},
+        equations=EQUATIONS,
         parameters={"(lambda)": "λ"},
         statistics={
-            "n_selected": Label("Selected observations", count=True, by_default=True),
+            **SELECTED_ROWS,
             "rho_chi2": Label("Test of ρ = 0, χ²", by_default=True),
         },
     ),
-    errors=("classical", "bootstrap"),
-    selects=True,
+    adapt=with_selection,
+    reports_mean="without_limits",
     maximizes_likelihood=False,
 )

@@ -12,13 +12,22 @@ from regbook.design.blocks import total
 from regbook.design.design import Design
 from regbook.design.response import Response
 from regbook.estimators import tobit, truncated
-from regbook.estimators.first_equation import FirstStep, fit_first, two_part_scales
+from regbook.estimators.selection import SelectionDesign, with_selection
+from regbook.estimators.two_parts import (
+    EQUATIONS,
+    SELECTED_ROWS,
+    FirstStep,
+    fit_first,
+    two_part_scales,
+)
 from regbook.model import normal
+from regbook.model.estimates import POSITIVE
 from regbook.model.estimator import Estimator
-from regbook.model.fit import POSITIVE, Fit, Index, Statistic
+from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.jet import Jet
-from regbook.model.newton import Solver, maximize, solve_symmetric
-from regbook.model.statistics import likelihood_ratio, likelihood_statistics
+from regbook.model.likelihood import likelihood_ratio, likelihood_statistics
+from regbook.model.newton import Solver, maximize
+from regbook.model.symmetric import solve_symmetric
 from regbook.results.records import Label, Traits
 
 SPANNED = 1e-9  # the share of a column's variation that others may leave unexplained
@@ -48,25 +57,25 @@ def _fit(whole: Design, solve: Solver) -> Fit:
     def scores(rows: slice) -> list[Numbers]:
         response = design.response[rows]
         in_mu, in_sigma = truncated.loglik(response, fit.eta(rows)[::2]).first
-        inside = response.is_selected
+        inside = response.selected
         return [np.where(inside, in_mu, 0), first.scores(rows), np.where(inside, in_sigma, 0)]
 
     fit: Fit = Fit(
         design,
-        [*first.indices, Index(design.constant, scalars={"(sigma)": POSITIVE})],
+        [*first.equations, Equation.parameter(design, {"(sigma)": POSITIVE})],
         parameters,
         information,
         scores,
         two_part_scales(design, _conditional_mean),
         statistics=lambda: _statistics(fit, first, first.statistic("loglik") + amount.loglik),
         restrictions=lambda: {} if design.model.se.kind == "classical" else _as_tobit(fit),
-        separated=first.separated,
+        separation=first.separation,
         notes=first.notes,
     )
     return fit
 
 
-def _statistics(fit: Fit, first: FirstStep, loglik: float) -> dict[str, float | Statistic]:
+def _statistics(fit: Fit, first: FirstStep, loglik: float) -> Statistics:
     design, width = fit.design, len(fit.parameters)
     null = first.statistic("loglik_null") + truncated.null_loglik(first.selected)
     statistics = {
@@ -87,10 +96,11 @@ def _nesting(fit: Fit) -> Floats | None:
     """
     limits = fit.design.response.lower, fit.design.response.upper
     fixed = [limit for limit in limits if isinstance(limit, float)]
+    assert isinstance(fit.design, SelectionDesign)
     partial = fit.design.complete is not None or fit.design.response.certain is not None
     if len(fixed) < 2 or np.isfinite(fixed).all() or partial:
         return None
-    main, first = (index.regressors.matrix for index in fit.indices[:2])
+    main, first = (index.regressors.matrix for index in fit.equations[:2])
     (cross,) = total(lambda rows: [first[rows].gram(None, main[rows])], main.blocks)
     mapping, squares = solve_symmetric(first.full_gram(), cross), main.full_gram().diagonal()
     return mapping if (squares - (cross * mapping).sum(axis=0) <= SPANNED * squares).all() else None
@@ -103,7 +113,7 @@ def _as_tobit(fit: Fit) -> dict[str, tuple[Floats, Floats]]:
     (main, first, scalar), response, regressors = (
         fit.spans,
         fit.design.response,
-        fit.indices[1].regressors,
+        fit.equations[1].regressors,
     )
     sign, limit = (1, response.lower) if response.has_lower else (-1, response.upper)
     in_main = nesting * (sign * np.exp(-fit.parameters[scalar]))
@@ -121,12 +131,12 @@ HURDLE = Estimator(
     "censored",
     _fit,
     traits=Traits(
-        equations={"selection": "Selection equation"},
+        equations=EQUATIONS,
         parameters={"(sigma)": "σ"},
         statistics={
-            "n_selected": Label("Selected observations", count=True, by_default=True),
+            **SELECTED_ROWS,
             "tobit_chi2": Label("Test against Tobit, χ²", by_default=True),
         },
     ),
-    selects=True,
+    adapt=with_selection,
 )

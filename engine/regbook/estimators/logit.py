@@ -9,6 +9,7 @@ from regbook.model.binary import Link, fit_binary
 from regbook.model.estimator import Estimator
 from regbook.model.jet import Jet
 
+TRY_FIRTH = "The `firth` estimator gives finite ones."
 FLOOR = -700.0  # exp overflows beyond
 
 
@@ -28,7 +29,7 @@ def _log_cdf(z: Floats) -> Jet:
     return Jet.of_one(z - bounded - np.log1p(against), q, minus_p * q)
 
 
-LOGISTIC = Link.symmetric(_cdf, _log_cdf, lambda p: float(np.log(p) - np.log1p(-p)))
+LOGISTIC = Link.symmetric(_cdf, _log_cdf, lambda p: float(np.log(p) - np.log1p(-p)), TRY_FIRTH)
 
 LOGIT = Estimator(
     "logit",

@@ -1,25 +1,26 @@
 """An estimator from a spec's `likelihoods`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats
+from regbook.arrays import Floats
 from regbook.design.design import Design
-from regbook.design.response import is_binary
+from regbook.design.response import Response, is_binary
 from regbook.errors import Fault, NoEstimateError, Place, RegbookError, did_you_mean, refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, Node, Number, call, names, substitute
+from regbook.model.estimates import AS_IS
 from regbook.model.estimator import Estimator, Outcome
-from regbook.model.fit import AS_IS, Fit, Index, Separated, Statistic
-from regbook.model.jet import per_row
-from regbook.model.likelihood import IndexLikelihood
+from regbook.model.fit import Equation, Fit, Statistics
+from regbook.model.jet import Jet, RowFunction, per_row
+from regbook.model.likelihood import IndexLikelihood, likelihood_statistics
 from regbook.model.newton import Solver, maximize
-from regbook.model.separation import Problem, solve_without_separated
-from regbook.model.statistics import likelihood_statistics
+from regbook.model.separation.finding import Problem, solve_without_separated
 from regbook.model.written import LIMITS, Written, far_index, sides, starting_values
+from regbook.results.records import Traits
 from regbook.spec.study import Spec
 
 
@@ -46,11 +47,11 @@ class Own:
             raise
         design, optimum = solution.design, solution.optimum
         scalars = (
-            Index(design.constant, scalars={f"({name})": AS_IS}) for name in self.loglik.parameters
+            Equation.parameter(design, {f"({name})": AS_IS}) for name in self.loglik.parameters
         )
         fit = Fit(
             design,
-            [Index(design.regressors), *scalars],
+            [Equation(design.regressors), *scalars],
             optimum.parameters,
             optimum.information,
             scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
@@ -58,11 +59,14 @@ class Own:
             statistics=lambda: self._statistics(design, optimum.loglik),
             notes=solution.notes,
         )
-        if solution.separated is None:
+        if solution.separation is None:
             return fit
-        return replace(
-            fit, separated=self._separated(fit, whole, solution.separated, problem.sides(whole))
-        )
+        far = 1e4 * far_index(whole)
+        scales = {
+            name: self._with_limits(name, scale, far)
+            for name, scale in self._scales(design).items()
+        }
+        return replace(fit, scales=scales, separation=replace(solution.separation, far=far))
 
     def _scales(self, design: Design) -> dict[str, Written]:
         """An event's likelihood implies its probability, and so its mean."""
@@ -80,23 +84,25 @@ class Own:
             scales |= {} if design.model.limits or "mean" in scales else {"mean": mean}
         return {**scales, "index": scales.get("index", replace(self.loglik, node=Name("xb")))}
 
-    def _separated(self, fit: Fit, whole: Design, mask: Bools, sides: Floats) -> Separated:
-        """A scale has a limit in those rows if it has stopped moving far out."""
-        response, far = whole.response[np.flatnonzero(mask)], 1e10 * far_index(whole) * sides[mask]
-        scalars = list(fit.parameters[fit.spans[0].stop :])
-        ends = {
-            name: [scale.value(response, k * far, scalars) for k in (1, 2)]
-            for name, scale in self._scales(fit.design).items()
-        }
-        settled = {
-            name: a for name, (a, b) in ends.items() if np.isfinite(a).all() and np.allclose(a, b)
-        }
-        # A formula that overflows there still tends to the outcome, if it is an event's probability.
-        return Separated(
-            whole, mask, ({"probability": response.y} if self.loglik.of_event else {}) | settled
-        )
+    def _with_limits(self, name: str, scale: Written, far: float) -> RowFunction:
+        """The scale, made constant far out if it has stopped moving there."""
 
-    def _statistics(self, design: Design, loglik: float) -> dict[str, float | Statistic]:
+        def function(response: Response, eta: Sequence[Floats]) -> Jet:
+            jet, beyond = scale(response, eta), np.abs(eta[0]) > far / 2
+            if not beyond.any():
+                return jet
+            scalars = [float(each[0]) for each in eta[1:]]
+            side = np.sign(eta[0])
+            limit, further = (scale.value(response, side * k * 1e6 * far, scalars) for k in (1, 2))
+            if name == "probability" and self.loglik.of_event:
+                # A formula that overflows there still tends to 0 or 1.
+                rises = np.diff(scale.value(Response(np.zeros(2)), np.array([0.1, 0.9]), scalars))
+                limit = further = np.where(np.isfinite(limit), limit, side * rises > 0)
+            return jet.constant_where(beyond & np.isclose(limit, further), limit)
+
+        return function
+
+    def _statistics(self, design: Design, loglik: float) -> Statistics:
         bare = replace(design, regressors=design.constant)
         if self.loglik.of_event and np.isin(design.response.y, (0, 1)).all():
             share, rows = (
@@ -137,14 +143,10 @@ def own_estimator(spec: Spec, name: str) -> Estimator:
         *_absent_limits(spec, name, loglik, scales),
     ]:
         raise RegbookError(*faults)
-    method = f"{entry.label or name}: maximum likelihood, where a row's log likelihood is {entry.loglik}."
-    return Estimator(
-        name,
-        entry.label or name,
-        method,
-        _outcome(spec, name, loglik),
-        Own(name, loglik, scales, place).fit,
-    )
+    method = f"{name}: maximum likelihood, where a row's log likelihood is {entry.loglik}."
+    traits = Traits(parameters={f"({each})": each for each in entry.parameters})
+    fit = Own(name, loglik, scales, place).fit
+    return Estimator(name, name, method, _outcome(spec, name, loglik), fit, traits)
 
 
 def _outcome(spec: Spec, name: str, loglik: Written) -> Outcome:

@@ -4,12 +4,24 @@ from functools import partial
 
 from scipy.special import ndtri
 
+from regbook.estimators.logit import TRY_FIRTH
 from regbook.model import normal
 from regbook.model.binary import Link, fit_binary
-from regbook.model.estimator import Estimator
+from regbook.model.coefficients import slopes
+from regbook.model.estimator import Check, Estimator
 from regbook.results.records import Label, Traits
+from regbook.spec.defaults import has_tobit_check
 
-NORMAL = Link.symmetric(normal.cdf, normal.log_cdf, lambda p: float(ndtri(p)))
+NORMAL = Link.symmetric(normal.cdf, normal.log_cdf, lambda p: float(ndtri(p)), TRY_FIRTH)
+
+# Tobit's one equation implies that beta / sigma equals the probit's coefficients.
+TOBIT_CHECK = {
+    "tobit_check": Label(
+        "Tobit coefficients over σ, beside probit coefficients",
+        note="If one equation governs both the event and the amount, as Tobit assumes, "
+        "the two are close.",
+    )
+}
 
 PROBIT = Estimator(
     "probit",
@@ -17,14 +29,8 @@ PROBIT = Estimator(
     "Probit: maximum likelihood, with a normal probability of the event.",
     "event",
     partial(fit_binary, NORMAL),
-    traits=Traits(
-        checks={
-            "tobit_check": Label(
-                "Tobit coefficients over σ, beside probit coefficients",
-                note="If one equation governs both the event and the amount, as Tobit assumes, the two are close.",
-            )
-        }
-    ),
+    Traits(checks=TOBIT_CHECK),
+    checks={"tobit_check": Check(has_tobit_check, slopes)},
     expected_information=True,
     absorbs=True,
 )

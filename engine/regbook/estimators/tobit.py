@@ -1,25 +1,30 @@
 """Tobit: a normal outcome, censored at one limit or two. Its indices are mu and log sigma."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats
+from regbook.arrays import Floats
 from regbook.design.design import Design
 from regbook.design.matrix import Matrix
 from regbook.design.response import Response
 from regbook.errors import NoEstimateError
+from regbook.estimators.probit import TOBIT_CHECK
 from regbook.model import normal
-from regbook.model.estimator import Estimator
-from regbook.model.fit import POSITIVE, Fit, Index, Separated, SmallSample, Statistic
+from regbook.model.coefficients import slopes
+from regbook.model.estimates import POSITIVE, Estimates
+from regbook.model.estimator import Check, Estimator
+from regbook.model.fit import Equation, Fit, SmallSample, Statistics
 from regbook.model.jet import Jet, RowFunction, linear_index
-from regbook.model.likelihood import IndexLikelihood
+from regbook.model.likelihood import IndexLikelihood, likelihood_statistics
 from regbook.model.linear import least_squares
 from regbook.model.newton import Solver, maximize
-from regbook.model.separation import Problem, solve_without_separated
-from regbook.model.statistics import likelihood_statistics
-from regbook.results.records import Label, Traits
+from regbook.model.separation.finding import Problem, solve_without_separated
+from regbook.results.records import Traits
+from regbook.spec.defaults import has_tobit_check
 
+FAR = 1e6  # sigmas; the conditional mean nears its limit only as one over the distance
 LEAST_SIGMA = 1e-7  # of the outcome's range: what storing it as float32 can leave
 
 
@@ -52,10 +57,18 @@ def _odds(response: Response, eta: Sequence[Floats]) -> Jet:
     return Jet.of_one(odds, slope, slope * (1 + 2 * odds)).of(log_p)
 
 
+def _conditional_mean(response: Response, eta: Sequence[Floats]) -> Jet:
+    """So far beyond a limit that the formula has no digits left, it is that limit."""
+    jet = normal.Window(response, eta).conditional_mean()
+    nearest = np.clip(eta[0], response.lower, response.upper)
+    far = np.abs(eta[0] - nearest) > FAR / 10 * np.exp(eta[1])
+    return jet.constant_where(far, nearest) if far.any() else jet
+
+
 SCALES: dict[str, RowFunction] = {
     "probability": lambda response, eta: normal.Window(response, eta).probability(),
     "mean": lambda response, eta: normal.Window(response, eta).censored_mean(),
-    "conditional_mean": lambda response, eta: normal.Window(response, eta).conditional_mean(),
+    "conditional_mean": _conditional_mean,
     "odds": _odds,
     "index": linear_index,
 }
@@ -79,31 +92,40 @@ PROBLEM = Problem(
 def _fit(whole: Design, solve: Solver) -> Fit:
     solution = solve_without_separated(whole, PROBLEM, solve)
     design, optimum = solution.design, solution.optimum
-    if np.exp(optimum.parameters[-1]) < LEAST_SIGMA * np.ptp(design.response.y):
+    sigma, separation = np.exp(optimum.parameters[-1]), solution.separation
+    if sigma < LEAST_SIGMA * np.ptp(design.response.y):
         raise NoEstimateError("The regressors fit the outcome exactly, so sigma is zero.")
     return Fit(
         design,
-        [Index(design.regressors), Index(design.constant, scalars={"(sigma)": POSITIVE})],
+        [Equation(design.regressors), Equation.parameter(design, {"(sigma)": POSITIVE})],
         optimum.parameters,
         optimum.information,
         scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
         scales=SCALES,
         statistics=lambda: _statistics(design, optimum.loglik),
-        rule=SmallSample(df=design.n - (design.regressors.matrix.width - 1)),
-        separated=None if solution.separated is None else _separated(whole, solution.separated),
+        small_sample=SmallSample(df=design.n - (design.regressors.matrix.width - 1)),
+        separation=separation and replace(separation, far=FAR * sigma),
         notes=solution.notes,
     )
 
 
-def _separated(whole: Design, mask: Bools) -> Separated:
-    limit = whole.response.y[mask]
-    never = np.zeros_like(limit)
-    return Separated(
-        whole, mask, {"probability": never, "odds": never, "mean": limit, "conditional_mean": limit}
-    )
+def _as_probit(fit: Fit) -> Estimates:
+    """beta / sigma, with the sign of the probit on being inside the one limit."""
+    found, log_sigma = slopes(fit), fit.spans[1].start
+    sign = 1 if fit.design.response.has_lower else -1
+    factor = sign * np.exp(-fit.parameters[log_sigma])
+    values, jacobian = factor * found.values, factor * found.jacobian
+    jacobian[:, log_sigma] = -values
+    return replace(found, values=values, jacobian=jacobian)
 
 
-def _statistics(design: Design, fitted: float) -> dict[str, float | Statistic]:
+def _sign_note(fit: Fit) -> str:
+    if fit.design.response.has_lower:
+        return ""
+    return "Tobit's signs are reversed, since a higher index leaves the range below an upper limit."
+
+
+def _statistics(design: Design, fitted: float) -> Statistics:
     columns, sides = design.regressors.matrix.width, design.response.sides
     counts = {"n_lower": design.count(sides < 0), "n_upper": design.count(sides > 0)}
     return {
@@ -152,14 +174,6 @@ TOBIT = Estimator(
     "Tobit: maximum likelihood for a normal outcome that is censored at its limits.",
     "censored",
     _fit,
-    traits=Traits(
-        at_limits="censored",
-        parameters={"(sigma)": "σ"},
-        checks={
-            "tobit_check": Label(
-                "Tobit coefficients over σ, beside probit coefficients",
-                note="If one equation governs both the event and the amount, as Tobit assumes, the two are close.",
-            )
-        },
-    ),
+    Traits(at_limits="censored", parameters={"(sigma)": "σ"}, checks=TOBIT_CHECK),
+    checks={"tobit_check": Check(has_tobit_check, _as_probit, _sign_note)},
 )

@@ -1,23 +1,24 @@
 """Truncated regression: a normal outcome that is seen only inside its limits. Its indices are mu and log sigma."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from regbook.arrays import Floats
 from regbook.design.design import Design
+from regbook.design.designer import Designer
 from regbook.design.matrix import Matrix
 from regbook.design.response import Response
 from regbook.errors import NoEstimateError
 from regbook.estimators import tobit
 from regbook.model import normal
+from regbook.model.estimates import POSITIVE
 from regbook.model.estimator import Estimator
-from regbook.model.fenced import Fenced
-from regbook.model.fit import POSITIVE, Fit, Index, Statistic
+from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.jet import Jet
-from regbook.model.likelihood import IndexLikelihood
-from regbook.model.newton import Optimum, Solver, maximize
-from regbook.model.statistics import likelihood_statistics
+from regbook.model.likelihood import IndexLikelihood, likelihood_statistics
+from regbook.model.newton import Bounded, Optimum, Solver, maximize
 from regbook.results.records import Traits
 
 WIDEST_SIGMA = 50  # times the residual spread; a tail that far out is an exponential distribution
@@ -36,7 +37,7 @@ def solve_truncated(design: Design, solve: Solver) -> Optimum:
     likelihood = IndexLikelihood.on(design, loglik, design.regressors, design.constant)
     start = tobit.normal_start(design)
     optimum = solve(
-        Fenced(likelihood, lambda parameters: parameters[-1] > start[-1] + np.log(WIDEST_SIGMA)),
+        Bounded(likelihood, lambda parameters: parameters[-1] > start[-1] + np.log(WIDEST_SIGMA)),
         start,
     )
     if not optimum.converged:
@@ -61,17 +62,26 @@ def null_loglik(design: Design) -> float:
     return optimum.loglik if optimum.converged else np.nan
 
 
+def _inside_only(_: Designer, design: Design) -> Design:
+    inside = design.response.inside
+    if inside.all():
+        return design
+    reason = f"{design.model.outcome} is not inside its limits"
+    # Values beyond a limit leave, so the note that they count as at it goes too.
+    return replace(design.subsample(np.flatnonzero(inside), reason), notes=())
+
+
 def _fit(design: Design, solve: Solver) -> Fit:
     optimum, columns = solve_truncated(design, solve), design.regressors.matrix.width
 
-    def statistics() -> dict[str, float | Statistic]:
+    def statistics() -> Statistics:
         return likelihood_statistics(
             design, optimum.loglik, null_loglik(design), columns + 1, columns - 1
         )
 
     fit: Fit = Fit(
         design,
-        [Index(design.regressors), Index(design.constant, scalars={"(sigma)": POSITIVE})],
+        [Equation(design.regressors), Equation.parameter(design, {"(sigma)": POSITIVE})],
         optimum.parameters,
         optimum.information,
         scores=lambda rows: loglik(design.response[rows], fit.eta(rows)).first,
@@ -88,5 +98,5 @@ TRUNCATED = Estimator(
     "censored",
     _fit,
     traits=Traits(at_limits="truncated", parameters={"(sigma)": "σ"}),
-    needs_censored_rows=False,
+    adapt=_inside_only,
 )

@@ -2,125 +2,90 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from regbook.arrays import Floats
-from regbook.inference.estimates import Estimates
-from regbook.inference.sandwich import Variance, noise_share
-from regbook.model.fit import Fit, Statistic
+from regbook.model.estimates import Estimates
+from regbook.model.fit import Statistic
 from regbook.results.records import ColumnKey, Estimate
 
-NOT_ESTIMABLE = "Not estimable: it depends on a term that was dropped."
 UNDEFINED = "Not defined: the formula has no finite value in some rows."
-NO_ERROR = "The data do not determine its standard error."
-FIXED = "It has no standard error: the model's form fixes it, whatever the coefficients."
 UPPER_QUANTILE = 0.975
-ROUNDING = 1e-14  # a smaller error, relative to its estimate, is none: as when all replicates agree
 
 
 @dataclass(frozen=True)
 class Uncertain:
+    """Estimates and their covariance. One that has a reason has no error."""
+
     estimates: Estimates
     variances: Floats
     covariance: Callable[[Sequence[int]], Floats]  # of the estimates at these places
     df: float | None  # of t tests; None for z
+    scaled_variances: Floats | None = None  # on their interval scales, if not by the delta method
+    counts_rows: bool = False  # some of the errors include the sampling of the rows averaged
 
-    @property
+    @cached_property
     def critical(self) -> float:
         """Half an interval's width, in standard errors."""
-        return float(ndtri(UPPER_QUANTILE) if self.df is None else stdtrit(self.df, UPPER_QUANTILE))
+        if self.df is None:
+            return float(ndtri(UPPER_QUANTILE))
+        return float(stdtrit(self.df, UPPER_QUANTILE))
 
     def rows(self, column: ColumnKey, quantity: str) -> list[Estimate]:
-        critical = self.critical
-        return [self._row(column, quantity, at, critical) for at in range(len(self.variances))]
-
-    def _row(self, column: ColumnKey, quantity: str, at: int, critical: float) -> Estimate:
-        subject, value, transform = (
-            self.estimates.subjects[at],
-            self.estimates.values[at],
-            self.estimates.transforms[at],
-        )
-        shown, slope = transform.apply(float(value))
-        if not np.isfinite(shown):
-            return Estimate(
-                column, quantity, subject, reason=self.estimates.reasons[at] or UNDEFINED
-            )
-        if not self.estimates.jacobian[at].any():
-            return Estimate(column, quantity, subject, shown, reason=FIXED)
-        if not (ROUNDING * value) ** 2 < self.variances[at] < np.inf or slope == 0:
-            return Estimate(column, quantity, subject, shown, reason=NO_ERROR)
-        se = float(np.sqrt(self.variances[at]))
-        low, high = sorted(
-            transform.apply(float(value) + side * critical * se)[0] for side in (-1, 1)
-        )
-        if transform.null is None:
-            return Estimate(column, quantity, subject, shown, abs(slope) * se, low=low, high=high)
-        statistic = (float(value) - transform.null) / se
-        p = 2 * float(ndtr(-abs(statistic)) if self.df is None else stdtr(self.df, -abs(statistic)))
-        return Estimate(
-            column, quantity, subject, shown, abs(slope) * se, statistic, self.df, p, low, high
-        )
+        """Each estimate as a row of results."""
+        return [self._row(column, quantity, at) for at in range(len(self.estimates))]
 
     def wald(self, places: Sequence[int] | None = None) -> tuple[Statistic, Statistic] | None:
-        """chi2 and F for all these estimates being zero. None if their covariance is singular, as with few clusters."""
-        places = range(len(self.variances)) if places is None else places
-        values, covariance = self.estimates.values[list(places)], self.covariance(places)
-        if (
-            not len(values)
-            or not np.isfinite(covariance.sum() + values.sum())
-            or self.variances[list(places)].min() <= 0
-        ):
+        """chi2 and F for all these estimates being zero.
+
+        None if one has no error, or if their covariance is singular, as with few clusters.
+        """
+        places = list(range(len(self.estimates)) if places is None else places)
+        if not places or not np.isfinite(self.variances[places]).all():
             return None
-        scale = np.sqrt(covariance.diagonal())
-        sizes, axes = np.linalg.eigh(covariance / np.outer(scale, scale))
+        covariance = self.covariance(places)
+        if not np.isfinite(covariance).all():
+            return None
+        errors = np.sqrt(covariance.diagonal())
+        sizes, axes = np.linalg.eigh(covariance / np.outer(errors, errors))
         if sizes[0] < 1e-13 * sizes[-1]:
             return None
-        count, chi2 = len(values), float(((values / scale @ axes) ** 2 / sizes).sum())
+        count = len(places)
+        chi2 = float(((self.estimates.values[places] / errors @ axes) ** 2 / sizes).sum())
         p = float(chdtrc(count, chi2))
         f_p = p if self.df is None else float(fdtrc(count, self.df, chi2 / count))
         return Statistic(chi2, count, p), Statistic(chi2 / count, count, f_p)
 
+    def _row(self, column: ColumnKey, quantity: str, at: int) -> Estimate:
+        subject, reason = self.estimates.subjects[at], self.estimates.reasons[at]
+        value, transform = float(self.estimates.values[at]), self.estimates.transforms[at]
+        shown, slope = transform.apply(value)
+        if not np.isfinite(shown):
+            return Estimate(column, quantity, subject, reason=reason or UNDEFINED)
+        if reason:
+            return Estimate(column, quantity, subject, shown, reason=reason)
+        se = float(np.sqrt(self.variances[at]))
+        ends, statistic = self._interval(at, value, se)
+        low, high = sorted(transform.apply(end)[0] for end in ends)
+        if statistic is None:
+            return Estimate(column, quantity, subject, shown, abs(slope) * se, low=low, high=high)
+        tail = ndtr(-abs(statistic)) if self.df is None else stdtr(self.df, -abs(statistic))
+        numbers = shown, abs(slope) * se, statistic, self.df, 2 * float(tail), low, high
+        return Estimate(column, quantity, subject, *numbers)
 
-def estimable(estimates: Estimates, fit: Fit) -> Estimates:
-    """No number for what moves along a direction that the data leave open."""
-    undetermined = np.zeros(len(estimates.values), bool)
-    for index, span, open_span in zip(fit.indices, fit.spans, fit.open_spans, strict=True):
-        size = (np.abs(estimates.jacobian[:, span]) / index.regressors.spreads).max(axis=1)
-        undetermined |= (
-            np.abs(estimates.jacobian[:, open_span]).max(axis=1, initial=0) > 1e-7 * size + 1e-14
-        )
-    return estimates.without(list(undetermined), NOT_ESTIMABLE)
-
-
-def by_delta_method(
-    estimates: Estimates, fit: Fit, variance: Variance, df: float | None
-) -> Uncertain:
-    jacobian = estimates.jacobian[:, : len(fit.parameters)]
-    variances = variance.variances(jacobian)
-    return Uncertain(
-        estimates, variances, lambda places: variance.covariance(jacobian[list(places)]), df
-    )
-
-
-def by_replicates(estimates: Estimates, fit: Fit, draws: Floats) -> Uncertain:
-    """`draws` is (replicates, q), with NaN where a replicate has no such number."""
-    present = np.isfinite(draws)
-    counts = present.sum(axis=0)
-    centred = np.where(present, draws - np.where(present, draws, 0).sum(axis=0) / counts, 0)
-
-    def covariance(places: Sequence[int]) -> Floats:
-        complete = draws[present[:, list(places)].all(axis=1)][:, list(places)]
-        return (
-            np.atleast_2d(np.cov(complete.T))
-            if len(complete) > 1
-            else np.full((len(places),) * 2, np.nan)
-        )
-
-    variances = (centred * centred).sum(axis=0) / (counts - 1)
-    # Replicates that agree but for rounding give no error. Near zero only the model's own precision can tell that.
-    noise = estimates.jacobian[:, : len(fit.information)] ** 2 @ (
-        noise_share(fit) / fit.information.diagonal()
-    )
-    return Uncertain(estimates, np.where(variances <= noise, 0, variances), covariance, None)
+    def _interval(self, at: int, value: float, se: float) -> tuple[list[float], float | None]:
+        """The interval's ends before the transform, and the test statistic."""
+        null, scale = self.estimates.transforms[at].null, self.estimates.transforms[at].interval
+        statistic = None if null is None else (value - null) / se
+        if scale is None:
+            return [value - self.critical * se, value + self.critical * se], statistic
+        centre, spread = float(scale.forward(np.array(value))), scale.slope(value) * se
+        if scale.tests and null is not None:
+            if self.scaled_variances is not None and self.scaled_variances[at] > 0:
+                spread = float(np.sqrt(self.scaled_variances[at]))
+            statistic = (centre - float(scale.forward(np.array(null)))) / spread
+        ends = centre - self.critical * spread, centre + self.critical * spread
+        return [float(scale.back(end)) for end in ends], statistic

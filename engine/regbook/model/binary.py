@@ -6,18 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from regbook.arrays import Bools, Floats, Numbers
+from regbook.arrays import Floats, Numbers
 from regbook.design.design import Design
 from regbook.design.response import Response
-from regbook.model.absorbed import groups, separation
+from regbook.model.absorbed import groups
 from regbook.model.absorbed.likelihood import AbsorbingLikelihood
-from regbook.model.fit import Fit, Index, Separated, Statistic
+from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.jet import Jet, RowFunction, linear_index
-from regbook.model.likelihood import FEWEST_THINNED_ROWS, THINNING, IndexLikelihood
+from regbook.model.likelihood import (
+    FEWEST_THINNED_ROWS,
+    THINNING,
+    IndexLikelihood,
+    likelihood_statistics,
+)
 from regbook.model.linear import least_squares
 from regbook.model.newton import Solver
-from regbook.model.separation import Problem, solve_without_separated
-from regbook.model.statistics import likelihood_statistics
+from regbook.model.separation import absorbed
+from regbook.model.separation.finding import Problem, solve_without_separated
 
 FARTHEST_START = 6.0
 
@@ -27,6 +32,7 @@ class Link:
     probability: Callable[[Floats], Jet]
     loglik: Callable[[Floats, Floats], Jet]  # of y in {0, 1}, and the index
     inverse: Callable[[float], float]  # the index at a probability
+    separation_remedy: str = ""  # what to do when no estimates exist
 
     @classmethod
     def symmetric(
@@ -34,6 +40,7 @@ class Link:
         cdf: Callable[[Floats], Jet],
         log_cdf: Callable[[Floats], Jet],
         inverse: Callable[[float], float],
+        separation_remedy: str = "",
     ) -> "Link":
         """For F(-z) = 1 - F(z), where the log likelihood is log F((2y - 1) eta)."""
 
@@ -42,7 +49,7 @@ class Link:
             jet = log_cdf(sign * eta)
             return Jet(jet.value, (sign * jet.first[0],), jet.second)
 
-        return cls(cdf, loglik, inverse)
+        return cls(cdf, loglik, inverse, separation_remedy)
 
     def row_loglik(self, response: Response, eta: Sequence[Floats]) -> Jet:
         return self.loglik(response.y, eta[0])
@@ -108,8 +115,9 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
         sides=lambda design: np.trunc(2 * design.response.y - 1),
         likelihood=lambda design: kind.on(design, row_loglik, design.regressors),
         start=link.start,
-        screen=separation.screen if absorbs else None,
-        search=separation.search if absorbs else None,
+        screen=absorbed.screen if absorbs else None,
+        search=absorbed.search if absorbs else None,
+        remedy=link.separation_remedy,
     )
     solution = solve_without_separated(whole, problem, solve)
     design, parameters = solution.design, solution.optimum.parameters
@@ -121,25 +129,20 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
     )
     return Fit(
         design,
-        [Index(design.regressors)],
+        [Equation(design.regressors)],
         parameters,
         curvature.information,
         scores=lambda rows: solution.likelihood.jet(parameters, rows).first,
         scales=link.scales(design),
         statistics=lambda: binary_statistics(design, whole, solution.optimum.loglik),
-        separated=None if solution.separated is None else _separated(whole, solution.separated),
+        separation=solution.separation,
         notes=solution.notes
         + (groups.short_panel_notes(design) if absorbs and loglik is None else ()),
         effects=curvature.effects,
     )
 
 
-def _separated(whole: Design, mask: Bools) -> Separated:
-    y = whole.response.y[mask]
-    return Separated(whole, mask, {"probability": y, "mean": y, **({} if y.any() else {"odds": y})})
-
-
-def binary_statistics(design: Design, whole: Design, loglik: float) -> dict[str, float | Statistic]:
+def binary_statistics(design: Design, whole: Design, loglik: float) -> Statistics:
     share, columns = design.mean(design.response.y), groups.count_parameters(design)
     null = design.total_weight * float(xlogy(share, share) + xlogy(1 - share, 1 - share))
     statistics = likelihood_statistics(design, loglik, null, columns, columns - 1)

@@ -1,49 +1,57 @@
-"""What an estimator returns: enough for every standard error, quantity and table."""
+"""What an estimator returns: named equations, and enough for every error, quantity and table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from regbook.arrays import Bools, Floats, Ints, Numbers
+from regbook.arrays import Bools, Floats, Numbers
 from regbook.design.design import Design
+from regbook.design.matrix import spans
 from regbook.design.regressors import Regressors
 from regbook.model.absorbed.eliminated import Eliminated
 from regbook.model.absorbed.noise import Noise
+from regbook.model.estimates import Transform
 from regbook.model.jet import RowFunction
-from regbook.model.likelihood import spans
-from regbook.results.records import Note
+from regbook.model.separation.limits import SeparatedRows, Separation
+from regbook.results.records import Note, Role
+
+# A prediction from the indices; or, for an outcome with categories, one for each by its code.
+Prediction = RowFunction | Mapping[str, RowFunction]
 
 
 @dataclass(frozen=True)
-class Transform:
-    """From the scale on which a number is near normal to the one on which it is shown."""
-
-    apply: Callable[[float], tuple[float, float]]  # the shown value and its derivative
-    null: float | None  # the value tested, before the transform; None for no test
-
-
-AS_IS = Transform(lambda value: (value, 1.0), 0.0)
-POSITIVE = Transform(lambda value: (float(np.exp(value)),) * 2, None)
-
-
-@dataclass(frozen=True)
-class Index:
-    """One linear index. A scalar parameter is an index on `design.constant`, shown under its `scalars`."""
+class Equation:
+    """One linear index of a fit, eta = Z theta."""
 
     regressors: Regressors
-    equation: str = ""  # `selection` for a first equation
-    scalars: Mapping[str, Transform] = field(default_factory=dict)  # `(sigma)`: POSITIVE
+    name: str = ""  # it leads its terms' names; the outcome's equation has none
+    role: Role = "outcome"
+    category: str = ""  # the code of the outcome's level that it belongs to
+    outcome: str = ""  # the variable that it explains, if not the model's outcome
+    event: str = ""  # what it is the chance of, where no variable or limit says
+    parameters: Mapping[str, Transform] = field(default_factory=dict)  # see `parameter`
+    informing: Bools | None = None  # the fitted rows that bear on its coefficients, if not all
+    predicting: Bools | None = None  # the rows of `Fit.whole` that it can predict, if not all
 
-    def name(self, term: str) -> str:
-        return f"{self.equation}:{term}" if self.equation else term
+    @classmethod
+    def parameter(cls, design: Design, shown: Mapping[str, Transform]) -> "Equation":
+        """A scalar such as log sigma, as an index on a constant; shown as `(sigma)`: POSITIVE."""
+        return cls(design.constant, role="parameter", parameters=shown)
+
+    def term_name(self, term: str) -> str:
+        """A term of this equation, as results name it."""
+        return f"{self.name}:{term}" if self.name else term
 
 
 @dataclass(frozen=True)
 class SmallSample:
-    """Robust errors are scaled by N / (N - lost), clustered ones by G / (G - 1) x (N - 1) / (N - lost)."""
+    """Stata's corrections.
+
+    Robust errors are scaled by N / (N - lost), and clustered ones by
+    G / (G - 1) x (N - 1) / (N - lost).
+    """
 
     lost: float = 1
     df: float | None = None  # of t tests; None for z
@@ -59,109 +67,91 @@ class Statistic:
     p: float
 
 
-@dataclass(frozen=True)
-class Separated:
-    """Rows that were predicted perfectly and left the fit."""
+Statistics = dict[str, float | Statistic]
 
-    whole: Design  # with those rows
-    mask: Bools
-    limits: Mapping[str, Floats]  # by scale, their predictions, for the scales that stay finite
+# By the name of its Wald statistic, g(theta) = 0 as g and dg / d theta.
+Restrictions = Mapping[str, tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """The solution of estimating equations, sum_i w_i s_i(theta) = 0.
+
+    In equation m, row i's score is u_im z_im. Its influence on theta is A^-1 s_i.
+    """
+
     design: Design  # the rows fitted
-    indices: Sequence[Index]
-    parameters: Floats  # theta, index after index
-    information: Floats  # the inverse of the bread
-    scores: Callable[
-        [slice], Sequence[Numbers]
-    ]  # row i's score is [u_im z_im]; this gives u, unweighted
-    scales: Mapping[str, RowFunction]  # the first is the estimator's own default
-    statistics: Callable[[], Mapping[str, float | Statistic]]  # late, because replicates need none
-    rule: SmallSample = SmallSample()
-    dispersion: float = 1.0  # classical errors are this times the bread
-    unit: str | None = (
-        None  # rows are independent only across this variable, as in a panel likelihood
-    )
-    separated: Separated | None = None
+    equations: Sequence[Equation]
+    parameters: Floats  # theta, equation after equation
+    information: Floats  # A = -d sum w s / d theta; asymmetric for an estimator in several steps
+    scores: Callable[[slice], Sequence[Numbers]]  # u on some rows, by equation and unweighted
+    scales: Mapping[str, Prediction]  # the first is the estimator's own default
+    statistics: Callable[[], Statistics] | None = None  # deferred, as replicates need none
+    restrictions: Callable[[], Restrictions] | None = None  # that the estimator wants tested
+    small_sample: SmallSample = SmallSample()
+    dispersion: float = 1.0  # classical errors are this times A^-1,
+    classical: Floats | None = None  # unless the estimator gives their covariance itself
+    prior_meat: Callable[[], Floats] | None = None  # of pseudo-observations, which are in no row
+    separation: Separation | None = None
+    effects: Eliminated | None = None  # with fixed effects, `information` is that of the slopes
+    noise: Noise | None = None  # of estimated fixed effects, to be taken out of averages
+    averages_withheld: str = ""  # why its effects and predictions cannot be trusted
     notes: tuple[Note, ...] = ()
-    added_meat: Callable[[], Floats | float] = (
-        float  # from pseudo-observations, which belong to no row or cluster
-    )
-    restrictions: Callable[[], Mapping[str, tuple[Floats, Floats]]] = (
-        dict  # by Wald statistic: g and dg/d theta
-    )
     values_only: bool = False  # a bootstrap replicate, whose quantities need no Jacobian
-    effects: Eliminated | None = (
-        None  # with fixed effects, `information` is the slopes' and this holds the rest
-    )
-    noise: Noise | None = None  # to be taken out of averages
 
     @property
     def whole(self) -> Design:
-        return self.separated.whole if self.separated else self.design
+        """The rows that averages cover: those fitted, and those that separation took out."""
+        return self.separation.whole if self.separation else self.design
+
+    @property
+    def regressors(self) -> list[Regressors]:
+        """By equation."""
+        return [equation.regressors for equation in self.equations]
+
+    @cached_property
+    def separated(self) -> SeparatedRows | None:
+        """The rows that are predicted perfectly, in the columns of this fit."""
+        return SeparatedRows(self.separation, self.regressors) if self.separation else None
 
     @cached_property
     def spans(self) -> list[slice]:
-        return spans([index.regressors.matrix for index in self.indices])
+        """Each equation's place in theta."""
+        return spans([each.matrix.width for each in self.regressors])
 
     @cached_property
     def coefficients(self) -> list[Floats]:
-        """b = T theta for each index, with zeros at dropped columns."""
-        pairs = zip(self.indices, self.spans, strict=True)
-        return [index.regressors.transform @ self.parameters[span] for index, span in pairs]
-
-    @cached_property
-    def on_complete_rows(self) -> "Fit":
-        """For predictions that involve the main equation: without the rows for which it has none."""
-        if self.design.complete is None:
-            return self
-        rows, separated = np.flatnonzero(self.design.complete), self.separated
-        if separated:
-            kept = separated.mask.copy()
-            kept[~separated.mask] = self.design.complete
-            separated = Separated(
-                separated.whole.take(np.flatnonzero(kept)), separated.mask[kept], separated.limits
-            )
-        return self._on(rows, separated)
-
-    @cached_property
-    def certain_as_separated(self) -> "Fit":
-        """As the first equation sees it: the rows that are sure to be selected are lost to separation too."""
-        if (certain := self.design.response.certain) is None:
-            return self
-        mask = self.separated.mask.copy() if self.separated else np.zeros(len(certain), bool)
-        mask[~mask] = certain
-        limits = {"probability": self.whole.response.is_selected[mask].astype(float)}
-        return self._on(np.flatnonzero(~certain), Separated(self.whole, mask, limits))
-
-    def _on(self, rows: Ints, separated: Separated | None) -> "Fit":
-        indices = [replace(index, regressors=index.regressors.take(rows)) for index in self.indices]
-        return replace(self, design=self.design.take(rows), indices=indices, separated=separated)
+        """b = T theta for each equation, with zeros at dropped columns."""
+        pairs = zip(self.regressors, self.spans, strict=True)
+        return [regressors.transform @ self.parameters[span] for regressors, span in pairs]
 
     def eta(self, rows: slice) -> list[Floats]:
-        pairs = zip(self.indices, self.spans, strict=True)
-        return [index.regressors.matrix[rows].dot(self.parameters[span]) for index, span in pairs]
+        """Each equation's index on some of the fitted rows."""
+        pairs = zip(self.regressors, self.spans, strict=True)
+        return [regressors.matrix[rows].dot(self.parameters[span]) for regressors, span in pairs]
+
+    def all_statistics(self) -> Statistics:
+        """The estimator's own fit statistics."""
+        return self.statistics() if self.statistics else {}
 
     @cached_property
     def open_spans(self) -> list[slice]:
-        """A Jacobian has a column for each parameter, then these: one for each direction that the data leave open."""
-        widths = (index.regressors.null.shape[1] for index in self.indices)
-        return [slice(*ends) for ends in pairwise(accumulate(widths, initial=len(self.parameters)))]
+        """By equation, a Jacobian's columns for the directions that the data leave open."""
+        widths = [each.null.shape[1] for each in self.regressors]
+        return spans(widths, start=len(self.parameters))
 
     @property
     def jacobian_width(self) -> int:
-        return self.open_spans[-1].stop
+        """Theta, the open directions, and last how far out the separated rows are put.
+
+        A number that moves with any but theta is not determined by the data.
+        """
+        return self.open_spans[-1].stop + 1
 
     def jacobian(self, in_coefficients: Sequence[Floats]) -> Floats:
-        """From derivatives in each index's b, (q, columns of X), to a Jacobian, (q, jacobian_width)."""
-        pairs = list(
-            zip(in_coefficients, (index.regressors for index in self.indices), strict=True)
-        )
-        return np.hstack(
-            [
-                *(part @ each.transform for part, each in pairs),
-                *(part @ each.null for part, each in pairs),
-            ]
-        )
+        """A Jacobian, from each equation's derivatives in b, (q, columns of X)."""
+        jacobian = np.zeros((len(in_coefficients[0]), self.jacobian_width))
+        for place, regressors in enumerate(self.regressors):
+            jacobian[:, self.spans[place]] = in_coefficients[place] @ regressors.transform
+            jacobian[:, self.open_spans[place]] = in_coefficients[place] @ regressors.null
+        return jacobian

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regbook.arrays import Floats, Numbers
+from regbook.arrays import Bools, Floats, Numbers
 from regbook.design.response import Response
 
 # The second derivatives of a + b or a - b, and of a b, in (a, b).
@@ -81,6 +81,27 @@ class Jet:
         """c f, for a factor c that does not depend on the indices."""
         outer = Jet.of_one(factor * self.value, factor, 0.0)
         return outer.of(self)
+
+    def constant_where(self, rows: Bools, value: Numbers) -> "Jet":
+        """With this value and no slope in the flagged rows."""
+
+        def flat(part: Numbers) -> Numbers:
+            return part if is_zero(part) else np.where(rows, 0.0, part)
+
+        first = [flat(slope) for slope in self.first]
+        second = [[flat(bend) for bend in row] for row in self.second]
+        return Jet(np.where(rows, value, self.value), first, second)
+
+    def vanished(self, rows: Bools, below: float) -> "Jet":
+        """With zeros, in the flagged rows, for the parts that are smaller than this."""
+
+        def cut(part: Numbers) -> Numbers:
+            return (
+                part if isinstance(part, float) else np.where(rows & (abs(part) < below), 0.0, part)
+            )
+
+        first = [cut(slope) for slope in self.first]
+        return Jet(cut(self.value), first, [[cut(bend) for bend in row] for row in self.second])
 
     def log(self) -> "Jet":
         """log f."""

@@ -1,18 +1,19 @@
-"""A log likelihood that is a sum over rows of a function of linear indices."""
+"""A log likelihood that is a sum over rows of a function of linear indices, and its statistics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 
 import numpy as np
+from scipy.special import chdtrc
 
 from regbook.arrays import Floats, Ints, Numbers
-from regbook.design.blocks import total
+from regbook.design.blocks import in_order, total
 from regbook.design.design import Design
-from regbook.design.matrix import Matrix
+from regbook.design.matrix import Matrix, spans
 from regbook.design.regressors import Regressors
 from regbook.design.response import Response
+from regbook.model.fit import Statistic, Statistics
 from regbook.model.jet import Jet, RowFunction, is_zero, per_row
 from regbook.model.newton import Evaluation
 
@@ -20,19 +21,12 @@ THINNING = 16
 FEWEST_THINNED_ROWS = 4_000
 
 
-def spans(matrices: Sequence[Matrix]) -> list[slice]:
-    """Each index's parameters among all."""
-    return [
-        slice(*ends)
-        for ends in pairwise(accumulate((matrix.width for matrix in matrices), initial=0))
-    ]
-
-
 @dataclass(frozen=True, eq=False)
 class IndexLikelihood:
     """sum_i w_i l(y_i, eta_i), with eta_m = Z_m theta_m.
 
-    The gradient's part m is Z_m' (w l_m), and the information's part (m, k) is -Z_m' diag(w l_mk) Z_k.
+    The gradient's part m is Z_m' (w l_m).
+    The information's part (m, k) is -Z_m' diag(w l_mk) Z_k.
     """
 
     loglik: RowFunction
@@ -42,6 +36,7 @@ class IndexLikelihood:
 
     @classmethod
     def on(cls, design: Design, loglik: RowFunction, *regressors: Regressors) -> "IndexLikelihood":
+        """The likelihood of a design's outcome, with an index on each set of regressors."""
         return cls(loglik, design.response, [each.matrix for each in regressors], design.weights)
 
     @property
@@ -54,59 +49,93 @@ class IndexLikelihood:
 
     @cached_property
     def spans(self) -> list[slice]:
-        return spans(self.matrices)
+        """Each index's place among the parameters."""
+        return spans([matrix.width for matrix in self.matrices])
 
     def __call__(self, parameters: Floats) -> Evaluation:
-        loglik, gradient, information = total(
-            lambda rows: self._sums(parameters, rows), self.matrices[0].blocks
-        )
+        sums = total(lambda rows: self._sums(parameters, rows), self.matrices[0].blocks)
+        loglik, gradient, information = sums
         return Evaluation(float(loglik), gradient, information)
 
     def jet(self, parameters: Floats, rows: slice) -> Jet:
-        eta = [
-            matrix[rows].dot(parameters[span])
-            for matrix, span in zip(self.matrices, self.spans, strict=True)
-        ]
-        return self.loglik(self.response[rows], eta)
-
-    def _sums(self, parameters: Floats, rows: slice) -> tuple[float, Floats, Floats]:
+        """Some rows' log likelihoods, with their derivatives in the indices."""
         blocks = [matrix[rows] for matrix in self.matrices]
-        jet = self.loglik(
-            self.response[rows],
-            [z.dot(parameters[at]) for z, at in zip(blocks, self.spans, strict=True)],
-        )
-
-        def weighted(number: Numbers) -> Floats:
-            return (
-                per_row(number, blocks[0].rows)
-                if self.weights is None
-                else number * self.weights[rows]
-            )
-
-        information = np.zeros((len(parameters), len(parameters)))
-        for m, here in enumerate(self.spans):
-            for k, there in enumerate(self.spans[: m + 1]):
-                if not is_zero(jet.second[m][k]):
-                    part = blocks[m].gram(
-                        weighted(-jet.second[m][k]), None if k == m else blocks[k]
-                    )
-                    information[here, there], information[there, here] = part, part.T
-        gradient = np.concatenate(
-            [z.cross(weighted(slope)) for z, slope in zip(blocks, jet.first, strict=True)]
-        )
-        return weighted(jet.value).sum(), gradient, information
+        return self.loglik(self.response[rows], self._indices(blocks, parameters))
 
     def thinned(self) -> "IndexLikelihood | None":
+        """The likelihood of one row in THINNING, if those are enough to start from."""
         size = self.rows // THINNING
         if size < max(FEWEST_THINNED_ROWS, 20 * self.spans[-1].stop):
             return None
-        # One row at random from each run: a fixed stride would always meet the same year of a panel.
-        return self.take(
-            np.arange(size) * THINNING + np.random.default_rng(0).integers(THINNING, size=size)
-        )
+        # One row at random from each run: a fixed stride would always meet one year of a panel.
+        offsets = np.random.default_rng(0).integers(THINNING, size=size)
+        return self.take(np.arange(size) * THINNING + offsets)
+
+    def unevenness(self, step: Floats) -> float:
+        """The largest move of a row's index under this step, over the root mean square move."""
+
+        def in_block(rows: slice) -> list[tuple[float, float]]:
+            moves = self._indices([matrix[rows] for matrix in self.matrices], step)
+            return [(max(move.max(), -move.min()), move @ move) for move in moves]
+
+        found = np.array(in_order(in_block, self.matrices[0].blocks))
+        largest, squares = found[:, :, 0].max(axis=0), found[:, :, 1].sum(axis=0)
+        return float(np.nan_to_num(largest / np.sqrt(squares / self.rows)).max())
 
     def take(self, rows: Ints) -> "IndexLikelihood":
+        """The likelihood of these rows."""
         weights = None if self.weights is None else self.weights[rows]
-        return IndexLikelihood(
-            self.loglik, self.response[rows], [matrix[rows] for matrix in self.matrices], weights
-        )
+        matrices = [matrix[rows] for matrix in self.matrices]
+        return IndexLikelihood(self.loglik, self.response[rows], matrices, weights)
+
+    def _indices(self, blocks: Sequence[Matrix], parameters: Floats) -> list[Floats]:
+        pairs = zip(blocks, self.spans, strict=True)
+        return [block.dot(parameters[span]) for block, span in pairs]
+
+    def _sums(self, parameters: Floats, rows: slice) -> tuple[float, Floats, Floats]:
+        blocks = [matrix[rows] for matrix in self.matrices]
+        jet = self.loglik(self.response[rows], self._indices(blocks, parameters))
+
+        def weighted(number: Numbers) -> Floats:
+            if self.weights is None:
+                return per_row(number, blocks[0].rows)
+            return number * self.weights[rows]
+
+        gradient = np.zeros(len(parameters))
+        information = np.zeros((len(parameters), len(parameters)))
+        for m, here in enumerate(self.spans):
+            gradient[here] = blocks[m].cross(weighted(jet.first[m]))
+            for k, there in enumerate(self.spans[: m + 1]):
+                if is_zero(jet.second[m][k]):
+                    continue
+                part = blocks[m].gram(weighted(-jet.second[m][k]), None if k == m else blocks[k])
+                information[here, there] = part
+                information[there, here] = part.T
+        return weighted(jet.value).sum(), gradient, information
+
+
+def information_criteria(loglik: float, parameters: int, n: float) -> Statistics:
+    """The log likelihood with Akaike's and Schwarz's criteria."""
+    return {
+        "loglik": loglik,
+        "aic": 2 * parameters - 2 * loglik,
+        "bic": parameters * np.log(n) - 2 * loglik,
+    }
+
+
+def likelihood_statistics(
+    design: Design, loglik: float, loglik_null: float, parameters: int, slopes: int
+) -> Statistics:
+    """The information criteria, McFadden's pseudo R2, and the test of all slopes."""
+    statistics = information_criteria(loglik, parameters, design.n)
+    statistics["loglik_null"] = loglik_null
+    statistics["pseudo_r2"] = 1 - loglik / loglik_null
+    if slopes and design.model.se.kind == "classical":  # otherwise it is not chi-squared
+        statistics["lr_chi2"] = likelihood_ratio(loglik, loglik_null, slopes)
+    return statistics
+
+
+def likelihood_ratio(loglik: float, restricted: float, df: int) -> Statistic:
+    """Twice the gain in log likelihood, against chi-squared."""
+    chi2 = max(2 * (loglik - restricted), 0.0)
+    return Statistic(chi2, df, float(chdtrc(df, chi2)))

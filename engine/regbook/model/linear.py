@@ -5,27 +5,26 @@ from collections.abc import Mapping
 import numpy as np
 
 from regbook.arrays import Floats
+from regbook.design.absorbed.absorb import count_singletons
 from regbook.design.absorbed.within import sweep
 from regbook.design.blocks import in_order
 from regbook.design.design import Design
 from regbook.design.matrix import Matrix
 from regbook.errors import NoEstimateError
 from regbook.model.absorbed.eliminated import Eliminated
-from regbook.model.absorbed.groups import count_groups, count_parameters, count_singletons
-from regbook.model.fit import Fit, Index, SmallSample, Statistic
+from regbook.model.absorbed.groups import count_groups, count_parameters
+from regbook.model.fit import Equation, Fit, SmallSample, Statistics
 from regbook.model.jet import RowFunction
-from regbook.model.newton import require_definite, solve_symmetric
-from regbook.model.statistics import information_criteria
-
-EXACT_FIT = (
-    1e-26  # residuals this small are rounding, and standard errors made of them would mean nothing
-)
+from regbook.model.likelihood import information_criteria
+from regbook.model.rounding import is_rounding
+from regbook.model.symmetric import require_definite, solve_symmetric
 
 
 def least_squares(design: Design) -> tuple[Floats, Floats, Floats]:
-    """theta, Z'WZ and the residuals. The outcome is centred first, so that a large mean costs no digits."""
-    mean, effects = design.mean(design.response.y), design.regressors.effects
-    residuals = design.response.y - mean
+    """theta, Z'WZ and the residuals."""
+    mean = design.mean(design.response.y)
+    residuals = design.response.y - mean  # so that a large mean costs no digits
+    effects = design.regressors.effects
     if effects is None:
         parameters, gram = _regress(design, design.regressors.matrix, residuals)
         parameters[0] += mean
@@ -37,12 +36,10 @@ def least_squares(design: Design) -> tuple[Floats, Floats, Floats]:
 
 
 def _regress(design: Design, matrix: Matrix, residuals: Floats) -> tuple[Floats, Floats]:
-    """Takes the fitted values out of `residuals`."""
-    known = design.regressors.gram
-    gram = (
-        known if design.weights is None and known is not None else matrix.full_gram(design.weights)
-    )
-    if gram is not known:
+    """The coefficients and Z'WZ. The fitted values are taken out of `residuals` in place."""
+    gram = design.regressors.gram
+    if gram is None or design.weights is not None:
+        gram = matrix.full_gram(design.weights)
         require_definite(gram)
     parameters = solve_symmetric(gram, matrix.full_cross(design.weighted(residuals)))
 
@@ -54,63 +51,64 @@ def _regress(design: Design, matrix: Matrix, residuals: Floats) -> tuple[Floats,
 
 
 def fit_linear(design: Design, scales: Mapping[str, RowFunction]) -> Fit:
+    """The least squares fit, with Stata's small-sample corrections."""
     design = design.swept()
     parameters, gram, residuals = least_squares(design)
-    columns, effects = count_parameters(design), design.regressors.effects
+    columns = count_parameters(design)
     df = design.n - columns
     if df <= 0:
         raise NoEstimateError("There are no more rows than coefficients.")
     squares = float(design.weighted(residuals) @ residuals)
-    if squares <= EXACT_FIT * design.total_weight * np.ptp(design.response.y) ** 2:
+    if is_rounding(np.sqrt(squares / design.total_weight), np.ptp(design.response.y)):
         residuals[:], squares = 0, 0.0
+
+    def statistics() -> Statistics:
+        found = _statistics(design, squares, columns)
+        if design.regressors.absorbs:
+            slopes = parameters[: len(gram)]
+            found |= _within_statistics(design, float(slopes @ gram @ slopes), squares)
+        return found
+
+    effects = None
+    if system := design.regressors.effects:
+        orthogonal = np.zeros((system.dummies.width, len(gram)))  # Z is net of the effects
+        effects = Eliminated(system, orthogonal)
+    lost = count_parameters(design, design.model.se.groupings)
     return Fit(
         design,
-        [Index(design.regressors)],
+        [Equation(design.regressors)],
         parameters,
         gram,
         scores=lambda rows: (residuals[rows],),
         scales=scales,
-        statistics=lambda: (
-            _statistics(design, squares, columns)
-            | _within_statistics(design, squares, parameters, gram)
-        ),
-        rule=SmallSample(
-            count_parameters(design, design.model.se.cluster), df, df_from_clusters=True
-        ),
+        statistics=statistics,
+        small_sample=SmallSample(lost, df, df_from_clusters=True),
         dispersion=squares / df,
-        # Z is orthogonal to the effects already.
-        effects=Eliminated(effects, np.zeros((effects.dummies.width, len(gram))))
-        if effects
-        else None,
+        effects=effects,
     )
 
 
-def _within_statistics(
-    design: Design, squares: float, parameters: Floats, gram: Floats
-) -> dict[str, float]:
-    if not design.regressors.absorbs:
-        return {}
-    explained = float(parameters[: len(gram)] @ gram @ parameters[: len(gram)])
-    within = float(np.divide(explained, explained + squares))
+def _within_statistics(design: Design, explained: float, unexplained: float) -> Statistics:
     return {
-        "r2_within": within,
+        "r2_within": float(np.divide(explained, explained + unexplained)),
         "groups": count_groups(design),
         "singletons": count_singletons(design),
     }
 
 
-def _statistics(design: Design, squares: float, columns: int) -> dict[str, float | Statistic]:
+def _statistics(design: Design, squares: float, columns: int) -> Statistics:
     """Weights are scaled to sum to N, as in Stata's regress."""
     n, y = design.n, design.response.y
-    unexplained, variance = (
-        np.float64(squares / design.total_weight),
-        design.mean((y - design.mean(y)) ** 2),
-    )
-    loglik, null = (-n / 2 * (np.log(2 * np.pi * spread) + 1) for spread in (unexplained, variance))
+    unexplained = np.float64(squares / design.total_weight)
+    variance = design.mean((y - design.mean(y)) ** 2)
+
+    def normal_loglik(spread: float) -> float:
+        return -n / 2 * (np.log(2 * np.pi * spread) + 1)
+
     return {
         "r2": 1 - unexplained / variance,
         "adj_r2": 1 - unexplained / variance * (n - 1) / (n - columns),
         "rmse": np.sqrt(unexplained * n / (n - columns)),
-        "loglik_null": null,
-        **information_criteria(loglik, columns, n),
+        "loglik_null": normal_loglik(variance),
+        **information_criteria(normal_loglik(unexplained), columns, n),
     }

@@ -1,34 +1,52 @@
-"""Newton's method with a line search: the one solver of every likelihood."""
+"""Newton's method with a line search: the one solver of every likelihood.
 
+It has two stages. A `search` finds a point from which the next step is negligible, and `settle`
+makes the optimum from that point alone. So a remembered point gives the same bits again.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from regbook.arrays import Floats
 from regbook.errors import NoEstimateError
 from regbook.model.absorbed.eliminated import Eliminated
+from regbook.model.symmetric import positive_definite, solve_symmetric
 
-# A step's size is its root mean square effect on a row's index, in units of that row's information.
+# A step's size is its root mean square effect on a row's index, in units of its information.
 TOLERANCE = 1e-7  # the last step is still taken, so coefficients are good to about its square
 ROUGH_TOLERANCE = 1e-2
+UNFELT_MOVE = 5e-9  # of any one row's index; the information changes by no larger a share
 MOST_STEPS = 200
 MOST_HALVINGS = 40
 STALLED_GAIN = 1e-7
-UNDETERMINED = "The data do not determine all the coefficients."
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A log likelihood and its derivatives at one point."""
+
     loglik: float
     gradient: Floats
-    information: Floats  # minus the Hessian
-    effects: Eliminated | None = (
-        None  # with fixed effects, `information` is the slopes' and this holds the rest
-    )
+    information: Floats  # minus the Hessian; with fixed effects, that of the slopes
+    effects: Eliminated | None = None  # the fixed effects' part of the information
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.loglik + self.gradient.sum() + self.information.sum()))
+
+    def quadratic(self, step: Floats) -> float:
+        """step' I step."""
+        slopes = step[: len(self.information)]
+        of_effects = self.effects.quadratic(step) if self.effects else 0.0
+        return float(slopes @ self.information @ slopes) + of_effects
 
 
 class Objective(Protocol):
+    """What the solver maximizes."""
+
     @property
     def rows(self) -> int: ...
 
@@ -38,26 +56,78 @@ class Objective(Protocol):
     def __call__(self, parameters: Floats) -> Evaluation: ...
 
     def thinned(self) -> "Objective | None":
-        """The same likelihood on a small share of the rows, if that gives a cheaper way to start."""
+        """The same likelihood on a small share of the rows, if that is a cheaper way to start."""
+
+    def unevenness(self, step: Floats) -> float:
+        """The largest move of a row's index under this step, over the root mean square move."""
+
+
+Plain = TypeVar("Plain", bound=Objective)
+
+
+@dataclass(frozen=True)
+class Modified(Generic[Plain]):
+    """An objective on the rows of another. A subclass gives the evaluation."""
+
+    plain: Plain
+
+    @property
+    def rows(self) -> int:
+        return self.plain.rows
+
+    @property
+    def total_weight(self) -> float:
+        return self.plain.total_weight
+
+    def thinned(self) -> Self | None:
+        thin = self.plain.thinned()
+        return None if thin is None else replace(self, plain=thin)  # type: ignore[arg-type]
+
+    def unevenness(self, step: Floats) -> float:
+        return self.plain.unevenness(step)
+
+
+@dataclass(frozen=True)
+class Bounded(Modified[Objective]):
+    """An objective that is flat out of bounds, so that a search which runs off there ends early."""
+
+    outside: Callable[[Floats], bool]
+
+    def __call__(self, parameters: Floats) -> Evaluation:
+        here = self.plain(parameters)
+        if not self.outside(parameters):
+            return here
+        return replace(here, gradient=0 * here.gradient, information=0 * here.information)
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Where a search ended."""
+
+    point: Floats
+    converged: bool
+    evaluation: Evaluation | None = None  # at the point, if it is at hand
 
 
 @dataclass(frozen=True)
 class Optimum:
+    """The estimates, with the information there."""
+
     parameters: Floats
     loglik: float
     information: Floats
     converged: bool
-    evaluated_at: Floats  # one step short of `parameters`; `settle` rebuilds all the rest from it
     effects: Eliminated | None = None
 
     def required(self) -> "Optimum":
+        """Itself, if it is a maximum. Otherwise the column has no numbers."""
         if not self.converged:
             raise NoEstimateError("The likelihood did not converge to a maximum.")
         return self
 
 
 class Solver(Protocol):
-    """`maximize`, or a stand-in that starts from earlier solutions. Unless `patient`, it stops once steps diverge."""
+    """`maximize`, or a warm start in its place. Unless `patient`, it stops once steps diverge."""
 
     def __call__(
         self, objective: Objective, start: Floats, /, *, patient: bool = True
@@ -65,119 +135,92 @@ class Solver(Protocol):
 
 
 def maximize(objective: Objective, start: Floats, /, *, patient: bool = True) -> Optimum:
+    """The maximum, or the point at which the search gave up."""
+    return settle(objective, search(objective, start, patient=patient))
+
+
+def search(objective: Objective, start: Floats, *, patient: bool) -> Stop:
+    """Climb from the start, by way of a subsample's maximum if the sample is large."""
     return climb(objective, _rough_start(objective, start), patient=patient)
 
 
 def _rough_start(objective: Objective, start: Floats) -> Floats:
-    """A subsample may be separated or short of rank; then it is no help."""
-    if (thin := objective.thinned()) is None:
+    thin = objective.thinned()
+    if thin is None:
         return start
-    rough = climb(thin, _rough_start(thin, start), patient=False, tolerance=ROUGH_TOLERANCE)
-    return rough.parameters if rough.converged else start
+    stop = climb(thin, _rough_start(thin, start), patient=False, tolerance=ROUGH_TOLERANCE)
+    # A subsample may be separated or short of rank, and is then no help.
+    return settle(thin, stop, exact=False).parameters if stop.converged else start
 
 
 def climb(
     objective: Objective, start: Floats, *, patient: bool, tolerance: float = TOLERANCE
-) -> Optimum:
-    """Steps are measured by the information at the start. The current one would vanish along a diverging direction."""
-    parameters, here = start, objective(start)
-    if not _is_finite(here):
-        return _stopped(parameters, here)
-    metric = replace(here, information=_positive_definite(here.information)[0])
-    previous = np.inf
+) -> Stop:
+    """Take Newton steps until the next one is below the tolerance."""
+    point, here = start, objective(start)
+    if not here.finite:
+        return Stop(point, False, here)
+    # The current information would vanish along a diverging direction, so the first one measures.
+    metric = replace(here, information=positive_definite(here.information)[0])
+    previous_size = np.inf
     for _ in range(MOST_STEPS):
         step, concave = _newton_step(here)
-        size = float(np.sqrt(abs(_quadratic(metric, step)) / objective.total_weight))
+        size = _size(step, metric, objective)
         if size < tolerance:
-            return _finished(parameters, here, step) if concave else _stopped(parameters, here)
+            return Stop(point, concave, here)
         gain = step @ here.gradient * objective.rows / objective.total_weight
-        if not patient and gain < STALLED_GAIN and size > previous / 2:
+        diverging = gain < STALLED_GAIN and size > previous_size / 2
+        if diverging and not patient:
             break
-        if (better := _line_search(objective, parameters, here, step)) is None:
+        better = _line_search(objective, point, here, step)
+        if better is None:
             break
-        (parameters, here), previous = better, size
-    return _stopped(parameters, here)
+        point, here = better
+        previous_size = size
+    return Stop(point, False, here)
 
 
-def settle(objective: Objective, evaluated_at: Floats, converged: bool) -> Optimum:
-    """An earlier optimum again, bit for bit, from one pass over the rows."""
-    here = objective(evaluated_at)
-    return (
-        _finished(evaluated_at, here, _newton_step(here)[0])
-        if converged
-        else _stopped(evaluated_at, here)
-    )
-
-
-def _finished(parameters: Floats, here: Evaluation, step: Floats) -> Optimum:
+def settle(objective: Objective, stop: Stop, *, exact: bool = True) -> Optimum:
+    """Take the last step. If `exact`, the information is that at the final estimates."""
+    here = stop.evaluation or objective(stop.point)
+    if not stop.converged:
+        return Optimum(stop.point, here.loglik, here.information, False)
+    step, _ = _newton_step(here)
+    parameters = stop.point + step
     loglik = here.loglik + float(step @ here.gradient) / 2
-    return Optimum(parameters + step, loglik, here.information, True, parameters, here.effects)
+    if exact and _changes_information(step, here, objective):
+        here = objective(parameters)
+    return Optimum(parameters, loglik, here.information, True, here.effects)
 
 
-def _stopped(parameters: Floats, here: Evaluation) -> Optimum:
-    return Optimum(parameters, here.loglik, here.information, False, parameters)
+def _changes_information(step: Floats, here: Evaluation, objective: Objective) -> bool:
+    """A step that the average row does not feel may still move the few rows of a rare cell."""
+    size = _size(step, here, objective)
+    if size * np.sqrt(objective.rows) < UNFELT_MOVE:
+        return False
+    return size > UNFELT_MOVE or size * objective.unevenness(step) > UNFELT_MOVE
 
 
-def _is_finite(here: Evaluation) -> bool:
-    return bool(np.isfinite(here.loglik + here.gradient.sum() + here.information.sum()))
+def _size(step: Floats, metric: Evaluation, objective: Objective) -> float:
+    return float(np.sqrt(abs(metric.quadratic(step)) / objective.total_weight))
 
 
 def _line_search(
-    objective: Objective, parameters: Floats, here: Evaluation, step: Floats
+    objective: Objective, point: Floats, here: Evaluation, step: Floats
 ) -> tuple[Floats, Evaluation] | None:
-    rounding = 1e-12 * (abs(here.loglik) + objective.total_weight)
+    slack = 1e-12 * (abs(here.loglik) + objective.total_weight)
     for halvings in range(MOST_HALVINGS):
-        trial = parameters + step / 2**halvings
+        trial = point + step / 2**halvings
         there = objective(trial)
-        if _is_finite(there) and there.loglik >= here.loglik - rounding:
+        if there.finite and there.loglik >= here.loglik - slack:
             return trial, there
     return None
 
 
 def _newton_step(here: Evaluation) -> tuple[Floats, bool]:
-    information, concave = _positive_definite(here.information)
+    """The step, and whether the likelihood is concave here."""
+    information, concave = positive_definite(here.information)
     if here.effects is None:
         return solve_symmetric(information, here.gradient), concave
-    return here.effects.expand(
-        solve_symmetric(information, here.effects.reduce(here.gradient)), here.gradient
-    ), concave
-
-
-def _quadratic(at: Evaluation, step: Floats) -> float:
-    slopes = step[: len(at.information)]
-    return float(slopes @ at.information @ slopes) + (
-        at.effects.quadratic(step) if at.effects else 0.0
-    )
-
-
-def _positive_definite(information: Floats) -> tuple[Floats, bool]:
-    """The information and True; or, where the likelihood is not concave, its like with positive curvatures."""
-    scale = _scale(information)
-    scaled = information / np.outer(scale, scale)
-    try:
-        if np.linalg.cholesky(scaled).diagonal().min(initial=1) > 1e-6:
-            return information, True
-    except np.linalg.LinAlgError:
-        pass
-    curvatures, directions = np.linalg.eigh(scaled)
-    directions *= scale[:, None]
-    return (directions * np.maximum(np.abs(curvatures), 1e-10)) @ directions.T, False
-
-
-def require_definite(matrix: Floats) -> None:
-    if not _positive_definite(matrix)[1]:
-        raise NoEstimateError(UNDETERMINED)
-
-
-def _scale(matrix: Floats) -> Floats:
-    diagonal = np.sqrt(np.abs(matrix.diagonal()))
-    return np.where(diagonal > 0, diagonal, 1.0)
-
-
-def solve_symmetric(matrix: Floats, right: Floats) -> Floats:
-    """A^-1 b, with A scaled to a unit diagonal so that the columns' units do not matter."""
-    scale = _scale(matrix)
-    try:
-        return (np.linalg.solve(matrix / np.outer(scale, scale), (right.T / scale).T).T / scale).T
-    except np.linalg.LinAlgError:
-        raise NoEstimateError(UNDETERMINED) from None
+    of_slopes = solve_symmetric(information, here.effects.reduce(here.gradient))
+    return here.effects.expand(of_slopes, here.gradient), concave

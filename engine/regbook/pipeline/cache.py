@@ -42,6 +42,14 @@ class Cache:
             with suppress(RegbookError):
                 write_whole(self.folder / (key + SUFFIX), _checksum(content) + b"\n" + content)
 
+    def cached(self, key: str, kind: type[Record], compute: Callable[[], Record]) -> Record:
+        """The result of a pure function, whose arguments the key must determine."""
+        record = self.get(key, kind)
+        if record is None:
+            record = compute()
+            self.put(key, record)
+        return record
+
     def as_part(self) -> bytes:
         return to_json(dict(sorted(self.written.items())))
 

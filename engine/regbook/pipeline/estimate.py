@@ -1,4 +1,4 @@
-"""From a spec and its data to results."""
+"""From a spec and its data to results: fits, their quantities, comparisons across columns."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +11,14 @@ from regbook.design.parts import bind_term
 from regbook.errors import Faults, located
 from regbook.pipeline.cache import Cache
 from regbook.pipeline.check import load_checked
-from regbook.pipeline.fitting.columns import Finished, Fitter, Progress
-from regbook.pipeline.fitting.questions import entries
+from regbook.pipeline.fitting.columns import Columns, Finished, resamples
+from regbook.pipeline.fitting.comparisons import compare_columns
+from regbook.pipeline.fitting.fits import Fitter
+from regbook.pipeline.fitting.questions import Asked, asked_of
+from regbook.pipeline.fitting.replicates import Progress
 from regbook.pipeline.versions import engine_digest, software
 from regbook.quantities.request import Output
-from regbook.results.records import Column, ColumnKey, Estimate, Provenance, Results, VariableRecord
+from regbook.results.records import ColumnKey, Estimate, Provenance, Results, VariableRecord
 from regbook.spec.schema import Summary
 from regbook.spec.study import Spec
 
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Estimation:
+    """A spec's results, and by name the predictions of its `scores` quantities."""
+
     results: Results
     scores: "dict[str, DataFrame]"
 
@@ -39,25 +44,25 @@ def estimate(
     parts: Sequence[Path] = (),
     vet: Callable[[dict[str, VariableRecord]], None] | None = None,
 ) -> Estimation:
-    """`parts` are files from `estimate_part`. A frame has no digest, so its fits are not cached.
+    """Compute all that a spec asks for.
 
+    A frame stands in for the data file. It has no digest, so its fits are not cached.
+    `parts` are files from `estimate_part`.
     `vet` sees the variables before the first fit, and may refuse the spec.
     """
-    fitter = _fitter(spec, frame, Cache(cache if frame is None else None, parts), progress)
-    spec = fitter.dataset.spec  # with its patterns expanded
+    estimators, dataset = load_checked(spec, frame)
     if vet:
-        vet(fitter.dataset.records())
-    faults = Faults()
-    finished: list[Finished] = []
+        vet(dataset.records())
+    fitter = Fitter(dataset, estimators, Cache(cache if frame is None else None, parts), progress)
+    asked = asked_of(dataset.spec, dataset)
     with blocks.threads(threads):
-        for model in fitter.in_turn(spec.models):
-            with faults.gathering(model.place()):
-                finished += fitter.columns(model)
+        finished = _each_column(Columns(fitter, asked))
+        for each in asked:
+            compare_columns(fitter, each, finished)
         fitter.cache.trim()
-        faults.raise_any()
-        _require_answers(spec, finished)
-        summaries = list(_summaries(spec, fitter.dataset))
-    return Estimation(_results(spec, fitter.dataset, finished, summaries), _scores(finished))
+        _require_answers(asked, finished)
+        summaries = list(_summaries(dataset))
+    return Estimation(_results(spec, dataset, asked, finished, summaries), _scores(finished))
 
 
 def estimate_part(
@@ -68,49 +73,48 @@ def estimate_part(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> bytes:
-    """Share `part` (from 0) of the models and bootstrap replicates, as cache records that `estimate` merges."""
-    fitter = _fitter(spec, None, Cache(None), progress)
-    spec = fitter.dataset.spec
-    plain = [model for model in spec.models if model.se.kind != "bootstrap"][part::parts]
+    """One share of the models and of the replicates, as cache records that `estimate` merges."""
+    estimators, dataset = load_checked(spec, None)
+    fitter = Fitter(dataset, estimators, Cache(None), progress)
+    columns = Columns(fitter, asked_of(dataset.spec, dataset))
+    share = slice(part, None, parts)
+    models = dataset.spec.models
     with blocks.threads(threads):
-        for model in fitter.in_turn(plain):
-            fitter.fill(model)
-        for model in (model for model in spec.models if model.se.kind == "bootstrap"):
-            fitter.replicate_share(model, part, parts)
+        for model in columns.in_turn([each for each in models if not resamples(each)][share]):
+            columns.fill(model)
+        for model in filter(resamples, models):
+            columns.fill_replicates(model, share)
     return fitter.cache.as_part()
 
 
-def _fitter(
-    spec: Spec, frame: "DataFrame | None", cache: Cache, progress: Progress | None
-) -> Fitter:
-    estimators, dataset = load_checked(spec, frame)
-    return Fitter(dataset.spec, dataset, estimators, cache, progress or (lambda *_: None))
+def _each_column(columns: Columns) -> list[Finished]:
+    """The faults of all the models are reported together."""
+    faults = Faults()
+    finished: list[Finished] = []
+    for model in columns.in_turn(columns.fitter.spec.models):
+        with faults.gathering(model.place()):
+            finished += columns.of(model)
+    faults.raise_any()
+    return finished
 
 
-def _require_answers(spec: Spec, finished: Sequence[Finished]) -> None:
+def _require_answers(asked: Sequence[Asked], finished: Sequence[Finished]) -> None:
     """What no column can give is refused, never left out in silence."""
     faults = Faults()
-    for section, name, _ in entries(spec):
-        place = spec.place(section, name)
-        asked = [
-            (each, q, out)
-            for each in finished
-            for q, out in each.outputs
-            if (q.name, q.place) == (name, place)
-        ]
-        if all(
-            question.required and output is None and not each.column.failure
-            for each, question, output in asked
-        ):
-            tried = ", ".join(dict.fromkeys(each.estimator for each, _, _ in asked)) or "no column"
+    for each in (each for each in asked if each.required):
+        tried = [one for one in finished if each.applies(one.model, one.estimator)]
+        if not any(one.outputs.get(each.key) or one.column.failure for one in tried):
+            estimators = ", ".join(dict.fromkeys(one.estimator for one in tried)) or "no column"
+            cause = f"No column has '{each.name}': it was asked of {estimators}."
             remedy = (
                 "Check that they have its type, scale and terms, or add an estimator that does."
             )
-            faults.add(f"No column has '{name}': it was asked of {tried}.", remedy, place)
+            faults.add(cause, remedy, each.place)
     faults.raise_any()
 
 
-def _summaries(spec: Spec, dataset: Dataset) -> Iterator[Output]:
+def _summaries(dataset: Dataset) -> Iterator[Output]:
+    spec = dataset.spec
     for name, quantity in spec.quantities.items():
         if isinstance(quantity, Summary):
             from regbook.quantities.summary import describe
@@ -119,73 +123,54 @@ def _summaries(spec: Spec, dataset: Dataset) -> Iterator[Output]:
                 yield describe(spec, name, quantity, dataset)
 
 
-def _key(each: Finished) -> ColumnKey:
-    return ColumnKey(each.model.name, each.model.outcome, each.model.sample, each.estimator)
-
-
-def _column(each: Finished) -> Column:
-    notes = (
-        *each.column.notes,
-        *(note for _, output in each.outputs if output for note in output.notes),
-    )
-    model = each.model
-    return replace(
-        each.column,
-        key=_key(each),
-        control_sets=model.control_sets,
-        varied_from=model.varied_from,
-        notes=notes,
-    )
-
-
 def _results(
-    spec: Spec, dataset: Dataset, finished: Sequence[Finished], summaries: Sequence[Output]
+    spec: Spec,
+    dataset: Dataset,
+    asked: Sequence[Asked],
+    finished: Sequence[Finished],
+    summaries: Sequence[Output],
 ) -> Results:
-    outputs = [(_key(each), output) for each in finished for _, output in each.outputs if output]
-    # A grid has tens of thousands of rows, and `replace` would take twice as long.
-    estimates = [
-        Estimate(**{**vars(row), "column": key})
-        for key, output in outputs
-        for row in output.estimates
-    ]
-    files = dict.fromkeys(
-        [dataset.file, *(scored.file for each in finished for scored in each.scored.values())]
-    )
-    return Results(
-        Provenance(spec.digest, engine_digest(), tuple(files), software()),
-        _variables(spec, dataset),
-        tuple(map(_column, finished)),
-        (*estimates, *(row for summary in summaries for row in summary.estimates)),
-        (
-            *(replace(curve, column=key) for key, output in outputs for curve in output.curves),
-            *(curve for summary in summaries for curve in summary.curves),
-        ),
-        (*dataset.notes, *(note for summary in summaries for note in summary.notes)),
-    )
+    columns, estimates, curves, files = [], [], [], [dataset.file]
+    for each in finished:
+        key, model, notes = each.key, each.model, each.column.notes
+        for output in (*each.built_in, *filter(None, (each.outputs.get(one.key) for one in asked))):
+            # A grid has tens of thousands of rows, and `replace` would take twice as long.
+            estimates += [Estimate(**vars(row) | {"column": key}) for row in output.estimates]
+            curves += [replace(curve, column=key) for curve in output.curves]
+            notes += output.notes
+        named = {"control_sets": model.control_sets, "varied_from": model.varied_from}
+        columns.append(replace(each.column, key=key, notes=notes, **named))  # type: ignore[arg-type]
+        files += [scored.file for scored in each.scored.values()]
+    notes = dataset.notes
+    for summary in summaries:
+        estimates += summary.estimates
+        curves += summary.curves
+        notes += summary.notes
+    provenance = Provenance(spec.digest, engine_digest(), tuple(dict.fromkeys(files)), software())
+    parts = tuple(columns), tuple(estimates), tuple(curves)
+    return Results(provenance, _variables(dataset), *parts, notes)
 
 
-def _variables(spec: Spec, dataset: Dataset) -> dict[str, VariableRecord]:
-    terms = dict.fromkeys(term for model in spec.models for term in model.all_terms)
-    made = (
-        part
-        for term in terms
-        for part in bind_term(term, dataset)
-        if part.name not in dataset.variables
-    )
-    own = {
-        part.name: dataset.evaluate(part.made_from) if part.made_from else dataset[part.name]
-        for part in made
-        if part.made_from or part.name in dataset
-    }
-    return dataset.records() | {name: dataset.record(variable) for name, variable in own.items()}
+def _variables(dataset: Dataset) -> dict[str, VariableRecord]:
+    """The data's, and the terms such as `age > 40` that are variables of their own."""
+    records = dataset.records()
+    for term in dict.fromkeys(term for model in dataset.spec.models for term in model.all_terms):
+        for part in bind_term(term, dataset):
+            if part.name in dataset.variables:
+                continue
+            if part.made_from:
+                records[part.name] = dataset.record(dataset.evaluate(part.made_from))
+            elif part.name in dataset:
+                records[part.name] = dataset.record(dataset[part.name])
+    return records
 
 
 def _scores(finished: Sequence[Finished]) -> "dict[str, DataFrame]":
-    """One frame per quantity, with its columns' predictions side by side."""
+    """One frame for each quantity, with its columns' predictions side by side."""
     frames: dict[str, dict[ColumnKey, DataFrame]] = {}
     for each in finished:
         for name, scored in each.scored.items():
-            frames.setdefault(name, {})[_key(each)] = scored.frame
+            frames.setdefault(name, {})[each.key] = scored.frame
     if not frames:
         return {}
     from regbook.quantities.scores import joined

@@ -1,192 +1,226 @@
-"""Average predictions and slopes at counterfactual values, with their Jacobians.
+"""Averages of predictions and slopes over groups of rows, and each row's deviation from them."""
 
-Setting a variable changes few terms, so the index is shifted and X is never rebuilt:
-eta* = Z theta + (X* - X) b. With f the scale and D_m = dX*_m / dx,
-
-    level = f                     d level / d b_k = f_k X*_k
-    slope = sum_m f_m (D_m b_m)   d slope / d b_k = sum_m f_mk (D_m b_m) X*_k + f_k D_k
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from regbook.arrays import Floats, Numbers
-from regbook.design.terms import CodedTerm, Columns
-from regbook.expressions.tree import Node
+from regbook.arrays import Floats, Ints
+from regbook.design.blocks import total
+from regbook.expressions.evaluate import evaluate
+from regbook.expressions.tree import Node, names
+from regbook.inference.infer import INFINITE
 from regbook.model.fit import Fit
-from regbook.model.jet import Jet, RowFunction, dot, is_zero, per_row
-from regbook.quantities.observations import Observations, Settings, with_settings
+from regbook.model.rounding import is_rounding
+from regbook.quantities.groups import Group
+from regbook.quantities.observations import MeanRow, Observations, as_observed, blocks_of
+from regbook.quantities.scales import Scale
+from regbook.quantities.sums import Sums, Target, Totals, jacobian_of
 
-VECTORS_PER_PRODUCT = 16
+NUDGE = 1e-5  # in standard deviations, for the derivative in a mean
 
-
-@dataclass(frozen=True)
-class Motion:
-    """One term's part of D."""
-
-    index: int
-    term: CodedTerm
-    node: Node  # the derivative of the term's formula
-    column: int | None = None  # only this column of the term moves
-
-    def mask(self) -> Numbers:
-        return 1.0 if self.column is None else np.eye(1, self.term.width, self.column)[0]
-
-
-@dataclass(frozen=True)
-class Target:
-    """The level; or the slope in an index, given by its number; or the slope along some motions."""
-
-    settings: Settings = ()
-    slope: int | tuple[Motion, ...] | None = None
+UNDECIDED = (
+    "Not estimable: the outcome is predicted perfectly in some rows, and the data do not say "
+    "which way that takes these values. Leave those rows out with where."
+)
+AT_LIMIT = (
+    "It has no standard error: it is the limit at values that predict the outcome perfectly. "
+    "Merge such levels, or leave their rows out with where."
+)
+NO_ROWS = "Not defined: it covers no rows."
 
 
-class Sums:
-    """Weighted sums over one block. The Jacobian is kept in two parts, from Z and from X* - X."""
+class Average(NamedTuple):
+    """One target over one group."""
 
-    def __init__(self, fit: Fit, observations: Observations, count: int) -> None:
-        self.fit, self.observations = fit, observations
-        self.values = np.zeros(count)
-        count = 0 if fit.values_only else count
-        self.in_parameters = np.zeros((count, len(fit.parameters)))
-        self.in_coefficients = [
-            np.zeros((count, index.regressors.specification.width)) for index in fit.indices
-        ]
-        self._eta = [
-            block.dot(fit.parameters[span])
-            for block, span in zip(observations.blocks, fit.spans, strict=True)
-        ]
-        self._remainder: tuple[object, list[Floats]] = (None, [])
-        self._waiting: list[list[tuple[int, Floats]]] = [[] for _ in fit.indices]
+    value: float
+    jacobian: Floats
+    reason: str = ""  # why it has no value, or else no error
 
-    def add(
+
+@dataclass(eq=False)
+class Domain:
+    """The rows over which some targets are averaged on one scale."""
+
+    fit: Fit
+    scale: Scale
+    rows: Ints | None  # of `fit.whole`; None for all
+    targets: Sequence[Target]
+    first: int  # the number of its first average, among all
+    mean_row: MeanRow | None = None  # if they are taken at the rows' means instead
+    values: Floats = field(init=False)
+
+    @cached_property
+    def weight(self) -> float:
+        whole = self.fit.whole
+        if self.rows is None:
+            return whole.total_weight
+        return float(len(self.rows) if whole.weights is None else whole.weights[self.rows].sum())
+
+    def totals(self) -> Totals:
+        """With the values and Jacobians as means."""
+        fit, function = self.fit, self.scale.function(self.fit)
+
+        def on(observations: Observations) -> Totals:
+            return Sums(fit, observations, len(self.targets)).of(function, self.targets).totals
+
+        if self.mean_row:
+            found = on(self.mean_row.observations)
+        else:
+            found = Totals(
+                *total(lambda block: on(as_observed(fit, block)), blocks_of(fit, self.rows))
+            )
+            for part in (found.values, found.in_parameters, found.in_coefficients):
+                part /= self.weight
+        self.values = found.values
+        return found
+
+    def places_in(self, block: slice) -> tuple[slice, Ints]:
+        """Which of its rows lie in a block of `fit.whole`, and which rows those are."""
+        if self.rows is None:
+            return block, np.arange(block.start, block.stop)
+        places = slice(*np.searchsorted(self.rows, [block.start, block.stop]))
+        return places, self.rows[places]
+
+    def deviations(self, used: Ints, places: slice, rows: Ints) -> Floats:
+        """(f_i - mean) / (sum of weights) for some of the targets, (used, rows)."""
+        if self.mean_row:
+            return self._through_means[used, places] / self.weight
+        targets, function = [self.targets[at] for at in used], self.scale.function(self.fit)
+        found = np.empty((len(used), len(rows)))
+        for block in blocks_of(self.fit, rows):
+            sums = Sums(self.fit, as_observed(self.fit, block), len(targets), by_row=True)
+            found[:, block.places] = sums.of(function, targets).row_values
+        return (found - self.values[used, None]) / self.weight
+
+    @cached_property
+    def _through_means(self) -> Floats:
+        """A number at means moves with each row as that row moves the means, (targets, rows)."""
+        assert self.mean_row
+        function, shares = self.scale.function(self.fit), self.mean_row.shares
+
+        def values(observations: Observations) -> Floats:
+            sums = Sums(self.fit, observations, len(self.targets), by_row=True)
+            return sums.of(function, self.targets).totals.values
+
+        moves = np.zeros((len(self.targets), len(shares)))
+        for feature, nudged in self.mean_row.nudges():
+            centred = feature - shares @ feature
+            step = NUDGE * np.sqrt(shares @ centred**2)
+            if step > 0 and not is_rounding(step / NUDGE, shares @ feature):
+                slopes = (values(nudged(step)) - values(nudged(-step))) / (2 * step)
+                moves += np.outer(slopes, centred)
+        return moves
+
+    def baseline(self) -> float | None:
+        """The data's own mean on the scale, in these rows."""
+        observed = self.scale.observed(self.fit)
+        if observed is None:
+            return None
+        weights = self.fit.whole.weights
+        if self.rows is not None:
+            observed, weights = observed[self.rows], None if weights is None else weights[self.rows]
+        seen = ~np.isnan(observed)
+        if not seen.all():
+            observed, weights = observed[seen], None if weights is None else weights[seen]
+        return float(np.average(observed, weights=weights)) if len(observed) else None
+
+
+class SampleAverages:
+    """Every target on every scale in every group. It serves as `model.estimates.Averages`.
+
+    With `sampled`, each average's Jacobian has a last part in which it is the unit vector. So
+    whatever is made of the averages knows its derivatives in them.
+    """
+
+    def __init__(
         self,
-        scale: RowFunction,
-        settings: Mapping[str, float],
-        targets: Sequence[tuple[int, Target]],
+        fit: Fit,
+        scales: Sequence[Scale],
+        groups: Sequence[Group],
+        targets: Sequence[Target],
+        *,
+        at_means: bool,
+        per_term: bool,
+        population: bool | None,
+        sampled: bool,
     ) -> None:
-        """All targets at one setting share an evaluation of the scale."""
-        equations = [index.regressors.specification for index in self.fit.indices]
-        values = [
-            with_settings(old, settings, e)
-            for old, e in zip(self.observations.values, equations, strict=True)
-        ]
-        moved = [(m, term, term.columns(values[m])) for m, term in self._touched(settings)]
-        eta = list(self._without([(m, term) for m, term, _ in moved]))
-        for m, term, columns in moved:
-            eta[m] = eta[m] + columns.dot(self.fit.coefficients[m][term.span])
-        jet, certain = scale(self.observations.response, eta), self.observations.response.certain
-        if (
-            certain is not None
-            and not is_zero(jet.first[1])
-            and self.fit.indices[1].regressors.separating.intersection(settings)
-        ):
-            # A change in what makes a row sure to be selected counts it at zero, like any separated row.
-            jet = jet.times((~certain).astype(float))
-        for row, target in targets:
-            if isinstance(target.slope, tuple):
-                motions = [
-                    (each, each.term.columns(values[each.index], each.node))
-                    for each in target.slope
-                ]
-                value, in_eta = self._slope(row, jet, motions)
-            elif target.slope is None:
-                value, in_eta = jet.value, jet.first
+        self.fit = fit
+        self.population = population
+        self.domains: dict[tuple[Scale, int, Node | None], Domain] = {}
+        self.found: dict[tuple[Scale, int, Target], Average] = {}
+        self._domain_of: list[Domain] = []  # by the average's number
+        count = len(scales) * len(groups) * len(targets)
+        self._loadings = count if sampled and not fit.values_only else 0
+        by_condition: dict[Node | None, list[Target]] = {}
+        for target in targets:
+            by_condition.setdefault(target.among, []).append(target)
+        for scale in scales:
+            for place, group in enumerate(groups):
+                for among, alike in by_condition.items():
+                    rows = self._rows(scale, group, among)
+                    domain = Domain(fit, scale, rows, alike, len(self._domain_of))
+                    if at_means and domain.weight:
+                        domain.mean_row = MeanRow(fit, rows, per_term=per_term)
+                    self.domains[scale, place, among] = domain
+                    self._domain_of += [domain] * len(alike)
+                    for target, average in zip(alike, self._averages(domain), strict=True):
+                        self.found[scale, place, target] = average
+
+    @property
+    def width(self) -> int:
+        """Of each average's Jacobian."""
+        return 0 if self.fit.values_only else self.fit.jacobian_width + self._loadings
+
+    def members(self, average: int) -> Ints | None:
+        """See `Averages`."""
+        return self._domain_of[average].rows
+
+    def deviations(self, loadings: Floats, rows: slice) -> Floats:
+        """See `Averages`."""
+        found = np.zeros((len(loadings), rows.stop - rows.start))
+        needed = np.flatnonzero(loadings.any(axis=0))
+        for domain in dict.fromkeys(self._domain_of[average] for average in needed):
+            used = needed[(needed >= domain.first) & (needed < domain.first + len(domain.targets))]
+            places, members = domain.places_in(rows)
+            if len(members):
+                deviations = domain.deviations(used - domain.first, places, members)
+                found[:, members - rows.start] += loadings[:, used] @ deviations
+        return found
+
+    def _rows(self, scale: Scale, group: Group, among: Node | None) -> Ints | None:
+        flags = scale.rows(self.fit)
+        if among is not None:
+            sample = self.fit.whole.sample
+            holds = (
+                np.asarray(evaluate(among, {name: sample.values(name) for name in names(among)}))
+                == 1
+            )
+            flags = holds if flags is None else flags & holds
+        if flags is None:
+            return group.rows
+        return np.flatnonzero(flags) if group.rows is None else group.rows[flags[group.rows]]
+
+    def _averages(self, domain: Domain) -> list[Average]:
+        count = len(domain.targets)
+        if not domain.weight:
+            return [Average(np.nan, np.zeros(self.width), NO_ROWS)] * count
+        totals = domain.totals()
+        jacobian = jacobian_of(self.fit, totals)
+        flat = ~jacobian.any(axis=1)
+        if self._loadings:
+            jacobian = np.hstack([jacobian, np.eye(count, self._loadings, domain.first)])
+        averages = []
+        for at, value in enumerate(totals.values):
+            if totals.undecided[at]:
+                averages.append(Average(np.nan, np.zeros(self.width), UNDECIDED))
+            elif np.isfinite(value):
+                at_limit = totals.sent[at] or (totals.at_limit[at] and flat[at])
+                averages.append(Average(value, jacobian[at], AT_LIMIT if at_limit else ""))
             else:
-                value, in_eta = jet.first[target.slope], jet.second[target.slope]
-            self.values[row] = self._weighted(value).sum()
-            if not self.fit.values_only:
-                self._add_jacobian(row, in_eta, moved)
-
-    def finish(self) -> list[Floats]:
-        for m in range(len(self._waiting)):
-            self._multiply(m)
-        return [self.values, self.in_parameters, *self.in_coefficients]
-
-    def _touched(self, settings: Mapping[str, float]) -> Iterator[tuple[int, CodedTerm]]:
-        for m, index in enumerate(self.fit.indices):
-            specification = index.regressors.specification
-            terms = (
-                specification.terms[1:]
-                if self.observations.rebuilt
-                else specification.terms_with(*settings)
-            )
-            yield from ((m, term) for term in terms)
-
-    def _without(self, terms: list[tuple[int, CodedTerm]]) -> list[Floats]:
-        """The indices less these terms: the same for all the levels of a factor, or points of a grid."""
-        if self._remainder[0] != terms:
-            eta = list(self._eta)
-            for m, term in terms:
-                eta[m] = eta[m] - self.observations.observed(m, term).dot(
-                    self.fit.coefficients[m][term.span]
+                averages.append(
+                    Average(np.nan, jacobian[at], INFINITE if totals.at_limit[at] else "")
                 )
-            self._remainder = terms, eta
-        return self._remainder[1]
-
-    def _slope(
-        self, row: int, jet: Jet, motions: Sequence[tuple[Motion, Columns]]
-    ) -> tuple[Numbers, Sequence[Numbers]]:
-        speeds: list[Numbers] = [0.0] * len(self._eta)
-        for motion, columns in motions:
-            m, span = motion.index, motion.term.span
-            if is_zero(jet.first[m]):
-                continue
-            speeds[m] = speeds[m] + columns.dot(self.fit.coefficients[m][span] * motion.mask())
-            if not self.fit.values_only:
-                self.in_coefficients[m][row, span] += (
-                    columns.cross(self._weighted(jet.first[m])) * motion.mask()
-                )
-        return dot(jet.first, speeds), () if self.fit.values_only else [
-            dot(bends, speeds) for bends in jet.second
-        ]
-
-    def _add_jacobian(
-        self, row: int, in_eta: Sequence[Numbers], moved: Sequence[tuple[int, CodedTerm, Columns]]
-    ) -> None:
-        for m, slope in enumerate(in_eta):
-            if is_zero(slope):
-                continue
-            vector = self._weighted(slope)
-            for _, term, columns in (each for each in moved if each[0] == m):
-                change = columns.cross(vector) - self.observations.observed(m, term).cross(vector)
-                self.in_coefficients[m][row, term.span] += change
-            self._waiting[m].append((row, vector))
-            if len(self._waiting[m]) == VECTORS_PER_PRODUCT:
-                self._multiply(m)
-
-    def _multiply(self, m: int) -> None:
-        """Z'v for several vectors at once, so that Z is read once for all."""
-        if self._waiting[m]:
-            rows, vectors = zip(*self._waiting[m], strict=True)
-            self.in_parameters[rows, self.fit.spans[m]] = (
-                self.observations.blocks[m].cross(np.array(vectors).T).T
-            )
-            self._waiting[m].clear()
-
-    def _weighted(self, number: Numbers) -> Floats:
-        weights = self.observations.weights
-        return per_row(number, self.observations.rows) if weights is None else weights * number
-
-
-def block_sums(
-    fit: Fit, scale: RowFunction, targets: Sequence[Target], observations: Observations
-) -> list[Floats]:
-    by_settings: dict[Settings, list[tuple[int, Target]]] = {}
-    for row, target in enumerate(targets):
-        by_settings.setdefault(target.settings, []).append((row, target))
-    sums = Sums(fit, observations, len(targets))
-    for settings, group in by_settings.items():
-        sums.add(scale, dict(settings), group)
-    return sums.finish()
-
-
-def as_jacobian(fit: Fit, sums: Sequence[Floats]) -> Floats:
-    values, in_parameters, *in_coefficients = sums
-    if fit.values_only:
-        return np.zeros((len(values), 0))
-    jacobian = fit.jacobian(in_coefficients)
-    jacobian[:, : len(fit.parameters)] += in_parameters
-    return jacobian
+        return averages

@@ -8,7 +8,6 @@ from scipy.special import chdtrc
 
 from regbook.data.dataset import Dataset
 from regbook.errors import located
-from regbook.inference.sandwich import cluster_names
 from regbook.quantities import confusion
 from regbook.quantities.classifier_curves import curves
 from regbook.quantities.means import mean_design, mean_with_error
@@ -76,9 +75,9 @@ def _accuracies(request: Request, found: Judged, threshold: float) -> tuple[Esti
         for each in (right, found.majority == found.events)
     )
     n = float(found.counts.sum())
-    if 0 < accuracy < 1 and (cluster_names(request.fit) or not _is_simple_sample(request)):
+    if 0 < accuracy < 1 and (request.model.se.cluster or not _is_simple_sample(request)):
         variance = mean_with_error(
-            mean_design(request.fit, found.design, found.rows, right, found.weights)
+            mean_design(found.design, found.rows, right, found.weights)
         ).variances
         n = float(np.minimum(n, accuracy * (1 - accuracy) / variance[0]))
     row = request.row("accuracy", accuracy)
@@ -106,10 +105,10 @@ def _hosmer_lemeshow(request: Request, tally: Tally, estimated: int) -> Estimate
     if not _is_simple_sample(request):
         return replace(
             row,
-            df=df,
+            df=float(df),
             reason="With these weights the statistic is not chi-squared, so it has no p-value.",
         )
-    return replace(row, df=df, p=float(chdtrc(df, row.estimate)))
+    return replace(row, df=float(df), p=float(chdtrc(df, row.estimate)))
 
 
 def _notes(found: Judged) -> Iterator[Note]:

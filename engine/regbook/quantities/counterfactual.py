@@ -9,9 +9,9 @@ from regbook.design.regressors import Regressors
 from regbook.design.sample import Sample
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.tree import Node, names
-from regbook.inference.uncertainty import NOT_ESTIMABLE
+from regbook.inference.infer import NOT_ESTIMABLE
 from regbook.model.fit import Fit
-from regbook.quantities.observations import Settings, with_settings
+from regbook.quantities.observations import Settings
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Counterfactuals:
             return f"Not computed: the term {name} would change too, and the values set do not decide how."
         broken = (
             _breaks_relation(index.regressors, self.fit.design.sample, settings)
-            for index in self.fit.indices
+            for index in self.fit.equations
         )
         return NOT_ESTIMABLE if any(broken) else ""
 
@@ -65,7 +65,7 @@ class Counterfactuals:
         ]
 
     def _can_take(self, name: str, value: float) -> bool:
-        factors = (index.regressors.specification.factors.get(name) for index in self.fit.indices)
+        factors = (index.regressors.specification.factors.get(name) for index in self.fit.equations)
         return all(value in factor.codes for factor in factors if factor)
 
 
@@ -79,8 +79,8 @@ def _breaks_relation(regressors: Regressors, sample: Sample, settings: Settings)
         redundant[term.span] = not term.factors and len(term.variables) == 1
     redundant &= np.isin(regressors.status, ("collinear", "empty"))
     for relation in regressors.relations.T[redundant[~regressors.kept]]:
-        values = with_settings(
-            specification.values(sample, slice(None)), dict(settings), specification
+        values = specification.with_settings(
+            specification.values(sample, slice(None)), dict(settings)
         )
         parts = [term.columns(values).dot(relation[term.span]) for term in specification.terms]
         if np.any(np.abs(sum(parts)) > 1e-5 * sum(map(np.abs, parts)) + 1e-7):

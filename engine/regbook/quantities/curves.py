@@ -11,15 +11,15 @@ from regbook.data.dataset import Dataset
 from regbook.design.parts import bind_term
 from regbook.errors import did_you_mean, located, refusal
 from regbook.expressions.tree import names
-from regbook.inference.estimates import Estimates
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.fit import Fit
 from regbook.quantities.groups import groups_of
-from regbook.quantities.margins import is_regressor, margins, require_unlinked
-from regbook.quantities.observed import Tally, observed
+from regbook.quantities.margins import margins
+from regbook.quantities.observed import Tally
 from regbook.quantities.predictions import LEVEL
 from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
 from regbook.quantities.scales import Scale, choose_scale
+from regbook.quantities.settings import is_regressor, require_unlinked
 from regbook.quantities.vocabulary import models_of
 from regbook.results.records import Curve, Estimate
 from regbook.spec.display import FigureEntry
@@ -62,24 +62,17 @@ def check(spec: Spec, name: str, figure: FigureEntry, dataset: Dataset) -> None:
 def answer(request: Request, figure: FigureEntry) -> Measured | None:
     fit, (name,), by = request.fit, figure.of, (figure.by,) if figure.by else ()
     require_unlinked(fit, name)
-    scale = choose_scale(figure.scale, request.model, fit, request.spec)
+    scale = choose_scale(figure.scale, request)
     if scale is None or not is_regressor(fit, name):
         return None
     variable = fit.design.sample.variable(name)
     grid = {variable.spell(value): value for value in _grid(fit, name).tolist()}
     asked = Predictions.model_construct(at=At.model_construct(values={name: tuple(grid)}), by=by)
-    latent = (
-        scale.name == "mean"
-        and request.estimator.outcome == "censored"
-        and not request.estimator.selects
-    )
-    lines = [
-        margins(request, asked, each, [LEVEL])
-        for each in ([scale, Scale("index")] if latent else [scale])
-    ]
+    has_latent = scale.name == "mean" and request.estimator.traits.at_limits == "censored"
+    lines = margins(request, asked, [scale, Scale("index")] if has_latent else [scale], [LEVEL])
 
     def conclude(found: Uncertain) -> Output:
-        drawn = lines[0].conclude(found)
+        drawn = lines.conclude(found)
         assert isinstance(drawn, Output)
         x = tuple(map(variable.code, grid))
         binned = _binned(request, name, by, scale.name, (min(grid.values()), max(grid.values())))
@@ -88,14 +81,14 @@ def answer(request: Request, figure: FigureEntry) -> Measured | None:
             notes=drawn.notes,
         )
 
-    return Measured(lambda each: Estimates.stack([line.measure(each) for line in lines]), conclude)
+    return Measured(lines.measure, conclude)
 
 
 def _grid(fit: Fit, name: str) -> Floats:
     """Even steps over the variable's range, short of outliers so far off that they would squash the rest."""
     variable, values = fit.design.sample.variable(name), fit.whole.sample.values(name)
     if variable.kind == "indicator" or any(
-        name in index.regressors.specification.factors for index in fit.indices
+        name in index.regressors.specification.factors for index in fit.equations
     ):
         return np.sort(fit.design.sample.levels(name)[0])
     low, high = np.nanquantile(values, [TAIL, 1 - TAIL])
@@ -130,7 +123,7 @@ def _binned(
     design = request.fit.whole
     x, y = (
         design.sample.values(name),
-        observed(design.response, "probability" if scale == "odds" else scale),
+        design.response.observed("probability" if scale == "odds" else scale),
     )
     if y is None:
         return

@@ -11,19 +11,19 @@ from regbook.errors import located
 from regbook.expressions.derivative import derivative
 from regbook.expressions.tree import Name, Number, call
 from regbook.model.fit import Fit
-from regbook.quantities.averages import Motion, Target
-from regbook.quantities.margins import (
+from regbook.quantities.averages import Average
+from regbook.quantities.margins import Recipe, margins
+from regbook.quantities.observations import Settings
+from regbook.quantities.request import Measured, Request
+from regbook.quantities.scales import choose_scales
+from regbook.quantities.settings import (
     ABSORBED,
-    Recipe,
     check_margin,
     is_absorbed,
-    margins,
     require_unlinked,
     value_of,
 )
-from regbook.quantities.observations import Settings
-from regbook.quantities.request import Measured, Request
-from regbook.quantities.scales import choose_scale
+from regbook.quantities.sums import Target, TermDerivative
 from regbook.results.records import Contrast, Form, Subject
 from regbook.spec.schema import Effects
 
@@ -35,27 +35,29 @@ check = check_margin
 
 def answer(request: Request, quantity: Effects) -> Measured | None:
     fit = request.fit
-    if (scale := choose_scale(quantity.scale, request.model, fit, request.spec)) is None:
+    scales = choose_scales(quantity.scale, request)
+    if not scales:
         return None
+    equations = sorted({place for scale in scales for place in scale.equations(fit)})
     with located(request.spec.place("quantities", request.name, "of")):
         recipes = list(
-            (_per_term if quantity.per_term else _per_variable)(fit, quantity, scale.indices(fit))
+            (_per_term if quantity.per_term else _per_variable)(fit, quantity, equations)
         )
-    scale = replace(scale, logged=quantity.form != "change")
-    return (
-        margins(request, quantity, scale, recipes, per_term=quantity.per_term) if recipes else None
-    )
+    if not recipes:
+        return None
+    scales = [replace(scale, logged=quantity.form != "change") for scale in scales]
+    return margins(request, quantity, scales, recipes, per_term=bool(quantity.per_term))
 
 
 def _per_variable(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[Recipe]:
     everything = dict.fromkeys(
-        name for m in indices for name in fit.indices[m].regressors.specification.variables
+        name for m in indices for name in fit.equations[m].regressors.specification.variables
     )
     for name, ends in (quantity.of or everything).items():
         require_unlinked(fit, name)
         if name in everything:
             dropped = not any(
-                fit.indices[m].regressors.kept[term.span].any() for m, term in _terms(fit, name)
+                fit.equations[m].regressors.kept[term.span].any() for m, term in _terms(fit, name)
             )
             recipes = _of_variable(fit, name, ends, quantity)
             reason = DROPPED if dropped else ABSORBED if is_absorbed(fit, name) else ""
@@ -65,7 +67,7 @@ def _per_variable(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterat
 def _terms(fit: Fit, name: str) -> Iterator[tuple[int, CodedTerm]]:
     return (
         (m, term)
-        for m, index in enumerate(fit.indices)
+        for m, index in enumerate(fit.equations)
         for term in index.regressors.specification.terms_with(name)
     )
 
@@ -77,7 +79,7 @@ def _of_variable(
     factor = next(
         (
             found
-            for index in fit.indices
+            for index in fit.equations
             if (found := index.regressors.specification.factors.get(name))
         ),
         None,
@@ -93,7 +95,9 @@ def _of_variable(
     elif variable.kind == "indicator":
         pairs = [(0.0, 1.0)]
     else:
-        motions = [Motion(m, term, derivative(term.formula, name)) for m, term in _terms(fit, name)]
+        motions = [
+            TermDerivative(m, term, derivative(term.formula, name)) for m, term in _terms(fit, name)
+        ]
         if quantity.form == "elasticity":
             motions = [
                 replace(motion, node=call("*", Name(name), motion.node)) for motion in motions
@@ -113,7 +117,7 @@ def _of_variable(
 
 
 def _per_term(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[Recipe]:
-    for m, index in ((m, fit.indices[m]) for m in indices):
+    for m, index in ((m, fit.equations[m]) for m in indices):
         specification = index.regressors.specification
         for term in specification.terms[1:]:
             for column, at in enumerate(range(term.span.start, term.span.stop)):
@@ -125,13 +129,15 @@ def _per_term(fit: Fit, quantity: Effects, indices: Sequence[int]) -> Iterator[R
                     quantity.of is None or variables & set(quantity.of)
                 ):
                     subject = Subject(
-                        index.name(record.name),
+                        index.term_name(record.name),
                         contrast=Contrast("slope", quantity.form),
-                        equation=index.equation,
-                        variable=index.name(record.name),
+                        equation=index.name,
+                        variable=index.term_name(record.name),
                     )
                     if quantity.form == "elasticity":
-                        yield _general_slope(subject, [Motion(m, term, term.formula, column)])
+                        yield _general_slope(
+                            subject, [TermDerivative(m, term, term.formula, column)]
+                        )
                     else:
                         yield _constant_slope(subject, [(m, at, 1.0)])
 
@@ -146,9 +152,9 @@ def _change(subject: Subject, name: str, start: float, end: float) -> Recipe:
     )
 
 
-def _slope(subject: Subject, motions: Sequence[Motion]) -> Recipe:
+def _slope(subject: Subject, motions: Sequence[TermDerivative]) -> Recipe:
     rates = [
-        (motion.index, motion.term.span.start, motion.node.value)
+        (motion.equation, motion.term.span.start, motion.node.value)
         for motion in motions
         if isinstance(motion.node, Number) and not motion.term.factors
     ]
@@ -159,7 +165,7 @@ def _slope(subject: Subject, motions: Sequence[Motion]) -> Recipe:
     )
 
 
-def _general_slope(subject: Subject, motions: Sequence[Motion]) -> Recipe:
+def _general_slope(subject: Subject, motions: Sequence[TermDerivative]) -> Recipe:
     return Recipe(subject, lambda point: [Target(point, tuple(motions))])
 
 
@@ -167,10 +173,10 @@ def _constant_slope(subject: Subject, rates: Sequence[tuple[int, int, float]]) -
     """Each rate is an index, a column and its constant derivative. The effect is then a coefficient times the
     average slope in the index, so any number of such variables costs one pass."""
 
-    def combine(fit: Fit, found: Sequence[tuple[float, Floats]]) -> tuple[float, Floats]:
+    def combine(fit: Fit, found: Sequence[Average]) -> tuple[float, Floats]:
         value, jacobian = 0.0, np.zeros_like(found[0][1])
-        for (m, column, rate), (slope, slope_jacobian) in zip(rates, found, strict=True):
-            speed, regressors = rate * fit.coefficients[m][column], fit.indices[m].regressors
+        for (m, column, rate), (slope, slope_jacobian, _) in zip(rates, found, strict=True):
+            speed, regressors = rate * fit.coefficients[m][column], fit.equations[m].regressors
             value += speed * slope
             if not fit.values_only:
                 jacobian += speed * slope_jacobian

@@ -1,62 +1,62 @@
 """The built-in quantity `fit`."""
 
-from itertools import accumulate, pairwise
-
 import numpy as np
 
-from regbook.inference.estimates import Estimates
-from regbook.inference.sandwich import cluster_names
 from regbook.inference.uncertainty import Uncertain
-from regbook.model.fit import Fit, Statistic
-from regbook.quantities.coefficients import slopes
+from regbook.model.coefficients import slopes
+from regbook.model.estimates import Estimates
+from regbook.model.fit import Fit, Statistic, Statistics
+from regbook.quantities.outcome_mean import outcome_mean
 from regbook.quantities.request import Measured, Output, Request
 from regbook.results.records import Subject
 
 
 def answer(request: Request) -> Measured:
-    tested = {name: len(values) for name, (values, _) in request.fit.restrictions().items()}
+    """The sample's counts, the estimator's statistics, and the Wald tests."""
+    restrictions = request.fit.restrictions() if request.fit.restrictions else {}
+    sizes = {name: len(values) for name, (values, _) in restrictions.items()}
 
     def measure(fit: Fit) -> Estimates:
         """The slopes, then the restrictions that the estimator itself wants tested."""
-        parts, restrictions = [slopes(fit)], fit.restrictions() if tested else {}
-        for name, count in tested.items():
-            values, jacobian = restrictions.get(
-                name, (np.full(count, np.nan), np.zeros((count, len(fit.parameters))))
-            )
-            padded = np.pad(jacobian, ((0, 0), (0, fit.jacobian_width - len(fit.parameters))))
-            parts.append(Estimates.of([Subject(name)] * count, values, padded))
+        parts = [slopes(fit)]
+        own = fit.restrictions() if sizes and fit.restrictions else {}
+        for name, size in sizes.items():
+            values, jacobian = np.full(size, np.nan), np.zeros((size, fit.jacobian_width))
+            if name in own:  # a replicate may lack it
+                values, jacobian[:, : len(fit.parameters)] = own[name]
+            parts.append(Estimates.of([Subject(name)] * size, values, jacobian))
         return Estimates.stack(parts)
 
     def conclude(found: Uncertain) -> Output:
-        statistics = {**_of_sample(request.fit), **request.fit.statistics()}
-        ends = list(
-            accumulate(tested.values(), initial=len(found.variances) - sum(tested.values()))
-        )
-        for name, (start, stop) in zip(tested, pairwise(ends), strict=True):
-            statistics |= {name: own[0]} if (own := found.wald(range(start, stop))) else {}
-        if joint := found.wald(range(ends[0])):
-            statistics |= {"wald_chi2": joint[0]} | ({} if found.df is None else {"f": joint[1]})
-        rows = (
-            request.row(term, each.value, each.df, each.p)
-            if isinstance(each, Statistic)
-            else request.row(term, each)
-            for term, each in statistics.items()
-        )
+        statistics = _of_sample(request) | request.fit.all_statistics() | _wald_tests(found, sizes)
+        rows = []
+        for term, each in statistics.items():
+            if isinstance(each, Statistic):
+                rows.append(request.row(term, each.value, each.df, each.p))
+            else:
+                rows.append(request.row(term, each))
         return Output(tuple(row for row in rows if np.isfinite(row.estimate or 0)))
 
     return Measured(measure, conclude)
 
 
-def _of_sample(fit: Fit) -> dict[str, float | Statistic]:
-    design = fit.design
-    observed = design.response.selected
-    y = design.response.y
-    mean = (
-        design.mean(y)
-        if observed is None
-        else design.mean(np.nan_to_num(y)) / design.mean(observed)
-    )
-    statistics: dict[str, float | Statistic] = {"n": design.n, "outcome_mean": mean}
-    if clusters := cluster_names(fit):
-        statistics["clusters"] = min(design.count_groups(name) for name in clusters)
+def _wald_tests(found: Uncertain, sizes: dict[str, int]) -> Statistics:
+    tests: Statistics = {}
+    count_of_slopes = len(found.estimates) - sum(sizes.values())
+    start = count_of_slopes
+    for name, size in sizes.items():
+        if test := found.wald(range(start, start + size)):
+            tests[name] = test[0]
+        start += size
+    if joint := found.wald(range(count_of_slopes)):
+        tests["wald_chi2"] = joint[0]
+        if found.df is not None:
+            tests["f"] = joint[1]
+    return tests
+
+
+def _of_sample(request: Request) -> Statistics:
+    statistics: Statistics = {"n": request.fit.design.n, "outcome_mean": outcome_mean(request.fit)}
+    if clusters := request.inference.rule.clusters:
+        statistics["clusters"] = min(clusters.values())
     return statistics

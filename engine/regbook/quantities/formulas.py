@@ -19,9 +19,9 @@ from regbook.expressions.parse import parse
 from regbook.expressions.show import show
 from regbook.expressions.tokens import tokenize
 from regbook.expressions.tree import Call, Name, Node, Number, Text, names, substitute
-from regbook.inference.estimates import Estimates
+from regbook.model.coefficients import coefficients
+from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
-from regbook.quantities.coefficients import coefficients
 from regbook.quantities.request import Request
 from regbook.quantities.vocabulary import Vocabulary, models_of, no_such_coefficient
 from regbook.results.records import Subject, TermRecord

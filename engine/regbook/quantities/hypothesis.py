@@ -11,13 +11,22 @@ from regbook.data.dataset import Dataset
 from regbook.errors import NoEstimateError, RegbookError, located, refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, names
-from regbook.inference.estimates import Estimates
 from regbook.inference.uncertainty import Uncertain
+from regbook.model.coefficients import coefficients, term_records
+from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit, Statistic
 from regbook.quantities import nesting
-from regbook.quantities.coefficients import coefficients, term_records
 from regbook.quantities.formulas import Formula, check_formula, formula_in, measure
-from regbook.quantities.request import THIS_COLUMN, Answer, Measured, Output, Request
+from regbook.quantities.request import (
+    THIS_COLUMN,
+    Answer,
+    ColumnOf,
+    Concluded,
+    Deferred,
+    Measured,
+    Output,
+    Request,
+)
 from regbook.quantities.vocabulary import (
     Shape,
     Vocabulary,
@@ -28,6 +37,7 @@ from regbook.quantities.vocabulary import (
 )
 from regbook.results.records import Contrast, Estimate, Note, Subject, TermRecord
 from regbook.spec.schema import Hypothesis
+from regbook.spec.selection import applies
 from regbook.spec.study import Model, Spec
 from regbook.spec.terms import parse_terms
 
@@ -63,27 +73,41 @@ def _unknown(written: str, spec: Spec, vocabularies: list[Vocabulary]) -> Regboo
 
 
 def answer(request: Request, quantity: Hypothesis) -> Answer:
+    """The Wald test of some terms or equations."""
     try:
-        return (
-            _against(request, quantity.against)
-            if quantity.against
-            else _of_restrictions(request, quantity)
-        )
+        return _of_restrictions(request, quantity)
     except NoEstimateError as reason:
         return Output(_untested(request, str(reason)))
 
 
-def _against(request: Request, other: str) -> Answer:
-    if (
-        smaller := nesting.nested_in(
-            request.model, other, request.spec, request.design.sample.dataset
-        )
-    ) is None:
+def families(spec: Spec, quantity: Hypothesis, dataset: Dataset) -> list[list[ColumnOf]] | None:
+    """With `against`, each larger model's column, and the smaller model's if the test needs it."""
+    if not quantity.against:
         return None
-    if ratio := nesting.likelihood_ratio_test(request, smaller):
-        per_restriction = Statistic(ratio.value / (ratio.df or 1), ratio.df, ratio.p)
-        return Output(_rows(request, "LR", (ratio, per_restriction)))
-    return _wald(request, nesting.added_columns(request.fit, smaller), [])
+    found = []
+    for model in models_of(spec, quantity):
+        smaller = nesting.nested_in(model, quantity.against, spec, dataset)
+        for estimator in model.estimators if smaller else ():
+            if smaller and applies(quantity, model, estimator):
+                found.append([(model, estimator), (smaller, estimator)])
+    return found
+
+
+def compare(requests: Sequence[Deferred], quantity: Hypothesis, key: str) -> list[Concluded]:
+    """The likelihood-ratio test where that is valid, and else Wald's of the added terms."""
+    request = requests[0]()
+    dataset = request.design.sample.dataset
+    smaller = nesting.nested_in(request.model, quantity.against or "", request.spec, dataset)
+    assert smaller
+    try:
+        if ratio := nesting.likelihood_ratio_test(request, requests[1]):
+            per_restriction = Statistic(ratio.value / (ratio.df or 1), ratio.df, ratio.p)
+            return [Output(_rows(request, "LR", (ratio, per_restriction))), None]
+        added = nesting.added_columns(request.fit, smaller)
+        key = f"{key} {[record.name for record in added]}"
+        return [request.concluded({key: _wald(request, added, [])})[0][key], None]
+    except NoEstimateError as reason:
+        return [Output(_untested(request, str(reason))), None]
 
 
 def _of_restrictions(request: Request, quantity: Hypothesis) -> Measured | None:
@@ -139,7 +163,7 @@ def _records(request: Request, written: str, vocabulary: Vocabulary) -> list[Ter
     if written not in request.spec.controls and (
         record := vocabulary.record(written.strip("`"), request.fit)
     ):
-        return [record]
+        return [each for each in term_records(request.fit) if each.name == record.name]
     shapes = _shapes(written, request.spec, request.model, request.design.sample.dataset)
     return [
         each
@@ -151,7 +175,8 @@ def _records(request: Request, written: str, vocabulary: Vocabulary) -> list[Ter
 def _wald(
     request: Request, records: Sequence[TermRecord], equations: Sequence[tuple[str, Formula]]
 ) -> Measured:
-    zero = [record.name for record in records if record.status == "estimated"]
+    estimated = [record for record in records if record.status == "estimated"]
+    zero = [record.name for record in estimated]
     formulas, redundant = _independent(request.fit, zero, equations)
     if not zero and not formulas:
         raise NoEstimateError("Not tested: none of its coefficients was estimated.")
@@ -160,19 +185,17 @@ def _wald(
 
     def restrictions(fit: Fit) -> Estimates:
         found = coefficients(fit).as_shown()
-        places = {subject.term: at for at, subject in enumerate(found.subjects)}
-        tested = found[[places[name] for name in zero]]
+        places = {(each.term, each.category): at for at, each in enumerate(found.subjects)}
+        tested = found[[places[record.name, record.category] for record in estimated]]
         return Estimates.stack([tested, measure(formulas, fit)]) if formulas else tested
 
     def conclude(found: Uncertain) -> Output:
         if test := found.wald():
             return Output(_rows(request, "Wald", test), notes=notes)
-        finite = np.isfinite(found.estimates.values).all()
-        return Output(
-            _untested(
-                request, SINGULAR if finite else "Not tested: an equation has no finite value."
-            )
-        )
+        if not np.isfinite(found.estimates.values).all():
+            return Output(_untested(request, "Not tested: an equation has no finite value."))
+        causes = [reason.partition(": ")[2] for reason in found.estimates.reasons if ": " in reason]
+        return Output(_untested(request, f"Not tested: {causes[0]}" if causes else SINGULAR))
 
     return Measured(restrictions, conclude)
 
@@ -244,7 +267,7 @@ def _rows(request: Request, kind: str, tests: tuple[Statistic, Statistic]) -> tu
             request.name,
             Subject(term, contrast=Contrast("test", name=kind)),
             test.value,
-            df=test.df,
+            df=float(test.df or 0),
             p=test.p,
         )
         for term, test in zip(("chi2", "f"), tests, strict=True)

@@ -2,37 +2,40 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import product
 
 import numpy as np
 
-from regbook.arrays import Floats, Ints, Rows
-from regbook.data.dataset import Dataset
-from regbook.design.blocks import total
-from regbook.design.links import written
-from regbook.design.parts import bind_term
-from regbook.errors import did_you_mean, listing, located, refusal
+from regbook.arrays import Floats
+from regbook.errors import counted, located, refusal
+from regbook.expressions.parse import parse
 from regbook.expressions.tree import names
-from regbook.inference.estimates import Estimates
-from regbook.model.fit import AS_IS, Fit
-from regbook.quantities.averages import Target, as_jacobian, block_sums
-from regbook.quantities.comparisons import compared
+from regbook.inference.uncertainty import Uncertain
+from regbook.model.estimates import AS_IS, LOG, LOG_ODDS, Estimates, Transform
+from regbook.model.fit import Fit
+from regbook.model.rounding import is_rounding
+from regbook.quantities.averages import Average, Domain, SampleAverages
 from regbook.quantities.counterfactual import Counterfactuals
 from regbook.quantities.groups import Group, groups_of
-from regbook.quantities.observations import Settings, as_observed, at_means, blocks_of
-from regbook.quantities.request import Measured, Request
+from regbook.quantities.observations import Settings
+from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
 from regbook.quantities.scales import Scale
-from regbook.quantities.vocabulary import models_of
-from regbook.results.records import Note, Subject
-from regbook.spec.schema import Effects, Margin
-from regbook.spec.study import Spec
+from regbook.quantities.settings import ABSORBED, is_absorbed, value_of
+from regbook.quantities.sums import Target
+from regbook.results.records import Estimate, Note, Subject
+from regbook.spec.schema import Margin
 
 MOST_NUMBERS = 50_000
 MOST_DERIVATIVES = 200_000_000  # each number has one for every parameter, fixed effects too
-ABSORBED = "Not estimable: it moves a variable whose fixed effects are absorbed."
 
-Averages = Mapping[Target, tuple[float, Floats]]  # each with its row of the Jacobian
+PROBABILITY = replace(AS_IS, interval=LOG_ODDS)
+ODDS = replace(AS_IS, interval=replace(LOG, tests=False))
+RATIO = replace(AS_IS, null=1.0)
+POSITIVE_RATIO = replace(RATIO, interval=LOG)
+
+# From a fit and the averages of a recipe's targets, a value and its row of the Jacobian.
+Combine = Callable[[Fit, Sequence[Average]], tuple[float, Floats]]
 
 
 @dataclass(frozen=True)
@@ -41,259 +44,240 @@ class Recipe:
 
     subject: Subject
     targets: Callable[[Settings], Sequence[Target]]
-    combine: Callable[[Fit, Sequence[tuple[float, Floats]]], tuple[float, Floats]] = (
-        lambda _, found: found[0]
-    )
+    combine: Combine | None = None  # None if it is its one target's average
     reason: str = ""  # why there is no number
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A recipe on one scale, at one point and in one group."""
+
+    subject: Subject
+    scale: Scale
+    group: int
+    recipe: Recipe
+    targets: Sequence[Target]
+    reason: str
 
 
 def margins(
     request: Request,
     quantity: Margin,
-    scale: Scale,
+    scales: Sequence[Scale],
     recipes: Sequence[Recipe],
     *,
     per_term: bool = False,
 ) -> Measured:
+    """The recipes' numbers by scale, group and point, or their comparisons."""
     fit = request.fit
     with located(request.spec.place("quantities", request.name, "at")):
         points = _points(fit, quantity.at.values)
-    if any(is_absorbed(fit, name) for name in quantity.at.values):
-        recipes = [replace(recipe, reason=ABSORBED) for recipe in recipes]
-    known = [group.by for group in groups_of(fit.whole.sample, quantity.by)]
-    _require_sensible(quantity, len(points), len(known), len(recipes), fit.jacobian_width)
-    wanted, reasons = _planned(fit, recipes, points)
-    reasons *= len(known)
-    targets = list(
-        dict.fromkeys(target for at_point in wanted for needs in at_point for target in needs)
-    )
-    unsettled = any(
-        index.regressors.separating & quantity.at.values.keys() for index in fit.indices
-    )
-    predicting = partial(
-        scale.predicting, stay_certain=not (unsettled or quantity.at.others_at_means)
-    )
-    pinned = scale.limits(predicting(fit)) is not None and not unsettled
-    layout = [
-        replace(
-            recipe.subject,
-            scale=scale.name,
-            at=_spelled(fit, point),
-            at_means=quantity.at.others_at_means,
-            by=by,
-        )
-        for by, point, recipe in product(known, points, recipes)
-    ]
+    groups = [group.by for group in groups_of(fit.whole.sample, quantity.by)]
+    shape = len(scales), len(groups), len(points), len(recipes)
+    sampled = quantity.population
+    if sampled is None:
+        sampled = request.inference.support.has_nested_effects
+    _require_sensible(quantity, shape, fit.jacobian_width, sampled=sampled)
+    cells = _cells(fit, quantity, scales, groups, points, recipes)
+    targets = list(dict.fromkeys(target for cell in cells for target in cell.targets))
 
     def measure(fit: Fit) -> Estimates:
-        fit = predicting(fit)
-        groups = {group.by: group for group in groups_of(fit.whole.sample, quantity.by)}
-        found = []
-        for group in (groups.get(by, Group(by, np.zeros(0, np.intp))) for by in known):
-            if quantity.at.others_at_means:
-                averages = _at_means(fit, scale, targets, group, per_term)
-            else:
-                averages = _averaged(fit, scale, targets, group, pinned)
-            for at_point in wanted:
-                pairs = zip(recipes, at_point, strict=True)
-                found += [
-                    recipe.combine(fit, [averages[target] for target in needs])
-                    for recipe, needs in pairs
-                ]
-        values = np.array(
-            [np.nan if reason else value for (value, _), reason in zip(found, reasons, strict=True)]
+        present = {group.by: group for group in groups_of(fit.whole.sample, quantity.by)}
+        averages = SampleAverages(
+            fit,
+            scales,
+            [present.get(by, Group(by, np.zeros(0, np.intp))) for by in groups],
+            targets,
+            at_means=quantity.at.others_at_means,
+            per_term=per_term,
+            population=quantity.population,
+            sampled=sampled,
         )
-        estimates = Estimates(
-            layout, values, np.array([row for _, row in found]), [AS_IS] * len(found), reasons
-        )
-        return (
-            compared(estimates, fit, quantity, (len(known), len(points), len(recipes)))
-            if quantity.compare
-            else estimates
-        )
+        estimates = _estimates(request, cells, averages)
+        return _compared(estimates, fit, quantity, shape) if quantity.compare else estimates
 
-    return request.rows(measure, *_notes(request, quantity, predicting(fit), pinned))
+    def conclude(found: Uncertain) -> Output:
+        rows = found.rows(THIS_COLUMN, request.name)
+        averages = found.estimates.averages
+        if not quantity.compare and isinstance(averages, SampleAverages):
+            rows = list(_with_baselines(rows, cells, averages))
+        return Output(tuple(rows), notes=tuple(_notes(request, quantity, scales[0], found)))
 
-
-def _planned(
-    fit: Fit, recipes: Sequence[Recipe], points: Sequence[Settings]
-) -> tuple[list[list[list[Target]]], list[str]]:
-    """The targets by point and recipe; and for each such pair in turn, why it has no number."""
-    counterfactuals = Counterfactuals.of(fit)
-    completed, obstacle = cache(counterfactuals.completed), cache(counterfactuals.obstacle)
-    wanted = [
-        [
-            [Target(completed(each.settings), each.slope) for each in recipe.targets(point)]
-            for recipe in recipes
-        ]
-        for point in points
-    ]
-    reasons = [
-        recipe.reason or max((obstacle(target.settings) for target in needs), default="")
-        for at_point in wanted
-        for recipe, needs in zip(recipes, at_point, strict=True)
-    ]
-    return wanted, reasons
-
-
-def check_margin(spec: Spec, name: str, quantity: Margin, dataset: Dataset) -> None:
-    """Some models may lack a variable that is set or moved, but not all."""
-    models = models_of(spec, quantity)
-    parts = {
-        part for model in models for term in model.all_terms for part in bind_term(term, dataset)
-    }
-    moved = {variable for part in parts for variable in names(part.node)}
-    within = {
-        variable
-        for part in parts
-        if part.made_from
-        for variable in names(dataset.bind(part.made_from))
-    }
-    named = [("at", list(quantity.at.values), moved | within)]
-    if isinstance(quantity, Effects):
-        named.append(
-            (
-                "of",
-                list(quantity.of or ()),
-                moved | {part.name for part in parts if quantity.per_term},
-            )
-        )
-    for key, variables, present in named:
-        for variable in (variable for variable in variables if variable not in present):
-            cause = (
-                f"'{variable}' is not a regressor of any model that quantity '{name}' applies to."
-            )
-            raise refusal(
-                cause, did_you_mean(variable, sorted(present)), spec.place("quantities", name, key)
-            )
-
-
-def value_of(fit: Fit, name: str, level: str) -> float:
-    """The value that a spec names for a variable that it sets."""
-    require_unlinked(fit, name)
-    sample = fit.whole.sample
-    variable = sample.variable(name)
-    code = variable.code(level)
-    if variable.kind != "continuous" or any(
-        name in index.regressors.specification.factors for index in fit.indices
-    ):
-        values = (
-            fit.design.sample.levels(name)[0] if is_regressor(fit, name) else sample.values(name)
-        )
-        if code not in values and (variable.kind != "indicator" or code not in sample.values(name)):
-            choices = listing(
-                variable.spell(value) for value in np.unique(values[~np.isnan(values)])
-            )
-            cause = f"{name} is never {level} in the sample of model '{fit.design.model.entry}'."
-            raise refusal(cause, f"Its values there are {choices}.")
-    return code
-
-
-def is_regressor(fit: Fit, name: str) -> bool:
-    return any(name in index.regressors.specification.variables for index in fit.indices)
-
-
-def is_absorbed(fit: Fit, name: str) -> bool:
-    return any(name in effect for effect in fit.design.model.absorb)
-
-
-def require_unlinked(fit: Fit, name: str) -> None:
-    for index in fit.indices:
-        if formula := index.regressors.specification.links.formulas.get(name):
-            cause = f"'{name}' equals {written(formula, fit.design.sample)}, so it cannot move by itself."
-            raise refusal(cause, f"Name {' or '.join(names(formula))} instead.")
+    return Measured(measure, conclude)
 
 
 def _points(fit: Fit, values: Mapping[str, Sequence[str]]) -> list[Settings]:
-    axes = (
-        [(name, value_of(fit, name, level)) for level in levels] for name, levels in values.items()
-    )
+    axes = []
+    for name, levels in values.items():
+        axes.append([(name, value_of(fit, name, level)) for level in levels])
     return list(product(*axes))
 
 
-def _spelled(fit: Fit, point: Settings) -> tuple[tuple[str, str], ...]:
-    return tuple((name, fit.design.sample.variable(name).spell(value)) for name, value in point)
-
-
-def _require_sensible(quantity: Margin, points: int, groups: int, recipes: int, width: int) -> None:
+def _require_sensible(
+    quantity: Margin, shape: tuple[int, ...], width: int, *, sampled: bool
+) -> None:
     most = min(MOST_NUMBERS, MOST_DERIVATIVES // width)
-    if (count := points * groups * recipes) > most:
+    if sampled:  # each number then has a derivative in every average too
+        most = min(most, int(np.sqrt(MOST_DERIVATIVES / 4)))
+    count = int(np.prod(shape, dtype=float))
+    if count > most:
         cause = f"This asks for {count:,} numbers per column; the limit is {most:,}."
         raise refusal(cause, "Name fewer variables in `of`, or fewer values in `at` and `by`.")
+    _, groups, points, _ = shape
     if quantity.compare and points == groups == 1:
-        raise refusal(
-            "`compare` has nothing to compare.",
-            "Give `at` two values, or `by` a variable with two groups.",
+        remedy = "Give `at` two values, or `by` a variable with two groups."
+        raise refusal("`compare` has nothing to compare.", remedy)
+
+
+def _cells(
+    fit: Fit,
+    quantity: Margin,
+    scales: Sequence[Scale],
+    groups: Sequence[tuple[tuple[str, str], ...]],
+    points: Sequence[Settings],
+    recipes: Sequence[Recipe],
+) -> list[Cell]:
+    counterfactuals = Counterfactuals.of(fit)
+    completed, obstacle = cache(counterfactuals.completed), cache(counterfactuals.obstacle)
+    shared = fit.averages_withheld
+    if any(is_absorbed(fit, name) for name in quantity.at.values):
+        shared = ABSORBED
+    planned = []
+    for point, recipe in product(points, recipes):
+        targets = [
+            replace(each, settings=completed(each.settings)) for each in recipe.targets(point)
+        ]
+        obstacles = (obstacle(target.settings) for target in targets)
+        at = tuple((name, fit.design.sample.variable(name).spell(value)) for name, value in point)
+        subject = replace(recipe.subject, at=at, at_means=quantity.at.others_at_means)
+        planned.append(
+            (subject, recipe, targets, shared or recipe.reason or max(obstacles, default=""))
         )
+    cells = []
+    for scale, (group, by), (subject, *plan) in product(scales, enumerate(groups), planned):
+        placed = replace(subject, scale=scale.name, category=scale.category, by=by)
+        cells.append(Cell(placed, scale, group, *plan))  # type: ignore[arg-type]
+    return cells
 
 
-def _notes(request: Request, quantity: Margin, predicting: Fit, pinned: bool) -> Iterator[Note]:
+def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages) -> Estimates:
+    values, jacobian = np.full(len(cells), np.nan), np.zeros((len(cells), averages.width))
+    reasons, transforms = [], []
+    for at, cell in enumerate(cells):
+        needed = [averages.found[cell.scale, cell.group, target] for target in cell.targets]
+        # What leaves it without a value comes before what leaves it without an error.
+        causes = [each.reason for each in sorted(needed, key=lambda each: np.isfinite(each.value))]
+        reasons.append(cell.reason or next(filter(None, causes), ""))
+        if not cell.reason:
+            combine = cell.recipe.combine
+            values[at], jacobian[at] = combine(averages.fit, needed) if combine else needed[0][:2]
+        transforms.append(_transform(request, cell, values[at]))
+    subjects = [cell.subject for cell in cells]
+    return Estimates(subjects, values, jacobian, transforms, reasons, averages)
+
+
+def _transform(request: Request, cell: Cell, value: float) -> Transform:
+    """A likelihood model's prediction keeps its interval within its range."""
+    estimator, scale = request.estimator, cell.scale.name
+    if cell.subject.contrast or estimator.traits.linear:
+        return AS_IS
+    is_share = scale == "mean" and estimator.outcome in ("event", "share")
+    if (scale == "probability" or is_share) and 0 < value < 1:
+        return PROBABILITY
+    return ODDS if scale == "odds" and value > 0 else AS_IS
+
+
+def _compared(
+    estimates: Estimates, fit: Fit, quantity: Margin, shape: tuple[int, ...]
+) -> Estimates:
+    """Each point against the first; or, if there is only one, each group."""
+    along_points = shape[2] > 1
+    places = np.arange(len(estimates)).reshape(shape)
+    axis = 2 if along_points else 1
+    firsts, others = np.broadcast_arrays(*np.split(places, [1], axis=axis))
+    this, first = estimates[others.ravel().tolist()], estimates[firsts.ravel().tolist()]
+    if quantity.compare == "difference":
+        values, jacobian = this.values - first.values, this.jacobian - first.jacobian
+    else:
+        values = this.values / first.values
+        jacobian = (this.jacobian - values[:, None] * first.jacobian) / first.values[:, None]
+    if not fit.values_only:
+        same = _same_function(this, first, fit) & np.isfinite(values)
+        values[same], jacobian[same] = float(quantity.compare == "ratio"), 0
+    subjects, transforms, reasons = [], [], []
+    keeps_sign = cache(lambda scale: _keeps_sign(scale, fit))
+    for at, (subject, base) in enumerate(zip(this.subjects, first.subjects, strict=True)):
+        versus = base.at if along_points else base.by
+        subjects.append(replace(subject, compare=quantity.compare or "", versus=versus))
+        causes = this.reasons[at], first.reasons[at]
+        reasons.append(causes[1] if np.isnan(first.values[at]) else causes[0] or causes[1])
+        positive = min(this.values[at], first.values[at]) > 0
+        if quantity.compare == "difference":
+            transforms.append(AS_IS)
+        elif positive and not subject.contrast and keeps_sign(subject.scale):
+            transforms.append(POSITIVE_RATIO)
+        else:
+            transforms.append(RATIO)
+    return Estimates(subjects, values, jacobian, transforms, reasons, estimates.averages)
+
+
+def _same_function(this: Estimates, first: Estimates, fit: Fit) -> Floats:
+    """Which pairs move alike with the parameters, as a linear model's effect does in all groups."""
+    spreads = np.ones(fit.jacobian_width)
+    spreads[: len(fit.parameters)] = np.concatenate([each.spreads for each in fit.regressors])
+    own, base = (each.jacobian[:, : fit.jacobian_width] / spreads for each in (this, first))
+    sizes = np.abs(base).max(axis=1)
+    return is_rounding(np.abs(own - base).max(axis=1) / 10, sizes) & (sizes > 0)
+
+
+def _keeps_sign(scale: str, fit: Fit) -> bool:
+    """Whether predictions on this scale are of something that cannot be negative."""
+    if scale in ("mean", "conditional_mean"):
+        return bool(np.nanmin(fit.whole.response.y) >= 0)
+    return scale != "index" and (scale in fit.scales or "xb" not in names(parse(scale)))
+
+
+def _with_baselines(
+    rows: Sequence[Estimate], cells: Sequence[Cell], averages: SampleAverages
+) -> Iterator[Estimate]:
+    """Each effect with what it is read against: the outcome's mean, and its variable's."""
+    baseline, means = cache(Domain.baseline), cache(_means)
+    for row, cell in zip(rows, cells, strict=True):
+        if not (cell.subject.contrast and cell.targets):
+            yield row
+            continue
+        domain = averages.domains[cell.scale, cell.group, cell.targets[0].among]
+        at_mean = means(domain).get(cell.subject.term)
+        if cell.subject.variable in dict(cell.subject.at):
+            at_mean = None
+        yield replace(row, baseline=baseline(domain), at_mean=at_mean)
+
+
+def _means(domain: Domain) -> dict[str, float]:
+    """At means, those of the columns and the variables, by name."""
+    if domain.mean_row is None:
+        return {}
+    row, means = domain.mean_row.observations, {}
+    for equation, values in zip(domain.fit.equations, row.values, strict=True):
+        specification = equation.regressors.specification
+        for term in specification.terms:
+            for column, mean in zip(
+                specification.columns[term.span], row.columns[term].shares, strict=True
+            ):  # type: ignore[arg-type]
+                means[equation.term_name(column.name)] = float(mean)
+        means |= {name: float(mean) for name, mean in values.numbers.items()}
+    return {name: mean for name, mean in means.items() if np.isfinite(mean)}
+
+
+def _notes(request: Request, quantity: Margin, scale: Scale, found: Uncertain) -> Iterator[Note]:
     whole = request.fit.whole
-    if lacking := whole.n - predicting.whole.n:
-        cause = "the outcome’s regressors are missing, or take values that no selected row has"
-        yield request.note(f"These numbers leave out {lacking:,.0f} rows in which {cause}.")
-    if predicting.separated and (quantity.at.others_at_means or not pinned):
-        yield request.note("These numbers leave out the rows that are predicted perfectly.")
-    model = request.model
-    if (
-        model.absorb
-        and model.se.kind == "cluster"
-        and not (isinstance(quantity, Effects) or quantity.compare)
-    ):
-        yield request.note(
-            "Errors of predictions take the fixed effects as given; a cluster bootstrap does not."
-        )
+    predicting = scale.rows(request.fit)
+    if predicting is not None and (lacking := whole.count(~predicting)):
+        cause = "the outcome’s regressors are missing, or take values at which it is never seen"
+        yield request.note(f"These numbers leave out {counted(lacking, 'row')} in which {cause}.")
+    if found.counts_rows:
+        yield request.note("Standard errors also allow for the sampling of the rows averaged.")
     for name in quantity.by:
         if missing := whole.count(np.isnan(whole.sample.values(name))):
-            yield request.note(
-                f"{{0}} is missing in {missing:,.0f} rows, which are in no group.", name
-            )
-
-
-def _fitted_rows(fit: Fit, group: Group) -> Ints | None:
-    """A group's rows among those fitted."""
-    if group.rows is None or fit.separated is None:
-        return group.rows
-    fitted = ~fit.separated.mask
-    return (np.cumsum(fitted) - 1)[group.rows[fitted[group.rows]]]
-
-
-def _averaged(
-    fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, pinned: bool
-) -> Averages:
-    rows, function = _fitted_rows(fit, group), scale.function(fit)
-
-    def in_block(block: Rows) -> list[Floats]:
-        corrected = fit.noise[block].removed_from(function) if fit.noise else function
-        return block_sums(fit, corrected, targets, as_observed(fit, block))
-
-    sums = total(in_block, blocks_of(fit, rows))
-    weights = fit.design.weights
-    weight = (
-        fit.design.total_weight
-        if rows is None
-        else len(rows)
-        if weights is None
-        else weights[rows].sum()
-    )
-    if pinned and fit.separated and (limits := scale.limits(fit)) is not None:
-        lost = fit.whole.weights_within(group.rows)[fit.separated.mask]
-        weight += lost.sum()
-        sums[0] += np.array([target.slope is None for target in targets]) * (lost @ limits)
-    return dict(
-        zip(
-            targets,
-            zip(sums[0] / weight, as_jacobian(fit, sums) / weight, strict=True),
-            strict=True,
-        )
-    )
-
-
-def _at_means(
-    fit: Fit, scale: Scale, targets: Sequence[Target], group: Group, per_term: bool
-) -> Averages:
-    rows, function = _fitted_rows(fit, group), scale.function(fit)
-    if fit.noise:
-        function = fit.noise.at_mean(fit.design.weights_within(rows)).removed_from(function)
-    sums = block_sums(fit, function, targets, at_means(fit, rows, per_term=per_term))
-    return dict(zip(targets, zip(sums[0], as_jacobian(fit, sums), strict=True), strict=True))
+            text = f"{{0}} is missing in {missing:,.0f} rows, which are in no group."
+            yield request.note(text, name)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from regbook.data.dataset import Dataset
-from regbook.design.selection import outcome_regressors
+from regbook.design.regressors import build_regressors
+from regbook.design.specification import specify
 from regbook.errors import NoEstimateError, refusal
+from regbook.model.coefficients import term_records
 from regbook.model.fit import Fit, Statistic
-from regbook.model.statistics import likelihood_ratio
-from regbook.quantities.coefficients import term_records
-from regbook.quantities.request import Request
+from regbook.model.likelihood import likelihood_ratio
+from regbook.quantities.request import Deferred, Request
 from regbook.quantities.vocabulary import Shape, key_of, models_of, record_shape, shape_of
 from regbook.results.records import TermRecord
 from regbook.spec.schema import Hypothesis
@@ -54,38 +55,36 @@ def _problem(larger: Model, smaller: Model | None, dataset: Dataset) -> str:
         return "it has no single fit with the same outcome and `split`"
     for key in (key for key in SHARED_KEYS if getattr(larger, key) != getattr(smaller, key)):
         return f"they differ in `{key}`"
-    if len({each.selection.outcome if each.selection else None for each in (larger, smaller)}) > 1:
-        return "they differ in the `selection` outcome"
-    inner, outer = _shapes(smaller, dataset), _shapes(larger, dataset)
+    equations = ["", *(each.name for model in (larger, smaller) for each in model.equations)]
+    for name in equations[1:]:
+        if _outcome_of(larger, name) != _outcome_of(smaller, name):
+            return f"they differ in the `{name}` outcome"
+    inner, outer = _shapes(smaller, equations, dataset), _shapes(larger, equations, dataset)
     if extra := sorted(":".join(sorted(shape)) for _, shape in inner - outer):
         return f"only '{smaller.name}' has the term {extra[0]}"
     return "they have the same terms" if inner == outer else ""
 
 
-def _shapes(model: Model, dataset: Dataset) -> set[tuple[str, Shape]]:
-    """By equation. A first equation that is not given has the terms of the second."""
-    equations = {
-        "": model.terms,
-        "selection": model.selection.terms if model.selection else model.terms,
-    }
-    return {
-        (equation, shape_of(term, dataset))
-        for equation, terms in equations.items()
-        for term in terms
-    }
+def _outcome_of(model: Model, equation: str) -> str | None:
+    return next((each.outcome for each in model.equations if each.name == equation), None)
 
 
-def likelihood_ratio_test(request: Request, smaller: Model) -> Statistic | None:
+def _shapes(model: Model, equations: list[str], dataset: Dataset) -> set[tuple[str, Shape]]:
+    """Each term with its equation."""
+    return {(name, shape_of(term, dataset)) for name in equations for term in model.terms_of(name)}
+
+
+def likelihood_ratio_test(request: Request, smaller: Deferred) -> Statistic | None:
     """None where twice the gain in log likelihood is not chi-squared."""
     if request.model.se.kind != "classical" or not request.estimator.maximizes_likelihood:
         return None
-    fit, other = request.fit, request.other(smaller.name)
+    fit, other = request.fit, smaller().fit
     rows, other_rows = (
         each.design.sample.file_rows(np.arange(each.design.rows)) for each in (fit, other)
     )
     if not np.array_equal(rows, other_rows):
         return None
-    loglik, restricted = fit.statistics().get("loglik"), other.statistics().get("loglik")
+    loglik, restricted = fit.all_statistics().get("loglik"), other.all_statistics().get("loglik")
     if not (isinstance(loglik, float) and isinstance(restricted, float)):
         return None
     if (df := len(fit.information) - len(other.information)) < 1:
@@ -96,7 +95,11 @@ def likelihood_ratio_test(request: Request, smaller: Model) -> Statistic | None:
 def added_columns(fit: Fit, smaller: Model) -> list[TermRecord]:
     """The coefficients that, set to zero, leave the smaller model."""
     sample, records = fit.whole.sample, term_records(fit)
-    inner = outcome_regressors(smaller, sample, fit.whole.complete).records[1:]
+    predicting = fit.equations[0].predicting
+    if predicting is not None:
+        sample = sample.take(np.flatnonzero(predicting))
+    specification = specify(smaller.terms, sample, smaller.auxiliary_terms)
+    inner = build_regressors(specification, sample).records[1:]
     spanned = {
         key_of(record.name) for record in records if record.status not in ("base", "collinear")
     }
@@ -108,7 +111,7 @@ def added_columns(fit: Fit, smaller: Model) -> list[TermRecord]:
         raise NoEstimateError(
             f"Not tested: the added terms take the place of {name}. Test them with `equations`."
         )
-    shared = _shapes(smaller, sample.dataset)
+    shared = _shapes(smaller, [each.name for each in fit.equations], sample.dataset)
     return [
         record
         for record in records

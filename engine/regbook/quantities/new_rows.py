@@ -14,8 +14,10 @@ from regbook.design.specification import Specification
 from regbook.design.terms import Columns, Values
 from regbook.errors import refusal
 from regbook.model.fit import Fit
-from regbook.model.jet import Jet, is_zero, per_row
+from regbook.model.jet import Jet, RowFunction, per_row
+from regbook.model.separation.limits import SeparatedRows
 from regbook.quantities.scales import Scale
+from regbook.quantities.sums import VANISHED
 from regbook.results.records import Note
 from regbook.spec.study import Model
 
@@ -83,13 +85,8 @@ def require_predictable(model: Model) -> None:
 
 
 def _equations(fit: Fit, scale: Scale) -> dict[int, Specification]:
-    """Those that the scale depends on: the probability of being selected needs no regressor of the outcome's."""
-    jet = scale.function(fit)(fit.design.response[:1], fit.eta(slice(0, 1)))
-    return {
-        m: index.regressors.specification
-        for m, index in enumerate(fit.indices)
-        if not is_zero(jet.first[m])
-    }
+    """Those that the scale depends on, by their places."""
+    return {place: fit.regressors[place].specification for place in scale.equations(fit)}
 
 
 def variables_of(fit: Fit, scale: Scale) -> list[str]:
@@ -110,19 +107,22 @@ def predict(
 ) -> Predicted:
     """The sample may be of another dataset. Its outcome is never read."""
     rows = _Rows(fit, scale, sample)
-    function, limit_of = scale.function(fit), _limits_by_direction(fit, scale)
+    function = scale.function(fit)
 
     def work(block: slice) -> tuple[Floats, Bools, Floats]:
         columns, response = rows.columns(block), rows.response(block)
-        eta = [np.zeros(len(response.y))] * len(fit.indices)
+        eta = [np.zeros(len(response.y))] * len(fit.equations)
         for m, each in columns.items():
             eta[m] = each.times(fit.coefficients[m][:, None])[0]
-        jet = function(response, eta)
-        values = np.where(np.isfinite(sum(eta)), jet.value, np.nan)
+        known = np.isfinite(sum(eta))
         directions = _open_directions(fit, columns)
-        off = (np.abs(directions) > OFF_THE_SPAN).any(axis=0) & np.isfinite(sum(eta))
-        if off.any():
-            values[off] = limit_of(directions[:, off])
+        off = (np.abs(directions) > OFF_THE_SPAN).any(axis=0) & known
+        jet = function(response, eta)
+        values = np.where(known & ~off, jet.value, np.nan)
+        if off.any() and fit.separated and fit.separated.equation in columns:
+            values[off] = _at_limits(
+                fit.separated, function, Block(response, eta, jet, columns), off
+            )
         extra = np.array(beside(Block(response, eta, jet, columns))).reshape(-1, len(values))
         return values, off, extra
 
@@ -210,36 +210,27 @@ def _varying_limits(fit: Fit) -> dict[str, str]:
 
 def _open_directions(fit: Fit, columns: Mapping[int, NewColumns]) -> Floats:
     """(dropped columns, rows): how far each row breaks the relations that made columns redundant in the fit."""
-    pairs = ((new, fit.indices[m].regressors) for m, new in columns.items())
+    pairs = ((new, fit.equations[m].regressors) for m, new in columns.items())
     return np.vstack(
         [new.times(each.null if each.relations is None else each.relations) for new, each in pairs]
     )
 
 
-def _limits_by_direction(fit: Fit, scale: Scale) -> Callable[[Floats], Floats]:
-    """A row that leaves the fitted span the same way as a separated row has an index that runs off with that
-    row's, and so the same prediction. Any other has none."""
-    fit = fit.certain_as_separated if scale.name == "probability" else fit
-    limits, known = scale.limits(fit), {}
-    if (
-        fit.separated
-        and limits is not None
-        and not (_varying_limits(fit) and scale.name != "probability")
-    ):
-        lost = fit.whole.sample.take(np.flatnonzero(fit.separated.mask))
-        directions = _open_directions(fit, _Rows(fit, scale, lost).columns(slice(0, lost.size)))
-        units, first = np.unique(_normalized(directions), axis=0, return_index=True)
-        known = {unit.tobytes(): limit for unit, limit in zip(units, limits[first], strict=True)}
-
-    def limit_of(directions: Floats) -> Floats:
-        units, places = np.unique(_normalized(directions), axis=0, return_inverse=True)
-        return np.array([known.get(unit.tobytes(), np.nan) for unit in units])[places.ravel()]
-
-    return limit_of
-
-
-def _normalized(directions: Floats) -> Floats:
-    return np.round(directions / np.abs(directions).max(axis=0, initial=0), 6).T + 0.0
+def _at_limits(
+    separated: SeparatedRows, function: RowFunction, block: Block, rows: Bools
+) -> Floats:
+    """The predictions of rows that separation takes to a limit, and NaN for the others."""
+    columns = block.columns[separated.equation]
+    reach = columns.times(separated.directions).T[rows]
+    signatures = columns.times(separated.mixture[:, None])[0, rows]
+    sides = separated.sides_of(signatures, lambda places: reach[places])
+    eta = [each[rows] for each in block.eta]
+    eta[separated.equation] = eta[separated.equation] + separated.far * sides
+    jet = function(block.response[np.flatnonzero(rows)], eta).vanished(sides != 0, VANISHED)
+    # What still moves with an index whose coefficients are not determined has no limit.
+    settled = np.abs(sides) == 1
+    settled &= jet.first[separated.equation] == 0
+    return np.where(settled, jet.value, np.nan)
 
 
 def omissions(

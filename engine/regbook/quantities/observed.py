@@ -1,27 +1,10 @@
-"""The data on the scale of a prediction, and their sums at each value of a variable."""
+"""Weighted sums of an outcome at each value of a variable, or in its quantiles."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from regbook.arrays import Floats, Ints
-from regbook.design.response import Response
-
-
-def observed(response: Response, scale: str) -> Floats | None:
-    """What the scale is the expectation of, and NaN in the rows that it leaves out. None if the data do not show it."""
-    limited = response.has_lower or response.has_upper
-    inside = (
-        response.is_selected.astype(float) if limited or response.selected is not None else None
-    )
-    match scale:
-        case "probability":
-            return response.y if inside is None else inside
-        case "mean" if response.selected is None:
-            return response.y
-        case "conditional_mean":
-            return response.y if inside is None else np.where(inside == 1, response.y, np.nan)
-    return None
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
-"""The mean of the outcome in the rows that a column fitted, or in some of them."""
+"""The mean of the outcome in the rows that a column's effects average over, or in some of them."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from regbook.arrays import Ints
+from regbook.arrays import Bools
 from regbook.data.dataset import Dataset
-from regbook.design.design import Design
+from regbook.design.response import Categories
 from regbook.errors import NoEstimateError, located, refusal
-from regbook.inference.estimates import Estimates
-from regbook.model.fit import AS_IS, Fit
+from regbook.model.estimates import AS_IS
+from regbook.model.fit import Fit
 from regbook.quantities.means import mean_design, mean_with_error
-from regbook.quantities.request import THIS_COLUMN, Answer, Output, Request
-from regbook.results.records import Subject
+from regbook.quantities.request import THIS_COLUMN, Output, Request
 from regbook.spec.schema import OutcomeMean
 from regbook.spec.study import Spec
 
@@ -20,37 +19,40 @@ UNTESTED = replace(AS_IS, null=None)
 
 
 def check(spec: Spec, name: str, quantity: OutcomeMean, dataset: Dataset) -> None:
+    """Its condition must hold somewhere."""
     with located(spec.place("quantities", name, "where")):
         if quantity.where and not dataset.holds(quantity.where).any():
-            raise refusal(
-                f"`{quantity.where}` holds in no row.", "Check the condition against the data."
-            )
+            cause = f"`{quantity.where}` holds in no row."
+            raise refusal(cause, "Check the condition against the data.")
 
 
-def answer(request: Request, quantity: OutcomeMean) -> Answer:
-    design = request.fit.design
-    holds = design.sample.dataset.holds(quantity.where) if quantity.where else None
-
-    def chosen(design: Design) -> Ints:
-        observed = ~np.isnan(design.response.y)
-        return np.flatnonzero(observed if holds is None else observed & holds[design.sample.rows])
-
-    def measure(fit: Fit) -> Estimates:
-        weights = fit.design.weights_within(chosen(fit.design))
-        mean = weights @ np.nan_to_num(fit.design.response.y) / weights.sum()
-        # It is no function of the parameters. A Jacobian of zeros would say that it is fixed.
-        return Estimates.of(
-            [Subject()], np.array([mean]), np.full((1, fit.jacobian_width), np.nan), UNTESTED
-        )
-
-    if not len(rows := chosen(design)):
+def answer(request: Request, quantity: OutcomeMean) -> Output | None:
+    """The mean, with an error of the column's own kind."""
+    whole = request.fit.whole
+    if isinstance(whole.response, Categories):
+        return None
+    chosen = _seen(request.fit)
+    if quantity.where:
+        chosen &= whole.sample.dataset.holds(quantity.where)[whole.sample.rows]
+    rows = np.flatnonzero(chosen)
+    if not len(rows):
         raise NoEstimateError("No row of this column's sample meets the condition.")
-    if request.model.se.kind == "bootstrap":
-        return request.rows(measure)
-    weights = None if design.weights is None else design.weights[rows]
-    found = mean_with_error(
-        mean_design(request.fit, design, rows, design.response.y[rows], weights)
-    )
-    return Output(
-        tuple(replace(found, estimates=measure(request.fit)).rows(THIS_COLUMN, request.name))
-    )
+    weights = None if whole.weights is None else whole.weights[rows]
+    found = mean_with_error(mean_design(whole, rows, whole.response.y[rows], weights))
+    untested = replace(found, estimates=replace(found.estimates, transforms=[UNTESTED]))
+    return Output(tuple(untested.rows(THIS_COLUMN, request.name)))
+
+
+def outcome_mean(fit: Fit) -> float:
+    """Over the rows whose outcome is seen. An outcome with categories has none."""
+    whole = fit.whole
+    if isinstance(whole.response, Categories):
+        return np.nan
+    seen = _seen(fit)
+    if seen.all():
+        return whole.mean(whole.response.y)
+    return whole.mean(np.nan_to_num(whole.response.y)) / whole.mean(seen.astype(float))
+
+
+def _seen(fit: Fit) -> Bools:
+    return ~np.isnan(fit.whole.response.y)

@@ -1,9 +1,10 @@
 """Average predictions."""
 
-from regbook.quantities.averages import Target
-from regbook.quantities.margins import Recipe, check_margin, margins
+from regbook.quantities.margins import Recipe, margins
 from regbook.quantities.request import Measured, Request
-from regbook.quantities.scales import choose_scale
+from regbook.quantities.scales import choose_scales
+from regbook.quantities.settings import check_margin
+from regbook.quantities.sums import Target
 from regbook.results.records import Subject
 from regbook.spec.schema import Predictions
 
@@ -13,5 +14,6 @@ check = check_margin
 
 
 def answer(request: Request, quantity: Predictions) -> Measured | None:
-    scale = choose_scale(quantity.scale, request.model, request.fit, request.spec)
-    return margins(request, quantity, scale, [LEVEL]) if scale else None
+    """The scale's mean over the rows, with the values that the quantity sets."""
+    scales = choose_scales(quantity.scale, request)
+    return margins(request, quantity, scales, [LEVEL]) if scales else None

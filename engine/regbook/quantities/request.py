@@ -1,11 +1,12 @@
 """What a quantity is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from regbook.design.design import Design
-from regbook.inference.estimates import Estimates
+from regbook.inference.infer import Inference, Inferred, Replicate
+from regbook.inference.replicates import Measure
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
@@ -21,56 +22,89 @@ THIS_COLUMN = ColumnKey()
 
 @dataclass(frozen=True)
 class Output:
+    """A quantity's part of the results."""
+
     estimates: tuple[Estimate, ...] = ()
     curves: tuple[Curve, ...] = ()
     notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)
-class Measured:
-    """A quantity with sampling error. The delta method uses its Jacobian; the bootstrap measures each replicate."""
-
-    measure: Callable[[Fit], Estimates]
-    conclude: Callable[[Uncertain], "Output | Scored"]
-
-
-@dataclass(frozen=True)
 class Scored:
-    """One prediction per row of another file."""
+    """One prediction for each row of another file."""
 
     frame: "DataFrame"
     file: DataFile
     output: Output
 
 
-# None: the column does not have this quantity.
-Answer = Output | Measured | Scored | None
+@dataclass(frozen=True)
+class Measured:
+    """A quantity with sampling error, which it gets in whatever way the model asks for."""
+
+    measure: Measure  # on the fit, and on each replicate
+    conclude: Callable[[Uncertain], Output | Scored]
+
+
+Concluded = Output | Scored | None  # None: the column does not have this quantity
+Answer = Concluded | Measured
 
 
 @dataclass(frozen=True)
 class Request:
+    """One column's fit, put to one quantity."""
+
     spec: Spec
     name: str  # of the quantity or figure
     model: Model
     estimator: Estimator
     design: Design  # as given to the estimator
-    fit: Fit
+    inference: Inference
+    default_scale: str  # the one that the model's columns share
     refit: Callable[[Design], Fit]  # the same estimator on other rows
-    other: Callable[[str], Fit]  # the same estimator, outcome and split in another model
+    replicate: Replicate
 
-    def rows(self, measure: Callable[[Fit], Estimates], *notes: Note) -> Measured:
+    @property
+    def fit(self) -> Fit:
+        return self.inference.fit
+
+    def rows(self, measure: Measure, *notes: Note) -> Measured:
         """The usual answer: a row for each estimate."""
-        return Measured(
-            measure, lambda found: Output(tuple(found.rows(THIS_COLUMN, self.name)), notes=notes)
-        )
+
+        def conclude(found: Uncertain) -> Output:
+            return Output(tuple(found.rows(THIS_COLUMN, self.name)), notes=notes)
+
+        return Measured(measure, conclude)
 
     def row(
         self, term: str, value: float, df: float | None = None, p: float | None = None
     ) -> Estimate:
+        """A number that has no standard error."""
+        df = None if df is None else float(df)
         return Estimate(THIS_COLUMN, self.name, Subject(term), float(value), df=df, p=p)
 
     def note(self, text: str, *terms: str) -> Note:
+        """A note on this quantity alone."""
         return Note(text, terms, (self.name,))
 
     def named(self, name: str) -> "Request":
+        """The same fit, for another quantity."""
         return replace(self, name=name)
+
+    def concluded(self, answers: Mapping[str, Answer]) -> tuple[dict[str, Concluded], Inferred]:
+        """The answers with their errors. Each key must stand for what its answer measures."""
+        measured = {key: each for key, each in answers.items() if isinstance(each, Measured)}
+        measures = {key: each.measure for key, each in measured.items()}
+        inferred = self.inference.of(measures, self.replicate)
+        done: dict[str, Concluded] = {}
+        for key, answer in answers.items():
+            is_measured = isinstance(answer, Measured)
+            done[key] = answer.conclude(inferred.found[key]) if is_measured else answer  # type: ignore[union-attr, assignment]
+        return done, inferred
+
+
+# A column of a model, by its estimator's name.
+ColumnOf = tuple[Model, str]
+
+# Fits a column when called. It raises `NoEstimateError` if that has no numbers.
+Deferred = Callable[[], Request]

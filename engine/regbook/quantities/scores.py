@@ -18,8 +18,8 @@ from regbook.design.sample import Sample
 from regbook.errors import located, refusal
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.tree import names
-from regbook.inference.estimates import Estimates
 from regbook.inference.uncertainty import Uncertain
+from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
 from regbook.quantities.confusion import classed_as_event
 from regbook.quantities.new_rows import (
@@ -56,7 +56,7 @@ def check(spec: Spec, name: str, quantity: Scores, dataset: Dataset) -> None:
 def answer(request: Request, quantity: Scores) -> Measured | None:
     fit = request.fit
     wanted = "probability" if "threshold" in quantity.model_fields_set else quantity.scale
-    if (scale := choose_scale(wanted, request.model, fit, request.spec)) is None:
+    if (scale := choose_scale(wanted, request)) is None:
         return None
     with located(request.spec.place("quantities", request.name, "data")):
         used = variables_of(fit, scale)
@@ -80,7 +80,7 @@ def _sample(request: Request, quantity: Scores, used: Sequence[str]) -> Sample:
     """The other file's rows. Group means are over these rows, and linked columns that it lacks are rebuilt."""
     own = request.design.sample.dataset
     made = {name: node for name, node in made_nodes(request.model, own).items() if name in used}
-    equations = (index.regressors.specification for index in request.fit.indices)
+    equations = (index.regressors.specification for index in request.fit.equations)
     links = {name: formula for each in equations for name, formula in each.links.formulas.items()}
     read = [name for name in used if name not in made]
     needed = [*quantity.keep, *(name for node in made.values() for name in names(own.bind(node)))]
@@ -104,7 +104,7 @@ def _sample(request: Request, quantity: Scores, used: Sequence[str]) -> Sample:
 def _parameters(replicate: Fit, fit: Fit) -> Estimates:
     """Theta as the fit defines it: a replicate that lost rows to separation centres its columns anew."""
     parts = []
-    for m, (new, old) in enumerate(zip(replicate.indices, fit.indices, strict=True)):
+    for m, (new, old) in enumerate(zip(replicate.equations, fit.equations, strict=True)):
         transform, kept = old.regressors.transform, old.regressors.kept
         same = new.regressors.transform is transform
         own = replicate.parameters[replicate.spans[m]]
@@ -124,7 +124,7 @@ def _roots(fit: Fit, covariance: Floats) -> list[Floats]:
     root = scale[:, None] * axes * np.sqrt(np.maximum(sizes, 0))
     return [
         index.regressors.transform @ root[span]
-        for index, span in zip(fit.indices, fit.spans, strict=True)
+        for index, span in zip(fit.equations, fit.spans, strict=True)
     ]
 
 
@@ -151,7 +151,9 @@ def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Callable[[Block], Se
             for side in sides
         )
 
-    return through_index if len(fit.indices) == 1 and scale.name in fit.scales else by_delta_method
+    return (
+        through_index if len(fit.equations) == 1 and scale.name in fit.scales else by_delta_method
+    )
 
 
 def _notes(predicted: Predicted, scale: Scale) -> Iterator[Note]:

@@ -114,7 +114,7 @@ def _saturated(by: Sequence[str]) -> tuple[Term, ...]:
 
 def _left_out(name: str, quantity: Summary, sample: Sample) -> Iterator[Note]:
     """Counts the rows that lack their group, weight or cluster."""
-    needed = [*quantity.by, *quantity.se.cluster]
+    needed = [*quantity.by, *quantity.se.variables]
     if quantity.weights:
         needed.append(quantity.weights.variable)
     lost = {loss.reason: loss.rows for loss in sample.losses}
@@ -182,8 +182,8 @@ class Describer:
             members = self._members(group)
             rows.append(self._row("", "n", group.by, self._count(members)))
             clusters = []
-            for name in self.model.se.cluster:
-                clusters.append(len(np.unique(self.sample.values(name)[members])))
+            for variables in self.model.se.groupings:
+                clusters.append(len(np.unique(self.sample.groups(*variables)[0][members])))
             if clusters:
                 rows.append(self._row("", "clusters", group.by, min(clusters)))
         return Output(tuple(rows))

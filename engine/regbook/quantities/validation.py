@@ -12,16 +12,14 @@ from regbook.data.variable import Variable
 from regbook.design.blocks import in_order
 from regbook.design.design import Design
 from regbook.design.eligibility import made_nodes, with_made_variables
-from regbook.design.selection import outcome_regressors
 from regbook.errors import NoEstimateError, refusal
 from regbook.expressions.show import show
 from regbook.expressions.tree import Name, Node, grouped_statistics, names
-from regbook.model.jet import per_row
-from regbook.model.outcomes import on_selected_rank
 from regbook.quantities.new_rows import omissions, predict, require_predictable
-from regbook.quantities.observed import observed
+from regbook.quantities.observations import Block, as_observed, blocks_of
 from regbook.quantities.request import Request
 from regbook.quantities.scales import Scale
+from regbook.quantities.sums import Sums, Target
 from regbook.results.records import Note
 from regbook.spec.schema import Validation
 from regbook.spec.study import Model, Spec
@@ -54,7 +52,7 @@ class Judged:
 def judged(request: Request, validation: Validation | None) -> Judged | None:
     """None unless the column gives the probability of something that happens or not."""
     design = request.design if validation else request.fit.whole
-    events = observed(design.response, "probability")
+    events = design.response.observed("probability")
     if (
         "probability" not in request.fit.scales
         or events is None
@@ -65,22 +63,19 @@ def judged(request: Request, validation: Validation | None) -> Judged | None:
 
 
 def _in_sample(request: Request, events: Floats) -> Judged:
-    fit, whole, function = request.fit, request.fit.whole, request.fit.scales["probability"]
+    fit, whole = request.fit, request.fit.whole
+    probabilities, function = np.empty(whole.rows), PROBABILITY.function(fit)
 
-    def block(rows: slice) -> Floats:
-        return per_row(
-            function(fit.design.response[rows], fit.eta(rows)).value, rows.stop - rows.start
-        )
+    def fill(block: Block) -> None:
+        plain = replace(as_observed(fit, block), noise=None)  # the correction is for averages
+        sums = Sums(fit, plain, 1, by_row=True).of(function, [Target()])
+        probabilities[block.places] = sums.row_values
 
-    probabilities, notes = events.copy(), []
-    fitted = ~fit.separated.mask if fit.separated else slice(None)
-    probabilities[fitted] = np.concatenate(in_order(block, fit.design.regressors.matrix.blocks))
-    if fit.certain_as_separated.separated:
-        notes.append(
-            Note(
-                "The rows that are predicted perfectly count as classed correctly, with certainty."
-            )
-        )
+    in_order(fill, blocks_of(fit, None))
+    notes = []
+    if fit.separation:
+        text = "The rows that are predicted perfectly count as classed correctly, with certainty."
+        notes.append(Note(text))
     weights = whole.weights_within(None)
     majority = np.full(whole.rows, _majority(events, weights))
     return Judged(
@@ -106,7 +101,7 @@ def _held_out(request: Request, validation: Validation, events: Floats) -> Judge
             design, sample=sample, weights=None if design.weights is None else training
         )
         try:
-            fit = request.refit(_narrowed(weighted, fitted))
+            fit = request.refit(weighted.subsample(fitted))
         except NoEstimateError as reason:
             raise NoEstimateError(
                 f"The model has no estimates without the held-out rows. {reason}"
@@ -127,7 +122,7 @@ def _held_out(request: Request, validation: Validation, events: Floats) -> Judge
     notes = [*omissions(reasons, culprits, weights if design.frequency_weighted else None)]
     if (reasons > 0).all():
         raise NoEstimateError(" ".join(note.text.format(*note.terms) for note in notes))
-    if request.fit.separated:
+    if request.fit.separation and not request.fit.separation.fitted.all():
         notes.append(
             Note(
                 "N leaves out the rows that are predicted perfectly, but the validation uses them too."
@@ -139,15 +134,6 @@ def _held_out(request: Request, validation: Validation, events: Floats) -> Judge
         each[reasons == 0] for each in (rows, weights, probabilities, majority)
     )
     return Judged(design, rows, weights, events[rows], probabilities, majority, tuple(notes))
-
-
-def _narrowed(design: Design, rows: Ints) -> Design:
-    part = design.subsample(rows)
-    if part.first is None:
-        return part
-    return on_selected_rank(
-        part, lambda complete: outcome_regressors(part.model, part.sample, complete)
-    )
 
 
 def group_of(validation: Validation, model: Model, spec: Spec) -> str | None:
@@ -228,10 +214,7 @@ def _sources(variables: tuple[str, ...], spec: Spec) -> set[str]:
 
 
 def _uses_outcome(node: Node, model: Model, spec: Spec) -> bool:
-    outcomes = (
-        model.outcome,
-        *filter(None, [model.selection.outcome if model.selection else None]),
-    )
+    outcomes = (model.outcome, *filter(None, (each.outcome for each in model.equations)))
     averaged = tuple(name for mean in grouped_statistics(node) for name in names(mean.arguments[0]))
     return not _sources(averaged, spec).isdisjoint(_sources(outcomes, spec))
 

@@ -1,13 +1,13 @@
 """The names by which tests and combinations can call a model's coefficients."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from regbook.data.dataset import Dataset
 from regbook.design.parts import BoundPart, bind_term
 from regbook.errors import RegbookError, did_you_mean, refusal
+from regbook.model.coefficients import term_records
 from regbook.model.fit import Fit
-from regbook.quantities.coefficients import term_records
 from regbook.results.records import TermRecord
 from regbook.spec.coefficients import (
     INTERCEPT,
@@ -19,9 +19,6 @@ from regbook.spec.coefficients import (
 from regbook.spec.schema import Selective
 from regbook.spec.selection import applies
 from regbook.spec.study import Model, Spec, Term
-
-PARAMETERS = ("(sigma)", "(sigma_u)", "(rho)", "(lambda)")
-EQUATIONS = ("selection",)
 
 Key = tuple[str, ...]
 Shape = frozenset[str]  # the names of a term's parts
@@ -65,15 +62,8 @@ class Vocabulary:
     usual: tuple[str, ...]  # the names of the outcome's slopes, which a message suggests
 
     @classmethod
-    def of(
-        cls,
-        spec: Spec,
-        model: Model,
-        dataset: Dataset,
-        parameters: Iterable[str] = PARAMETERS,
-        equations: Iterable[str] = EQUATIONS,
-    ) -> "Vocabulary":
-        """`parameters` and `equations` are the names that the model's estimators declare."""
+    def of(cls, spec: Spec, model: Model, dataset: Dataset) -> "Vocabulary":
+        """With the parameters and equations that any estimator declares."""
 
         def spellings(term: Term) -> list[list[Spelling]]:
             return [_spellings(part, dataset) for part in bind_term(term, dataset)]
@@ -82,8 +72,8 @@ class Vocabulary:
         for own in parameters_of(spec, ()):  # these may also go without their brackets
             names[key_of(own[1:-1])] = own
             usual.append(own)
-        terms = terms_by_equation(model, equations)
-        for coefficient in coefficients_of(terms, parameters_of(spec, parameters), spellings):
+        terms = terms_by_equation(model, spec.equations)
+        for coefficient in coefficients_of(terms, parameters_of(spec, spec.parameters), spellings):
             written = coefficient.named(written for written, _ in coefficient.sides)
             names[key_of(written)] = coefficient.named(name for _, name in coefficient.sides)
             if coefficient.sides and not coefficient.equation:

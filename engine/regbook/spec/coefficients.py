@@ -41,8 +41,7 @@ def parameters_of(spec: Spec, declared: Iterable[str]) -> list[str]:
 
 def terms_by_equation(model: Model, equations: Iterable[str]) -> dict[str, tuple[Term, ...]]:
     """The terms of each further equation, by default the outcome's, and then the outcome's."""
-    further = model.selection.terms if model.selection else model.terms
-    return dict.fromkeys(equations, further) | {"": model.terms}
+    return {name: model.terms_of(name) for name in (*equations, "")}
 
 
 def coefficients_of(

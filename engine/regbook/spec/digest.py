@@ -1,129 +1,136 @@
-"""What a spec's results depend on. The workflow asks this of every spec at each start, so nothing is validated."""
+"""What determines numbers: the one key of a spec's results, of a fit, and of a quantity.
+
+A key covers the whole structure of what it is for, less the fields that only present results. So a
+new field is never overlooked: at worst it costs a refit.
+"""
 
 import hashlib
-import json
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from unicodedata import normalize
 
-from regbook.errors import RegbookError
-from regbook.spec.document import Tree, read_document
+from pydantic import BaseModel
 
-# The key of each section's entries that only presents results.
-_PRESENTING = {
-    "variables": "label",
-    "likelihoods": "label",
-    "models": "label",
-    "quantities": "label",
-    "figures": "title",
-}
+from regbook.expressions.show import show
+from regbook.spec.schema import Quantity, VariableEntry
 
+if TYPE_CHECKING:
+    from regbook.spec.study import Part, Spec
 
-def estimation_digest(source: Path | Mapping[Any, Any]) -> str:
-    """Changes with all that can change a number; not with titles, labels, tables, comments or layout."""
-    try:
-        return tree_digest(read_document(source).tree)
-    except RegbookError as error:
-        return _hashed([fault.cause for fault in error.faults])
+_PRESENTING = frozenset({"label", "title", "source", "place", "places"})
 
 
-def data_files(path: Path) -> list[Path]:
-    """The spec's data file, then those that it scores, each before its catalog. None if the spec cannot be read."""
-    try:
-        tree = _mapping(read_document(path).tree)
-    except RegbookError:
-        return []
-    owners = [tree, *map(_mapping, _mapping(tree.get("quantities")).values())]
-    files = (
-        _mapping(_long_data(owner.get("data"))).get(key)
-        for owner in owners
-        for key in ("file", "catalog")
-    )
-    return [
-        path.parent / file
-        for file in dict.fromkeys(file for file in files if file and isinstance(file, str))
-    ]
+def digest_of(spec: "Spec", *parts: object) -> str:
+    """The key of some parts of a spec, with the definitions of the variables that they reach."""
+    words: set[str] = set()
+    content = _structure(parts, words)
+    reached = _reach(spec, words)
+    definitions = [(name, _definition(spec, name)) for name in sorted(reached)]
+    defined = [(name, definition) for name, definition in definitions if definition]
+    return _hashed(content, defined, _labels_among(spec, words))
 
 
-def tree_digest(tree: Tree) -> str:
-    if not isinstance(tree, dict):
-        return _hashed(tree)
-    tree = _without(_bare_conditions(tree), "title", "tables")
-    kept = {key: value for key, value in tree.items() if value is not None}
-    for section, presenting in _PRESENTING.items():
-        if isinstance(entries := kept.get(section), dict):
-            kept[section] = {
-                name: _without(entry or {}, presenting) for name, entry in entries.items()
-            }
-    kept["defaults"] = _without(kept.get("defaults", {}), "label")
-    kept["data"] = _without(_long_data(kept.get("data", {})), "source")
-    labelled = _mapping(kept.get("variables"))
-    kept["variables"], labels = _split_labels(kept.get("variables", {}))
-    estimation = "\n".join(_texts({**kept, "data": _without(kept["data"], "file")}))
-    words, folded_words = set(_words(estimation)), set(_words(estimation.casefold()))
-    used_labels = [
-        label for label in labels if folded_words.issuperset(_words(label[-1].casefold()))
-    ]
+def spec_digest(spec: "Spec") -> str:
+    """The key of all of a spec's results. Titles, labels, tables and layout are not in it."""
+    words: set[str] = set()
+    parts = spec.data, spec.controls, spec.likelihoods, spec.models, spec.quantities, spec.figures
+    content = _structure((*parts, spec.default_quantities), words)
+    defined = [(name, each) for name in spec.variables if (each := _definition(spec, name))]
+    _structure(defined, words)
     # A variable that nothing else mentions may be misspelt, which only reading the data can tell.
-    unused_variables = sorted(name for name in labelled if not words.issuperset(_words(name)))
-    return _hashed([sorted(kept.items()), used_labels, unused_variables])
+    unused = sorted(name for name in spec.variables if not _words(name) <= words)
+    return _hashed(content, defined, _labels_among(spec, words), unused)
 
 
-def _bare_conditions(tree: Tree) -> Tree:
-    """The tree with each labelled `where` as its condition alone."""
-    if not isinstance(tree, dict):
-        return tree
-    bare = {key: _bare_conditions(value) for key, value in tree.items()}
-    where = _mapping(tree.get("where"))
-    if "condition" in where and where.keys() <= {"condition", "label"}:
-        bare["where"] = where["condition"]
-    return bare
+def _structure(value: object, words: set[str]) -> object:
+    """The value as plain nested lists. The words of its texts are added to `words`."""
+    if isinstance(value, str):
+        words |= _words(value)
+        return str(value)
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, tuple | list):
+        return [_structure(item, words) for item in value]
+    if isinstance(value, Mapping):
+        return _structure(list(value.items()), words)
+    if isinstance(value, BaseModel):
+        # To give a quantity's key its default value may still say something, as `threshold` does.
+        given = value.model_fields_set if isinstance(value, Quantity) else set()
+        return [_fields(value, type(value).model_fields, words), sorted(filter(_counts, given))]
+    if not is_dataclass(value):
+        raise TypeError(f"{type(value).__name__} cannot be part of a key")
+    if parts := getattr(value, "parts", None):  # hundreds of models may share their terms
+        return _structure((_shown(parts), getattr(value, "control_set", "")), words)
+    return _fields(value, [field.name for field in fields(value)], words)
 
 
-def _split_labels(variables: Tree) -> tuple[Tree, list[tuple[str, str, str]]]:
-    """The variables with their levels as bare codes, and each (variable, code, label)."""
-    if not isinstance(variables, dict):
-        return variables, []
-    kept, labels = {}, []
-    for name, entry in variables.items():
-        if levels := _mapping(_mapping(entry).get("levels")):
-            labels += [(name, code, str(label)) for code, label in levels.items()]
-            entry = entry | {"levels": dict.fromkeys(levels)}
-        if entry and not isinstance(entry, str):
-            kept[name] = entry
-    return kept, labels
+def _fields(value: object, names: Iterable[str], words: set[str]) -> list[object]:
+    own = [(name, _structure(getattr(value, name), words)) for name in names if _counts(name)]
+    return [type(value).__name__, own]
 
 
-def _words(text: str) -> list[str]:
-    """Texts are compared word by word, which takes linear time and can only err towards estimating again."""
-    return re.findall(r"\w+", text)
+def _counts(field: str) -> bool:
+    return field not in _PRESENTING and not field.endswith("_label")
 
 
-def _texts(tree: Tree) -> Iterator[str]:
-    if isinstance(tree, str):
-        yield tree
-    elif tree:
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from _texts(item)
+@lru_cache(maxsize=4_096)
+def _shown(parts: "tuple[Part, ...]") -> str:
+    return ":".join(f"{part.factor} ({show(part.node)})" for part in parts)
 
 
-def _without(section: Tree, *keys: str) -> Tree:
-    """Its other keys, sorted, since their order means nothing."""
-    return (
-        {key: section[key] for key in sorted(section) if key not in keys}
-        if isinstance(section, dict)
-        else section
+def _definition(spec: "Spec", name: str) -> list[object] | None:
+    """All that the spec says of a variable's values. None if it gives no more than labels."""
+    entry = spec.variables.get(name, _PLAIN)
+    own = {
+        field: value for field, value in entry if _counts(field) and value != getattr(_PLAIN, field)
+    }
+    if "levels" in own:
+        own["levels"] = list(entry.levels)  # their codes, whose order sets the base
+    missing = spec.data.missing.get(name)
+    return [sorted(own.items()), missing] if own or missing else None
+
+
+def _reach(spec: "Spec", words: set[str]) -> set[str]:
+    """The variables that these words may name, directly or through definitions.
+
+    Going by words takes linear time, and can only err towards a refit. `words` grows as it goes.
+    """
+    by_word: dict[str, list[str]] = {}
+    for name in dict.fromkeys((*spec.variables, *spec.data.missing)):
+        for word in _words(name) or {""}:
+            by_word.setdefault(word, []).append(name)
+    reached: set[str] = set()
+    waiting = ["", *words]
+    while waiting:
+        for name in by_word.get(waiting.pop(), ()):
+            if name not in reached and _words(name) <= words:
+                reached.add(name)
+                further = _words(spec.variables.get(name, _PLAIN).definition or "") - words
+                words |= further
+                waiting += further
+    return reached
+
+
+def _labels_among(spec: "Spec", words: set[str]) -> list[tuple[str, str, str]]:
+    """A level's label counts where the spec may use it in place of the code."""
+    return sorted(
+        (name, code, label)
+        for name, entry in spec.variables.items()
+        for code, label in entry.levels.items()
+        if _words(label) <= words
     )
 
 
-def _long_data(data: Tree) -> Tree:
-    return {"file": data} if isinstance(data, str | list) else data
+@lru_cache(maxsize=16_384)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", normalize("NFC", text).casefold()))
 
 
-def _mapping(tree: Tree) -> dict[str, Tree]:
-    return tree if isinstance(tree, dict) else {}
+def _hashed(*content: object) -> str:
+    return hashlib.sha256(ascii(content).encode()).hexdigest()
 
 
-def _hashed(content: object) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+_PLAIN = VariableEntry.model_construct()

@@ -18,9 +18,8 @@ from regbook.spec.fields import (
     checked,
     key,
     short_for,
-    unticked,
 )
-from regbook.spec.sampling import StandardErrors, WrittenErrors, WrittenWeights
+from regbook.spec.sampling import StandardErrors, WrittenErrors, WrittenWeights, crossed_variables
 from regbook.spec.schema import AnyQuantity, Data, Likelihood, Limits, VariableEntry
 from regbook.spec.tables import TableEntry
 from regbook.spec.terms import count_terms
@@ -31,21 +30,14 @@ Terms = Many[Annotated[str, checked(count_terms)]]
 
 
 def absorbed_variables(text: str) -> tuple[str, ...]:
-    names = tuple(unticked(name.strip()) for name in re.findall(r"(?:`[^`]*`|[^:])+", text))
-    if (
-        not all(names)
-        or text.strip(": ") != text.strip()
-        or not names
-        or re.search(r"[*#^+]", re.sub("`.*?`", "", text))
-    ):
-        raise refusal(
-            f"Cannot absorb '{text}'.",
-            "Write a variable, or state:year for each combination of two.",
-        )
-    return names
+    """The variables of one fixed effect."""
+    if re.search(r"[*#^+]", re.sub("`.*?`", "", text)) or text.strip(": ") != text.strip():
+        remedy = "Write a variable, or state:year for each combination of two."
+        raise refusal(f"Cannot absorb '{text}'.", remedy)
+    return crossed_variables(text)
 
 
-class SelectionEntry(Section):
+class EquationEntry(Section):
     outcome: VariableName | None = key(None, "The indicator of being selected.")
     regressors: Terms | None = key(
         None, "The first equation's terms (default: those of the second)."
@@ -90,8 +82,13 @@ class ModelEntry(Section):
     absorb: Distinct[Annotated[str, checked(absorbed_variables)]] = key(
         (), "Fixed effects: firm, state:year."
     )
-    selection: SelectionEntry | None = key(None, "The first equation of heckman and hurdle.")
+    selection: EquationEntry | None = key(None, "The first equation of heckman and hurdle.")
     label: str | None = key(None, "The column heading.")
+
+    @property
+    def equations(self) -> dict[str, EquationEntry]:
+        """The keys that add an equation to the outcome's."""
+        return {name: value for name, value in self if isinstance(value, EquationEntry)}
 
 
 class ControlSet(Section):

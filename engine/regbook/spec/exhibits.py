@@ -3,8 +3,9 @@
 Snakemake must know every output before anything is fitted, so all this follows from the spec alone.
 """
 
+from regbook.spec.defaults import default_checks
 from regbook.spec.selection import applies
-from regbook.spec.study import Model, Spec
+from regbook.spec.study import Spec
 
 
 def table_names(spec: Spec) -> list[str]:
@@ -27,20 +28,9 @@ def _default_tables(spec: Spec) -> list[str]:
         has_columns = any(applies(quantity, model, estimator) for model, estimator in fits)
         if quantity.type == "summary" or (has_columns and quantity.type != "scores"):
             names.append(name)
-    if any(has_tobit_check(model) for model in models):
-        names.append("tobit_check")
+    for model in models:
+        names += default_checks(model)
     return names
-
-
-def has_tobit_check(model: Model) -> bool:
-    """Whether the model's Tobit can be set beside its probit.
-
-    Between two limits, or with limits that vary, being inside is no probit in the same regressors.
-    """
-    if model.varied_from or not model.limits or not {"probit", "tobit"} <= set(model.estimators):
-        return False
-    limits = [limit for limit in (model.limits.lower, model.limits.upper) if limit is not None]
-    return len(limits) == 1 and not isinstance(limits[0], str)
 
 
 def other_specs(spec: Spec) -> list[str]:

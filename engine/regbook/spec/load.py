@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regbook.spec import references
-from regbook.spec.digest import tree_digest
+from regbook.spec.defaults import default_effect_scales
 from regbook.spec.display import FigureEntry
 from regbook.spec.document import Keys, Tree, read_document
 from regbook.spec.entries import ControlSet, ModelEntry
@@ -64,7 +64,6 @@ def load_spec(
         tables=None if reader.tree.get("tables") is None else tables,
         figures=figures,
         default_quantities=reader.tree.get("quantities") is None,
-        digest=tree_digest(reader.tree),
         lines=reader.document.lines,
     )
 
@@ -123,12 +122,12 @@ def _quantities(
 
 
 def _default_quantities(entries: Mapping[str, Inherited]) -> dict[str, AnyQuantity]:
-    censored = tuple(name for name, entry in entries.items() if "tobit" in estimators_of(entry))
-    scales = ("mean", "conditional_mean") if censored else ()
-    return {
-        "effects": Effects(),
-        **{f"effects_{scale}": Effects(scale=scale, models=censored) for scale in scales},
-    }
+    models: dict[str, tuple[str, ...]] = {}  # by scale
+    for name, entry in entries.items():
+        for scale in default_effect_scales(estimators_of(entry)):
+            models[scale] = (*models.get(scale, ()), name)
+    further = {f"effects_{scale}": Effects(scale=scale, models=models[scale]) for scale in models}
+    return {"effects": Effects(), **further}
 
 
 def _check_outputs(

@@ -7,11 +7,12 @@ from itertools import chain, combinations, product
 from regbook.errors import refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, Number
+from regbook.spec.defaults import default_estimators
 from regbook.spec.document import Keys
 from regbook.spec.entries import absorbed_variables
 from regbook.spec.inheritance import Inherited
 from regbook.spec.sections import Reader
-from regbook.spec.study import Model, Selection, Term
+from regbook.spec.study import AuxiliaryEquation, Model, Term
 from regbook.spec.terms import count_terms, parse_terms
 
 MAX_MODELS = 20_000
@@ -37,10 +38,12 @@ def build_models(
         cause = f"Outcomes, splits and 'vary' make more than {MAX_MODELS:,} models."
         raise refusal(cause, "Split the spec into several.", reader.place("models"))
     bases = {name: _base(reader, inherited, sets, panel) for name, inherited in entries.items()}
+    for name, base in bases.items():
+        bases[name] = replace(base, shares_rows_with=tuple(_companions(reader, name, entries)))
     models: list[Model] = []
     for name, inherited in entries.items():
         varied = inherited.entry.vary.controls if inherited.entry.vary else ()
-        companions = [entries[other] for other in _companions(reader, name, entries)]
+        companions = [entries[other] for other in bases[name].shares_rows_with]
         reader.spend_terms(_size(bases[name], inherited, companions), ("models", name))
         for outcome, sample in product(inherited.entry.outcome, inherited.entry.split or [""]):
             others = (
@@ -53,7 +56,7 @@ def build_models(
             )
             _check_outcome(model)
             models += _subsets(model, varied, sets) if varied else [model]
-    return [_with_selection(model, entries[model.entry]) for model in models]
+    return [_with_default_terms(model, entries[model.entry]) for model in models]
 
 
 def _check_outcome(model: Model) -> None:
@@ -86,13 +89,14 @@ def _distinct(terms: Iterable[Term]) -> tuple[Term, ...]:
 
 def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | None) -> Model:
     """All that the entry's models share."""
-    entry, selection = inherited.entry, inherited.entry.selection
+    entry = inherited.entry
     varied = entry.vary.controls if entry.vary else ()
-    first_terms = placed_terms(
-        reader,
-        (selection and selection.regressors) or (),
-        (*inherited.keys("selection"), "regressors"),
-    )
+    equations = []
+    for name, written in entry.equations.items():
+        terms = placed_terms(
+            reader, written.regressors or (), (*inherited.keys(name), "regressors")
+        )
+        equations.append(AuxiliaryEquation(name, written.outcome, terms))
     return Model(
         name=inherited.name,
         outcome="",
@@ -105,7 +109,7 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
         weights=entry.weights,
         filters=(entry.where,) if entry.where else (),
         absorb=tuple(map(absorbed_variables, entry.absorb)),
-        selection=Selection(selection.outcome, first_terms) if selection else None,
+        equations=tuple(equations),
         control_sets=tuple(dict.fromkeys(name for name in entry.controls if name in sets)),
         varied_terms=_distinct(chain.from_iterable(sets[name] for name in varied)),
         label=entry.label,
@@ -114,12 +118,9 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
 
 
 def estimators_of(inherited: Inherited) -> tuple[str, ...]:
-    return inherited.entry.estimators or (
-        "lpm",
-        "logit",
-        "probit",
-        *(["tobit"] if inherited.entry.limits else []),
-    )
+    """Those that the entry lists, or else the default ones."""
+    entry = inherited.entry
+    return entry.estimators or default_estimators(has_limits=entry.limits is not None)
 
 
 def _terms(reader: Reader, inherited: Inherited, sets: Controls) -> Iterator[Term]:
@@ -162,7 +163,7 @@ def _matching(base: Model, inherited: Inherited, outcome: str, sample: str) -> l
     """Of another entry's models, that with the same outcome and subsample; failing that, all outcomes, unsplit."""
     outcomes = [outcome] if outcome in inherited.entry.outcome else inherited.entry.outcome
     shared = sample if sample in (inherited.entry.split or {}) else ""
-    return [_with_selection(_on(base, inherited, each, shared), inherited) for each in outcomes]
+    return [_with_default_terms(_on(base, inherited, each, shared), inherited) for each in outcomes]
 
 
 def _subsets(model: Model, varied: tuple[str, ...], sets: Controls) -> Iterator[Model]:
@@ -178,9 +179,13 @@ def _subsets(model: Model, varied: tuple[str, ...], sets: Controls) -> Iterator[
         )
 
 
-def _with_selection(model: Model, inherited: Inherited) -> Model:
-    """A first equation without regressors of its own has those of the second."""
-    written = inherited.entry.selection
-    if written is None or written.regressors is not None:
-        return model
-    return replace(model, selection=Selection(written.outcome, model.terms))
+def _with_default_terms(model: Model, inherited: Inherited) -> Model:
+    """An equation without regressors of its own has those of the outcome."""
+    written = inherited.entry.equations
+    equations = tuple(
+        replace(equation, terms=model.terms)
+        if written[equation.name].regressors is None
+        else equation
+        for equation in model.equations
+    )
+    return replace(model, equations=equations) if equations else model

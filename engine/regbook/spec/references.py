@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from regbook.errors import Fault, Faults, did_you_mean
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, names
+from regbook.spec.defaults import CHECKS
 from regbook.spec.display import FigureEntry
 from regbook.spec.document import Keys, dotted
 from regbook.spec.entries import ModelEntry
@@ -24,9 +25,8 @@ from regbook.spec.sections import Reader
 from regbook.spec.tables import Panel, TableEntry
 from regbook.spec.terms import count_terms
 
-BUILT_IN_QUANTITIES = ("coefficients", "fit", "tobit_check")
+BUILT_IN_QUANTITIES = ("coefficients", "fit", *CHECKS)
 SCALES = ("probability", "odds", "index", "mean", "conditional_mean")
-_TWO_EQUATIONS = frozenset({"heckman", "heckman_twostep", "hurdle"})
 
 
 def check_entry(
@@ -70,12 +70,6 @@ def _gaps(model: Inherited) -> Iterator[tuple[str, Fault]]:
         yield "outcome", Fault("has no outcome.", "Add 'outcome' to it or to 'defaults'.")
     if not {"regressors", "add", "controls", "vary"} & model.origins.keys():
         yield "", Fault("has no regressors.", "Add 'regressors'; [] fits the intercept alone.")
-    own_selection = entry.selection and model.origins["selection"] == ("models", model.name)
-    if own_selection and not _TWO_EQUATIONS.intersection(estimators_of(model)):
-        yield (
-            "selection",
-            Fault("has 'selection', but no estimator that uses it.", "Add heckman or hurdle."),
-        )
 
 
 def _contradictions(model: Inherited) -> Iterator[tuple[str, Fault]]:

@@ -192,6 +192,9 @@ class Margin(Quantity):
     compare: Literal["difference", "ratio"] | None = key(
         None, "Compare each 'at' or 'by' value with the first."
     )
+    population: bool | None = key(
+        None, "Also count the sampling of the rows averaged, as Stata's vce(unconditional)."
+    )
 
     def check(self) -> None:
         if self.compare and not self.by and self.at.points == 1:

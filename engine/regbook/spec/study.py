@@ -8,6 +8,7 @@ from typing import Literal
 
 from regbook.errors import Place
 from regbook.expressions.tree import Node
+from regbook.spec.digest import spec_digest
 from regbook.spec.display import FigureEntry
 from regbook.spec.document import nearest_place
 from regbook.spec.schema import (
@@ -50,17 +51,17 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Selection:
-    outcome: str | None
+class AuxiliaryEquation:
+    """An equation that a model has beside the outcome's. Its name is its key in the spec."""
+
+    name: str
+    outcome: str | None  # None leaves it to the estimators
     terms: tuple[Term, ...]
 
 
 @dataclass(frozen=True)
 class Model:
-    """One outcome on one sample with one set of terms: a column for each of its estimators.
-
-    The repr holds exactly what determines the fits, so that it can key a cache.
-    """
+    """One outcome on one sample with one set of terms: a column for each of its estimators."""
 
     name: str = field(repr=False)  # with `vary`, `name[a+b]`, and `name[]` for no controls
     outcome: str
@@ -77,7 +78,8 @@ class Model:
         "Model", ...
     ] = ()  # all that it names, directly or not, each with none of its own
     absorb: tuple[tuple[str, ...], ...] = ()  # `state:year` is ("state", "year")
-    selection: Selection | None = None
+    equations: tuple[AuxiliaryEquation, ...] = ()
+    shares_rows_with: tuple[str, ...] = ()  # the entries that its `same_sample_as` leads to
     control_sets: tuple[str, ...] = field(default=(), repr=False)
     varied_from: str = field(default="", repr=False)  # the model whose `vary` made this one
     varied_terms: tuple[
@@ -93,8 +95,17 @@ class Model:
 
     @property
     def all_terms(self) -> tuple[Term, ...]:
-        """With those of a first equation."""
-        return self.terms + (self.selection.terms if self.selection else ())
+        """Of all its equations."""
+        return self.terms + self.auxiliary_terms
+
+    @property
+    def auxiliary_terms(self) -> tuple[Term, ...]:
+        """Of the equations beside the outcome's."""
+        return tuple(term for equation in self.equations for term in equation.terms)
+
+    def terms_of(self, equation: str) -> tuple[Term, ...]:
+        """An equation that the model does not spell out has the outcome's terms."""
+        return next((each.terms for each in self.equations if each.name == equation), self.terms)
 
     def place(self, key: str = "") -> Place | None:
         """Where a key was written, be it in `defaults` or an extended model; else where the model was."""
@@ -116,8 +127,14 @@ class Spec:
     tables: Mapping[str, TableEntry] | None  # None: the default tables
     figures: Mapping[str, FigureEntry]
     default_quantities: bool = False  # the spec has no `quantities` key
-    digest: str = ""  # of all that determines its results, and nothing that only presents them
+    parameters: tuple[str, ...] = ()  # that the estimators declare, once those are loaded
+    equations: tuple[str, ...] = ()  # likewise
     lines: Mapping[tuple[str | int, ...], int] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that determines its results, and nothing that only presents them."""
+        return spec_digest(self)
 
     def place(self, *path: str | int) -> Place:
         """Where a key such as ("quantities", "ame", "at") was written, or else its nearest parent."""

@@ -62,15 +62,16 @@ def uses_in_model(model: Model) -> Iterator[Use]:
     """The variables of one model."""
     yield Use(model.outcome, _outcome_role(model), model.place("outcome"))
     yield from _in_terms(model.all_terms)
-    yield from _each(model.se.cluster, "group", model.place("se"))
+    yield from _each(model.se.variables, "group", model.place("se"))
     for effect in model.absorb:
         yield from _each(effect, "group", model.place("absorb"))
     if model.limits:
         yield from _each([model.limits.lower, model.limits.upper], "amount", model.place("limits"))
     if model.weights:
         yield Use(model.weights.variable, "amount", model.place("weights"))
-    if model.selection:
-        yield from _each([model.selection.outcome], "term", model.place("selection"))
+    for equation in model.equations:
+        yield from _each([equation.outcome], "term", model.place(equation.name))
+        yield from _in_terms(equation.terms)
     keys = ("where", "split") if "where" in model.places else ("split", "split")
     for key, condition in zip(keys, model.filters, strict=False):
         yield from _in_text(condition, model.place(key))
@@ -96,7 +97,7 @@ def uses_in_quantity(spec: Spec, name: str, quantity: AnyQuantity) -> Iterator[U
         yield from _each(quantity.of or (), "term", place("of"))
         yield from _each(quantity.by, "level", place("by"))
         yield from _in_text(quantity.where, place("where"))
-        yield from _each(quantity.se.cluster, "group", place("se"))
+        yield from _each(quantity.se.variables, "group", place("se"))
         if quantity.weights:
             yield Use(quantity.weights.variable, "amount", place("weights"))
 

@@ -77,14 +77,17 @@ def sweep(columns: Floats, system: LevelSystem) -> tuple[Floats, Floats]:
     return projection, matrix.subtract(projection)
 
 
-def net_of_effects(matrix: Matrix, effects: LevelSystem, totals: Floats) -> Floats:
-    """Sweep the effects out of a matrix whose first column is the intercept, and give its new cross-products.
+def net_of_effects(matrix: Matrix, effects: LevelSystem, totals: Floats) -> tuple[Floats, Floats]:
+    """Sweep the effects out of a matrix whose first column is the intercept.
 
-    A column that keeps no more than rounding of its sum of squares, `totals`, becomes zero.
+    Gives P, (levels, columns), and the new cross-products. A column that keeps no more than
+    rounding of its sum of squares, `totals`, becomes zero.
     """
+    projection = np.zeros((effects.dummies.width, matrix.width))
+    projection[effects.largest, 0] = 1
     gram = np.zeros((matrix.width, matrix.width))
     if matrix.width > 1:
-        gram[1:, 1:] = sweep(matrix.dense[1:], effects)[1]
+        projection[:, 1:], gram[1:, 1:] = sweep(matrix.dense[1:], effects)
     gone = (totals == 0) | (gram.diagonal() <= COLLINEAR * totals)
     matrix.dense[gone] = gram[gone] = gram[:, gone] = 0
-    return gram
+    return projection, gram

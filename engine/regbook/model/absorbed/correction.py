@@ -30,7 +30,8 @@ from regbook.model.absorbed.noise import Noise
 from regbook.model.binary import Link, fit_binary
 from regbook.model.fit import Fit
 from regbook.model.jet import per_row
-from regbook.model.newton import Solver, solve_symmetric
+from regbook.model.newton import Solver
+from regbook.model.symmetric import solve_symmetric
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _scaling(design: Design, effect: Effect) -> Numbers:
     sampling = (
         1.0 if design.weights is None or design.frequency_weighted else design.weights / copies
     )
-    cluster = design.model.se.cluster
+    cluster = design.model.se.variables
     whole_groups = (
         design.copies is not None
         and cluster

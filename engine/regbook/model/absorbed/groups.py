@@ -1,7 +1,7 @@
 """What a table says about a fit's fixed effects. Groups are those of the effect that has the most."""
 
 from regbook.arrays import Floats
-from regbook.design.absorbed.absorb import SINGLETONS
+from regbook.design.absorbed.absorb import count_singletons
 from regbook.design.design import Design
 from regbook.results.records import Note
 
@@ -13,13 +13,13 @@ def count_groups(design: Design) -> int:
     return design.regressors.absorbing.dummies.effects[0].present
 
 
-def count_parameters(design: Design, clusters: tuple[str, ...] = ()) -> int:
+def count_parameters(design: Design, clusters: tuple[tuple[str, ...], ...] = ()) -> int:
     """K, without the effects that are nested in these clusters."""
     if not design.regressors.absorbs:
         return design.regressors.matrix.width
     matrix = design.regressors.absorbing
     return len(matrix.dense) + matrix.dummies.degrees_of_freedom(
-        tuple(design.sample.groups(c)[0] for c in clusters)
+        tuple(design.sample.groups(*c)[0] for c in clusters)
     )
 
 
@@ -29,14 +29,11 @@ def group_shares(design: Design) -> Floats:
     return (effect.sums(design.response.y) + 0.25) / (effect.sums() + 0.5)
 
 
-def count_singletons(design: Design) -> int:
-    return sum(loss.rows for loss in design.sample.losses if loss.reason == SINGLETONS)
-
-
 def group_statistics(design: Design, whole: Design) -> dict[str, float]:
     return {
         "groups": count_groups(design),
         "dropped_groups": count_groups(whole) - count_groups(design),
+        "singletons": count_singletons(design),
     }
 
 

@@ -11,14 +11,15 @@ from regbook.arrays import Floats
 from regbook.design.design import Design
 from regbook.errors import NoEstimateError
 from regbook.model.binary import fit_binary
-from regbook.model.fit import POSITIVE, Fit, Index, Statistic, Transform
+from regbook.model.estimates import POSITIVE, Transform
+from regbook.model.fit import Equation, Fit, Statistic, Statistics
 from regbook.model.jet import Jet
+from regbook.model.likelihood import information_criteria
 from regbook.model.newton import Optimum, Solver
 from regbook.model.panel.integrated import integrated_scales
 from regbook.model.panel.marginal import FEWEST_NODES, STABLE, RandomEffectLikelihood
 from regbook.model.panel.quadrature import Latent
 from regbook.model.panel.units import Units, unit_effect
-from regbook.model.statistics import information_criteria
 from regbook.results.records import Note
 
 MOST_ROUNDS = 12
@@ -52,7 +53,7 @@ class Pooled:
 
 def fit_random_effects(latent: Latent, whole: Design, solve: Solver) -> Fit:
     plain = fit_binary(latent.link, whole, solve)
-    pooled, design = Pooled(plain, float(plain.statistics()["loglik"])), plain.design  # type: ignore[arg-type]
+    pooled, design = Pooled(plain, float(plain.all_statistics()["loglik"])), plain.design  # type: ignore[arg-type]
     units = Units.of(design)
     _require_variation(units, design)
     nodes = np.full(len(units), FEWEST_NODES)
@@ -138,8 +139,10 @@ def _interior(likelihood: RandomEffectLikelihood, optimum: Optimum, pooled: Pool
     rate = sigma if logged else np.sign(sigma)  # d sigma / d the new parameter
     rates = np.append(np.ones(len(optimum.parameters) - 1), rate)
     scores = cache(lambda: likelihood.scores(optimum.parameters) * np.array([[1], [rate]]))
+    separation = pooled.fit.separation
     return replace(
         _with_sigma(likelihood, pooled, optimum.loglik, logged=logged),
+        separation=separation and replace(separation, far=separation.far * (1 + abs(sigma))),
         parameters=np.append(optimum.parameters[:-1], np.log(abs(sigma)) if logged else abs(sigma)),
         information=optimum.information * np.outer(rates, rates),
         scores=lambda rows: list(scores()[:, rows]),
@@ -171,10 +174,9 @@ def _with_sigma(
     scalars = _scalars(POSITIVE if logged else NOT_NEGATIVE, likelihood.latent.variance)
     return replace(
         pooled.fit,
-        indices=[*pooled.fit.indices, Index(design.constant, scalars=scalars)],
+        equations=[*pooled.fit.equations, Equation.parameter(design, scalars)],
         scales=integrated_scales(likelihood.latent, design, sigma_of),
         statistics=lambda: _statistics(design, loglik, pooled.loglik, int(likelihood.nodes.max())),
-        unit=design.panel,
     )
 
 
@@ -187,9 +189,7 @@ def _scalars(to_sigma: Transform, variance: float) -> dict[str, Transform]:
     return {"(sigma_u)": to_sigma, "(rho)": Transform(to_rho, None)}
 
 
-def _statistics(
-    design: Design, loglik: float, pooled: float, nodes: int
-) -> dict[str, float | Statistic]:
+def _statistics(design: Design, loglik: float, pooled: float, nodes: int) -> Statistics:
     assert design.panel
     criteria = information_criteria(loglik, design.regressors.matrix.width + 1, design.n)
     test = (

@@ -69,6 +69,10 @@ class UnitLikelihood:
     def total_weight(self) -> float:
         return float(self.units.weights @ self.units.lengths)
 
+    def unevenness(self, step: Floats) -> float:
+        """No more than if one row took the whole move."""
+        return float(np.sqrt(self.rows))
+
     def few_units(self) -> Ints | None:
         """A random share of the units, if that is still enough to start from."""
         size, rows = len(self.units) // THINNING, self.rows // THINNING
@@ -110,8 +114,8 @@ def as_whole_units(design: Design, estimator: str) -> Design:
             f"Use a weight that is the same in all of a unit's rows, {otherwise}",
             model.place("weights"),
         )
-    for name in model.se.cluster:
-        if not effect.nested_in(design.sample.groups(name)[0]):
+    for name, variables in zip(model.se.cluster, model.se.groupings, strict=True):
+        if not effect.nested_in(design.sample.groups(*variables)[0]):
             cause = f"{start} some lie in more than one cluster of '{name}'."
             raise refusal(
                 cause,

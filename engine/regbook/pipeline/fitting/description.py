@@ -1,6 +1,6 @@
 """A column's record for results: what was fitted, on which rows, and how."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,100 +8,82 @@ from regbook.data.numerals import spell_number
 from regbook.design.design import Design
 from regbook.design.links import written
 from regbook.design.response import is_binary
+from regbook.inference.infer import Inferred
 from regbook.inference.uncertainty import Uncertain
+from regbook.model.coefficients import term_records
 from regbook.model.estimator import Estimator
-from regbook.model.fit import Fit
-from regbook.quantities.coefficients import term_records
-from regbook.quantities.request import THIS_COLUMN
-from regbook.results.records import Column, EquationRecord, ErrorRule, Note
+from regbook.quantities.request import THIS_COLUMN, Request
+from regbook.results.records import Column, EquationRecord
 from regbook.spec.study import Model
 
+MOST_NON_EVENTS = 12
 
-def outline(estimator: Estimator, design: Design) -> Column:
-    """What is known before the fit."""
-    model = design.model
+
+def outline(estimator: Estimator, model: Model, design: Design | None) -> Column:
+    """What is known before the fit. A subsample with nothing to fit has no design."""
     lower, upper = _limits(model)
-    binary = estimator.outcome == "event" or is_binary(model, design.sample)
+    binary = estimator.outcome == "event" or bool(design and is_binary(model, design.sample))
     return Column(
         THIS_COLUMN,
         estimator.title,
         estimator.method,
         estimator.traits,
         binary=binary,
-        event=_event(design) if binary else "",
-        non_events=_non_events(design),
+        event=_event(model, design) if binary else "",
+        non_events=_non_events(design) if design else (),
         lower=lower,
         upper=upper,
         absorbed=_absorbed(model),
         weights=model.weights.variable if model.weights else "",
         weight_kind=model.weights.kind if model.weights else "",
-        losses=design.sample.losses,
+        losses=design.sample.losses if design else (),
     )
 
 
-def findings(
-    fit: Fit, rule: ErrorRule, coefficients: Uncertain, notes: Sequence[Note]
-) -> dict[str, object]:
-    """The fields that the fit adds."""
-    regressors = [index.regressors for index in fit.indices]
-    formulas = {
-        name: formula
-        for each in regressors
-        for name, formula in each.specification.links.formulas.items()
-    }
-    dropped = [note for each in regressors for note in each.notes]
-    return {
-        "terms": term_records(fit),
-        "equations": tuple(
-            EquationRecord(
-                i.equation,
-                "auxiliary",
-                "",
-                (fit.design.model.selection and fit.design.model.selection.outcome) or "",
-                "selected",
-            )
-            if i.equation
-            else EquationRecord()
-            for i in fit.indices
-            if not i.scalars
-        ),
-        "linked": {name: written(formula, fit.design.sample) for name, formula in formulas.items()},
-        "absorbed": _absorbed(fit.design.model),  # an estimator may bring its own
-        "errors": rule,
-        "losses": fit.design.sample.losses,
-        "covariance": _covariance(coefficients),
-        "notes": tuple(dict.fromkeys((*fit.design.notes, *dropped, *fit.notes, *notes))),
-    }
+def described(request: Request, inferred: Inferred, coefficients: str) -> Column:
+    """The whole record. `coefficients` is their key among what was inferred."""
+    fit, design = request.fit, request.fit.design
+    equations, linked, notes = [], {}, list(design.notes)
+    for equation in fit.equations:
+        if equation.role != "parameter":
+            about = equation.category, equation.outcome, equation.event
+            equations.append(EquationRecord(equation.name, equation.role, *about))
+        for name, formula in equation.regressors.specification.links.formulas.items():
+            linked[name] = written(formula, design.sample)
+        notes += equation.regressors.notes
+    return replace(
+        outline(request.estimator, request.model, request.design),
+        equations=tuple(equations),
+        terms=term_records(fit),
+        linked=linked,
+        absorbed=_absorbed(design.model),  # an estimator may bring its own
+        errors=inferred.rule,
+        losses=design.sample.losses,
+        covariance=_covariance(inferred.found[coefficients]),
+        notes=tuple(dict.fromkeys((*notes, *fit.notes, *inferred.notes))),
+    )
 
 
 def _absorbed(model: Model) -> tuple[str, ...]:
     return tuple(":".join(effect) for effect in model.absorb)
 
 
-def _covariance(coefficients: Uncertain) -> list[list[float]]:
+def _covariance(coefficients: Uncertain) -> tuple[tuple[float | None, ...], ...]:
     """On the scale shown: of sigma, not of its log."""
-    estimates = coefficients.estimates
-    slopes = np.array(
-        [
-            each.apply(value)[1]
-            for each, value in zip(estimates.transforms, estimates.values, strict=True)
-        ]
-    )
+    _, slopes = coefficients.estimates.shown()
     covariance = coefficients.covariance(range(len(slopes))) * np.outer(slopes, slopes)
-    return ((covariance + covariance.T) / 2).tolist()
+    covariance = (covariance + covariance.T) / 2
+    return tuple(map(tuple, np.where(np.isfinite(covariance), covariance, None).tolist()))  # type: ignore[call-overload]
 
 
 def _limits(model: Model) -> tuple[str, str]:
-    given = (model.limits.lower, model.limits.upper) if model.limits else (None, None)
-    lower, upper = (
-        "" if limit is None else limit if isinstance(limit, str) else spell_number(limit)
-        for limit in given
-    )
-    return lower, upper
+    def spelled(limit: float | str | None) -> str:
+        return spell_number(limit) if isinstance(limit, float | int) else limit or ""
+
+    return (spelled(model.limits.lower), spelled(model.limits.upper)) if model.limits else ("", "")
 
 
-def _event(design: Design) -> str:
-    model = design.model
+def _event(model: Model, design: Design | None) -> str:
     lower, upper = _limits(model)
     if lower and upper:
         return f"strictly between {lower} and {upper}"
@@ -109,6 +91,8 @@ def _event(design: Design) -> str:
         return f"> {lower}" if lower else f"< {upper}"
     if model.event is None:
         return ""
+    if design is None:
+        return f"= {model.event}"
     outcome = design.sample.variable(model.outcome)
     code = outcome.code(model.event)
     return f"= {outcome.value_labels.get(code, outcome.spell(code))}"
@@ -122,7 +106,8 @@ def _non_events(design: Design) -> tuple[str, ...]:
     outcome = design.sample.variable(model.outcome)
     codes, _ = outcome.levels(design.sample.rows)
     others = codes[codes != outcome.code(model.event)].tolist()
-    named = [outcome.value_labels.get(code, outcome.spell(code)) for code in others[:12]]
-    if len(others) > 12:
+    first = others[:MOST_NON_EVENTS]
+    named = [outcome.value_labels.get(code, outcome.spell(code)) for code in first]
+    if len(others) > MOST_NON_EVENTS:
         return (*named[:10], f"{len(others) - 10:,} other values")
     return tuple(named)

@@ -1,20 +1,20 @@
-"""The quantities and figures that a spec asks of one column."""
+"""The quantities and figures that a spec asks of its columns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from regbook.data.dataset import Dataset
 from regbook.errors import NoEstimateError, Place, located
-from regbook.pipeline.fitting.keys import with_variables
+from regbook.model.coefficients import coefficients
+from regbook.model.estimator import Check, Estimator
 from regbook.pipeline.versions import digest
-from regbook.quantities import fit_statistics, tobit_check
-from regbook.quantities.coefficients import coefficients
-from regbook.quantities.registry import module_for, needs_fits
-from regbook.quantities.request import THIS_COLUMN, Answer, Output, Request
-from regbook.quantities.scales import default_scale
+from regbook.quantities import fit_statistics
+from regbook.quantities.registry import Entry, families, module_for, needs_fits
+from regbook.quantities.request import THIS_COLUMN, Answer, ColumnOf, Output, Request
 from regbook.results.records import Estimate, Subject
-from regbook.spec.display import FigureEntry
-from regbook.spec.schema import AnyQuantity, Hypothesis, Scores, Summary
+from regbook.spec.digest import digest_of
+from regbook.spec.schema import Hypothesis, Scores, Summary
 from regbook.spec.selection import applies
 from regbook.spec.study import Model, Spec
 
@@ -22,71 +22,99 @@ COEFFICIENTS = "coefficients"
 
 
 @dataclass(frozen=True)
-class Question:
+class Asked:
+    """An entry under `quantities` or `figures` that needs fits."""
+
+    section: str
     name: str
-    key: str  # with the fit's own, this determines the answer
+    entry: Entry
+    place: Place
+    key: str  # with the keys of the fits, this determines the answer
+    families: list[list[ColumnOf]] | None  # the columns that it compares, if it is not about one
+    required: bool  # it is a fault if no column has it
+
+    def applies(self, model: Model, estimator: str) -> bool:
+        """Hundreds of varied fits join a figure only when it names them."""
+        unnamed = self.section == "figures" and model.varied_from and not self.entry.models
+        return applies(self.entry, model, estimator) and not unnamed
+
+
+@dataclass(frozen=True)
+class Question:
+    """Something to compute from one column's fit."""
+
+    name: str
+    key: str
     ask: Callable[[Request], Answer]
-    place: Place | None = None
-    cacheable: bool = True
-    required: bool = False  # it is a fault if no column has it
+    asked: Asked | None = None  # None if every such column has it
+
+    @property
+    def cacheable(self) -> bool:
+        """Scores are as long as their file, and depend on it."""
+        return not (self.asked and isinstance(self.asked.entry, Scores))
 
     def answer(self, request: Request) -> Answer:
+        """What the data cannot give is withheld, with the reason."""
         try:
-            with located(self.place):
+            with located(self.asked and self.asked.place):
                 return self.ask(request.named(self.name))
         except NoEstimateError as reason:
-            return Output((Estimate(THIS_COLUMN, self.name, Subject(), reason=str(reason)),))
+            return withheld(self.name, reason)
 
 
-BUILT_IN = (
-    Question(COEFFICIENTS, COEFFICIENTS, lambda request: request.rows(coefficients)),
-    Question("fit", "fit", fit_statistics.answer),
-)
-TOBIT_CHECK = Question("tobit_check", "tobit_check", tobit_check.answer)
+def withheld(name: str, reason: NoEstimateError) -> Output:
+    """A quantity's one row, when it has no numbers."""
+    return Output((Estimate(THIS_COLUMN, name, Subject(), reason=str(reason)),))
 
 
-def entries(spec: Spec) -> Iterator[tuple[str, str, AnyQuantity | FigureEntry]]:
-    """The section, name and content of all that needs fits."""
-    yield from (
-        ("quantities", name, each)
-        for name, each in spec.quantities.items()
-        if not isinstance(each, Summary)
-    )
-    yield from (("figures", name, each) for name, each in spec.figures.items() if needs_fits(each))
+def asked_of(spec: Spec, dataset: Dataset) -> list[Asked]:
+    """All the entries that need fits, in order."""
+    found = []
+    for section, name, entry in _entries(spec):
+        # Which columns an entry is for changes none of their numbers.
+        content: list[object] = [entry.model_copy(update={"models": None, "estimators": None})]
+        if isinstance(entry, Hypothesis):
+            content.append(spec.controls)
+        key = digest(section, name, digest_of(spec, *content))
+        required = section == "figures" or not spec.default_quantities
+        compared = families(spec, entry, dataset)
+        found.append(
+            Asked(section, name, entry, spec.place(section, name), key, compared, required)
+        )
+    return found
+
+
+def _entries(spec: Spec) -> Iterator[tuple[str, str, Entry]]:
+    for name, quantity in spec.quantities.items():
+        if not isinstance(quantity, Summary):
+            yield "quantities", name, quantity
+    for name, figure in spec.figures.items():
+        if needs_fits(figure):
+            yield "figures", name, figure
 
 
 def questions(
-    spec: Spec, model: Model, estimator: str, key_of: Callable[[Model], str]
+    asked: list[Asked], model: Model, estimator: Estimator, default_scale: str
 ) -> list[Question]:
-    asked = [*BUILT_IN, *([TOBIT_CHECK] if tobit_check.applies(model, estimator) else [])]
-    for section, name, entry in entries(spec):
-        # Hundreds of varied fits join a figure only when it names them.
-        if applies(entry, model, estimator) and not (
-            section == "figures" and model.varied_from and not entry.models
-        ):
-            content: list[object] = [
-                entry.model_dump(exclude={"label", "title", "models", "estimators"})
-            ]
-            if isinstance(entry, Hypothesis):
-                content += [
-                    spec.controls,
-                    [key_of(other) for other in spec.models if other.name == entry.against],
-                ]
-            key = digest(section, name, default_scale(model), with_variables(spec, repr(content)))
-            ask = partial(_ask, entry=entry)
-            required = not spec.default_quantities or section == "figures"
-            asked.append(
-                Question(
-                    name,
-                    key,
-                    ask,
-                    spec.place(section, name),
-                    not isinstance(entry, Scores),
-                    required,
-                )
-            )
-    return asked
+    """What is asked of one column by itself."""
+    found = [
+        Question(COEFFICIENTS, COEFFICIENTS, lambda request: request.rows(coefficients)),
+        Question("fit", "fit", fit_statistics.answer),
+    ]
+    for name, check in estimator.checks.items():
+        if check.applies(model):
+            found.append(Question(name, name, partial(_of_check, check)))
+    for each in asked:
+        if each.families is None and each.applies(model, estimator.name):
+            ask = partial(_of_entry, each.entry)
+            found.append(Question(each.name, f"{each.key} {default_scale}", ask, each))
+    return found
 
 
-def _ask(request: Request, entry: AnyQuantity | FigureEntry) -> Answer:
+def _of_check(check: Check, request: Request) -> Answer:
+    text = check.note(request.fit) if check.note else ""
+    return request.rows(check.measure, *([request.note(text)] if text else []))
+
+
+def _of_entry(entry: Entry, request: Request) -> Answer:
     return module_for(entry).answer(request, entry)

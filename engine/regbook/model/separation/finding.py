@@ -18,8 +18,10 @@ from regbook.errors import NoEstimateError, counted
 from regbook.expressions.tree import Name, Number
 from regbook.model.likelihood import IndexLikelihood
 from regbook.model.newton import Optimum, Solver
+from regbook.model.separation.limits import Separation
 from regbook.results.records import Note
 
+PREDICTED_PERFECTLY = "their outcome is predicted perfectly"
 NEARLY_CERTAIN = -1e-3  # a row's log likelihood
 ON_THE_PLANE = 1e-6
 CONSTRAINTS_PER_ROUND = 500
@@ -34,6 +36,7 @@ class Problem:
     start: Callable[[Design], Floats]
     screen: "Callable[[Design, Floats], Finding | None] | None" = None  # in place of the usual ones
     search: "Callable[[Design, Floats, IndexLikelihood, Optimum], Finding | None] | None" = None
+    remedy: str = ""  # for when every row is separated
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Solution:
     design: Design  # without the separated rows
     likelihood: IndexLikelihood
     optimum: Optimum
-    separated: Bools | None  # among the rows of the design first given
+    separation: Separation | None
     notes: tuple[Note, ...]
 
 
@@ -72,19 +75,23 @@ def solve_without_separated(whole: Design, problem: Problem, solve: Solver) -> S
             break
         remaining = np.flatnonzero(~finding.rows)
         if abs(sides[remaining].sum()) == len(remaining):
-            raise NoEstimateError(_complete(finding, sides.all() and not design.model.absorb))
+            remediable = sides.all() and not design.model.absorb
+            raise NoEstimateError(_complete(finding, problem.remedy if remediable else ""))
         notes.append(_note(finding, design.count(finding.rows)))
         kept = remaining if kept is None else kept[remaining]
-        design = design.without_separated(remaining, "their outcome is predicted perfectly")
+        design = design.without_separated(remaining, PREDICTED_PERFECTLY)
     if not optimum.converged:
         optimum = solve(likelihood, optimum.parameters).required()
-    separated = None if kept is None else np.bincount(kept, minlength=whole.rows) == 0
+    if kept is None:
+        return Solution(design, likelihood, optimum, None, ())
+    fitted = np.bincount(kept, minlength=whole.rows) > 0
+    separation = Separation(whole, np.where(fitted, 0.0, problem.sides(whole)), fitted)
     return Solution(
         design,
         likelihood,
         optimum,
-        separated,
-        (*notes, *(() if kept is None else _new_bases(design))),
+        separation,
+        (*notes, *_new_bases(design)),
     )
 
 
@@ -103,18 +110,17 @@ def _new_bases(design: Design) -> Iterator[Note]:
                 yield Note(text, (f"{name}={factor.spelled[factor.base]}",))
 
 
-def _complete(finding: Finding, firth_helps: bool | np.bool_) -> str:
-    remedy = " The `firth` estimator gives finite ones." if firth_helps else ""
+def _complete(finding: Finding, remedy: str) -> str:
     culprits = ", ".join(finding.terms[:6]) + (" and others" if len(finding.terms) > 6 else "")
     culprits = "the fixed effects" if finding.subject else culprits
-    return f"The outcome is predicted perfectly in every row (by {culprits}), so no estimates exist.{remedy}"
+    return f"The outcome is predicted perfectly in every row (by {culprits}), so no estimates exist. {remedy}".strip()
 
 
 def _note(finding: Finding, count: float) -> Note:
     before = "A combination of " if finding.together else ""
     verb = "predicts" if finding.together or len(finding.terms) == 1 else "predict"
     rows = counted(count, "row")
-    after = f" perfectly in {rows}, left out of the fit; average effects count them at zero."
+    after = f" perfectly in {rows}, which are left out of the fit but not of averages."
     return (
         Note(finding.subject + after)
         if finding.subject

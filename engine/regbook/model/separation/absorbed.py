@@ -10,8 +10,9 @@ from regbook.design.design import Design
 from regbook.errors import NoEstimateError
 from regbook.model.absorbed.eliminated import eliminate
 from regbook.model.likelihood import IndexLikelihood
-from regbook.model.newton import Optimum, solve_symmetric
-from regbook.model.separation import NEARLY_CERTAIN, Finding, along_direction, screen_terms
+from regbook.model.newton import Optimum
+from regbook.model.separation.finding import NEARLY_CERTAIN, Finding, along_direction, screen_terms
+from regbook.model.symmetric import solve_symmetric
 
 HELD = 1e6  # the weight of a row whose index must stay where it is
 MOST_ROUNDS = 1_000

@@ -1,0 +1,60 @@
+"""Least squares on an amount, and on an event: the linear probability model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regbook.design.design import Design
+from regbook.design.response import is_binary
+from regbook.model.estimator import Estimator
+from regbook.model.fit import Fit, Statistics
+from regbook.model.jet import linear_index
+from regbook.model.linear import fit_linear
+from regbook.model.newton import Solver
+from regbook.results.records import Traits
+
+
+def _fit_amount(design: Design, _: Solver) -> Fit:
+    scales = ["mean", "index"]
+    if is_binary(design.model, design.sample):
+        scales.append("probability")
+    return fit_linear(design, dict.fromkeys(scales, linear_index))
+
+
+def _fit_event(design: Design, _: Solver) -> Fit:
+    scales = ["probability", "index"]
+    if not design.model.limits:  # with limits, the mean is that of the amount
+        scales.append("mean")
+    fit = fit_linear(design, dict.fromkeys(scales, linear_index))
+
+    def statistics() -> Statistics:
+        (residuals,) = fit.scores(slice(None))
+        outside = np.abs(fit.design.response.y - residuals - 0.5) > 0.5 + 1e-10
+        return {**fit.all_statistics(), "outside_unit": fit.design.count(outside)}
+
+    return replace(fit, statistics=statistics)
+
+
+OLS = Estimator(
+    "ols",
+    "OLS",
+    "Ordinary least squares.",
+    "amount",
+    _fit_amount,
+    Traits("Least squares", linear=True),
+    weights=("sampling", "frequency", "analytic"),
+    expected_information=True,
+    absorbs=True,
+    reports_mean="always",
+)
+
+LPM = replace(
+    OLS,
+    name="lpm",
+    title="LPM",
+    method="Linear probability model: least squares on the 0/1 event.",
+    outcome="event",
+    fit=_fit_event,
+    traits=Traits("Linear probability", linear=True),
+    reports_mean="never",
+)

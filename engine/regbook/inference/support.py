@@ -1,0 +1,205 @@
+"""Which estimates rest on too few clusters or rows to have a standard error."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from regbook.arrays import Bools, Floats
+from regbook.design.matrix import Matrix
+from regbook.design.regressors import listed
+from regbook.inference.identification import Identification, LoneDirections
+from regbook.inference.rules import Rule
+from regbook.model.estimates import Estimates
+from regbook.model.symmetric import inverse, whitening
+from regbook.results.records import Note, Subject
+
+FEWEST_CLUSTERS = 4
+MANY_CLUSTERS = 30
+TOLERABLE_SHARE = 0.25  # of an average's classical variance, from directions that have none
+NO_SHARE = 1e-12
+
+TOO_FEW_CLUSTERS = (
+    "It has no standard error: there are fewer than four clusters. "
+    "Cluster at a finer level, under se."
+)
+FEW_IN_AVERAGE = (
+    "It has no standard error: it depends on the fixed effects of fewer than four clusters. "
+    "Average over wider groups."
+)
+ONE_CLUSTER = (
+    "It has no standard error: it rests on a single cluster, whose variation clustered errors "
+    "cannot measure. Cluster at a finer level, under se."
+)
+ONE_ROW = (
+    "It has no standard error: it rests on a single observation, whose variance robust errors "
+    "cannot measure. Merge rare levels, or use classical errors."
+)
+SAFER = "the wild bootstrap or the jackknife is more reliable."
+
+
+class Support:
+    """What the clusters, or else the rows, of one fit can say about the variance of estimates."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.fit = rule.fit
+        self.clusters = min(rule.clusters.values(), default=None)
+        self.groupings = () if rule.trusts_model else rule.se.groupings or ((),)
+
+    @property
+    def too_few_clusters(self) -> bool:
+        return self.clusters is not None and self.clusters < FEWEST_CLUSTERS
+
+    @property
+    def has_nested_effects(self) -> bool:
+        """Whether some fixed effects, absorbed or dummies, lie within the clusters."""
+        if self.clusters is None or self.too_few_clusters:
+            return False
+        return self._absorbed_nested.any() or any(each.fixed_effects for each in self._lone)
+
+    def notes(self) -> Iterator[Note]:
+        """Where errors are Stata's, but known to be too small."""
+        if self.clusters is None or self.too_few_clusters:
+            return
+        if self.clusters < MANY_CLUSTERS:
+            text = f"With only {self.clusters} clusters the errors may be too small; {SAFER}"
+            yield Note(text, topic="few_clusters")
+            return
+        terms = []
+        for place, identification in self._identifications:
+            name = self.fit.equations[place].term_name
+            terms += map(name, identification.thinly_identified())
+        if terms:
+            after = f", so errors may be too small; {SAFER}"
+            note = listed("Fewer than five clusters identify ", list(dict.fromkeys(terms)), after)
+            yield replace(note, topic="few_clusters")
+
+    def on_nested_effects(self, jacobian: Floats, variances: Floats) -> Bools:
+        """Which estimates depend on fixed effects within the clusters, given classical variances."""
+        effects = tuple(each.fixed_effects for each in self._lone)
+        on_dummies = self._variance_along(effects, jacobian) > NO_SHARE * variances
+        return on_dummies | jacobian[:, self._absorbed_nested].any(axis=1)
+
+    def withhold(
+        self, estimates: Estimates, jacobian: Floats, variances: Floats, population: Bools
+    ) -> Estimates:
+        """No error for what one unit alone identifies. `variances` are the classical ones."""
+        if self.too_few_clusters:
+            return estimates.without_error(np.ones(len(estimates), bool), TOO_FEW_CLUSTERS)
+        if not self._lone:
+            return estimates
+        alike: dict[tuple[bool, ...], list[int]] = {}
+        for at, subject in enumerate(estimates.subjects):
+            missed = (
+                self._is_missed(each, estimates, subject, population[at]) for each in self._lone
+            )
+            alike.setdefault(tuple(missed), []).append(at)
+        unseen = np.zeros(len(estimates))
+        for blocks, places in alike.items():
+            unseen[places] = self._variance_along(blocks, jacobian[places])
+        share = TOLERABLE_SHARE if estimates.averages else NO_SHARE
+        reason = ONE_ROW if self.clusters is None else ONE_CLUSTER
+        return estimates.without_error(unseen > share * variances, reason)
+
+    def withhold_narrow(self, estimates: Estimates, loadings: Floats, flags: Bools) -> Estimates:
+        """No error for the flagged estimates that are made of an average over few clusters."""
+        assert estimates.averages
+        narrow = np.zeros(loadings.shape[1], bool)
+        counts: dict[int, int] = {}  # by the identity of the rows, which averages share
+        for average in np.flatnonzero(loadings[flags].any(axis=0)):
+            rows = estimates.averages.members(average)
+            if rows is not None and id(rows) not in counts:
+                members = self.fit.whole.take(rows)
+                counts[id(rows)] = min(members.count_groups(*each) for each in self.groupings)
+            narrow[average] = rows is not None and counts[id(rows)] < FEWEST_CLUSTERS
+        return estimates.without_error(flags & loadings[:, narrow].any(axis=1), FEW_IN_AVERAGE)
+
+    def _is_missed(
+        self, lone: LoneDirections, estimates: Estimates, subject: Subject, population: bool
+    ) -> bool:
+        """Whether an estimate's error would miss the variance along these directions.
+
+        The rows' deviations from an average show it, as long as each direction acts on its own
+        unit's rows alone. A spec may also take the fixed effects as given.
+        """
+        if estimates.averages is None:
+            return True
+        moved = {name for name, _ in subject.at} | self._variables.get(
+            subject.variable, {subject.variable}
+        )
+        if moved & lone.variables:
+            return True
+        as_given = lone.fixed_effects and estimates.averages.population is False
+        return not (population or as_given)
+
+    @cached_property
+    def _variables(self) -> dict[str, set[str]]:
+        """By a column's name, its variables."""
+        found = {}
+        for equation in self.fit.equations:
+            for column in equation.regressors.specification.columns:
+                variables = {name for part in column.parts for name in part.variables}
+                found[equation.term_name(column.name)] = variables
+        return found
+
+    @cached_property
+    def _identifications(self) -> list[tuple[int, Identification]]:
+        return [
+            (place, Identification(self.fit.design, equation, variables))
+            for place, equation in enumerate(self.fit.equations)
+            for variables in self.groupings
+            if equation.role != "parameter"
+        ]
+
+    @cached_property
+    def _absorbed_nested(self) -> Bools:
+        """Which parameters are absorbed effects within the clusters."""
+        nested = np.zeros(len(self.fit.parameters), bool)
+        for _, identification in self._identifications:
+            for place in identification.nested_effects:
+                assert identification.dummies
+                nested[len(self.fit.information) :][identification.dummies.spans[place]] = True
+        return nested
+
+    @cached_property
+    def _lone(self) -> list[LoneDirections]:
+        """With their directions in all of theta."""
+        found = []
+        for place, identification in self._identifications:
+            for lone in identification.lone_directions():
+                directions = np.zeros((len(self.fit.parameters), lone.directions.shape[1]))
+                directions[self.fit.spans[place]] = lone.directions
+                found.append(replace(lone, directions=directions))
+        return found
+
+    @cached_property
+    def _bases(self) -> dict[tuple[bool, ...], Floats]:
+        return {}
+
+    def _variance_along(self, blocks: tuple[bool, ...], jacobian: Floats) -> Floats:
+        """The classical variance that comes from the flagged blocks of lone directions."""
+        if not any(blocks):
+            return np.zeros(len(jacobian))
+        if blocks not in self._bases:
+            chosen = [
+                each.directions for each, flag in zip(self._lone, blocks, strict=True) if flag
+            ]
+            directions = np.hstack(chosen)
+            self._bases[blocks] = directions @ whitening(self._precision(directions))
+        return ((jacobian @ self._bases[blocks]) ** 2).sum(axis=1)
+
+    def _precision(self, directions: Floats) -> Floats:
+        """G' V^-1 G, with V the classical covariance."""
+        fit = self.fit
+        if fit.classical is not None:
+            return directions.T @ inverse(fit.classical) @ directions
+        dispersion = fit.dispersion or 1.0  # an exact fit has no errors anyway
+        if fit.effects is None:
+            return directions.T @ fit.information @ directions / dispersion
+        matrix, curvatures = fit.design.regressors.matrix, fit.effects.system.weights
+        precision = np.zeros((directions.shape[1],) * 2)
+        for rows in matrix.blocks:
+            moves = Matrix(matrix[rows].dot(directions).T)
+            precision += moves.gram(None if curvatures is None else curvatures[rows])
+        return precision / dispersion

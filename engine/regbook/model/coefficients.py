@@ -1,0 +1,71 @@
+"""A fit's coefficients on the data's own scale, and their rows in results."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regbook.model.estimates import AS_IS, Estimates
+from regbook.model.fit import Equation, Fit
+from regbook.results.records import Subject, TermRecord
+
+
+def term_records(fit: Fit) -> tuple[TermRecord, ...]:
+    """In the order shown: each equation with its intercept last, then the scalar parameters."""
+    records: list[TermRecord] = []
+    for place in _in_order(fit):
+        records += _records(fit.equations[place])
+    return tuple(records)
+
+
+def coefficients(fit: Fit) -> Estimates:
+    """The estimated ones among `term_records`, in that order."""
+    return Estimates.stack([_of_equation(fit, place) for place in _in_order(fit)])
+
+
+def slopes(fit: Fit) -> Estimates:
+    """The coefficients that explain the outcome, without intercepts."""
+    parts = []
+    for place, equation in enumerate(fit.equations):
+        if equation.role in ("outcome", "category"):
+            columns = np.flatnonzero(equation.regressors.kept[1:]) + 1
+            parts.append(_of_columns(fit, place, columns.tolist()))
+    return Estimates.stack(parts)
+
+
+def _in_order(fit: Fit) -> list[int]:
+    places = range(len(fit.equations))
+    return sorted(places, key=lambda place: fit.equations[place].role == "parameter")
+
+
+def _records(equation: Equation) -> list[TermRecord]:
+    if equation.role == "parameter":
+        return [TermRecord(name) for name in equation.parameters]
+    intercept, *records = equation.regressors.records
+    if intercept.status != "absorbed":
+        records.append(intercept)
+    if not (equation.name or equation.category):
+        return records
+    placed = {"equation": equation.name, "category": equation.category}
+    return [replace(each, name=equation.term_name(each.name), **placed) for each in records]  # type: ignore[arg-type]
+
+
+def _of_equation(fit: Fit, place: int) -> Estimates:
+    equation = fit.equations[place]
+    if equation.role == "parameter":
+        # One parameter may be shown in several forms, as sigma and rho are for a random effect.
+        found = _of_columns(fit, place, [0] * len(equation.parameters))
+        subjects = [Subject(name) for name in equation.parameters]
+        return replace(found, subjects=subjects, transforms=list(equation.parameters.values()))
+    kept = np.flatnonzero(equation.regressors.kept).tolist()
+    return _of_columns(fit, place, sorted(kept, key=lambda column: column == 0))
+
+
+def _of_columns(fit: Fit, place: int, columns: list[int]) -> Estimates:
+    equation = fit.equations[place]
+    subjects = []
+    for column in columns:
+        term = equation.term_name(equation.regressors.specification.columns[column].name)
+        subjects.append(Subject(term, equation=equation.name, category=equation.category))
+    jacobian = np.zeros((len(columns), fit.jacobian_width))
+    jacobian[:, fit.spans[place]] = equation.regressors.transform[columns]
+    return Estimates.of(subjects, fit.coefficients[place][columns], jacobian, AS_IS)

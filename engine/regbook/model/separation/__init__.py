@@ -1,0 +1,1 @@
+"""Rows that the regressors predict perfectly: finding them, and predicting beside them."""

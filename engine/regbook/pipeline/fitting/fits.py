@@ -1,0 +1,108 @@
+"""The first stage: a column's fit, from whatever starting values the cache has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from regbook.data.dataset import Dataset
+from regbook.design.design import Design
+from regbook.design.designer import Designer
+from regbook.errors import located
+from regbook.estimators.registry import equation_rules
+from regbook.inference.infer import Inference
+from regbook.inference.replicates import Resampling
+from regbook.inference.rules import rules
+from regbook.model.estimator import Estimator, default_scale
+from regbook.model.fit import Fit
+from regbook.model.newton import maximize
+from regbook.model.preparation import prepare
+from regbook.model.warm_starts import ReplicateSolver, SameDataSolver, StartingValues
+from regbook.pipeline.cache import Cache
+from regbook.pipeline.fitting.replicates import Progress, Replicates
+from regbook.pipeline.versions import digest, engine_digest
+from regbook.quantities.request import Output, Request
+from regbook.results.records import Column
+from regbook.spec.digest import digest_of
+from regbook.spec.study import Model
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the cache holds of a column."""
+
+    column: Column
+    starts: dict[str, StartingValues] = field(default_factory=dict)
+    outputs: dict[str, Output | None] = field(default_factory=dict)  # by the question's key
+
+
+class Fitter:
+    """Fits the columns of one spec on its data."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        estimators: Mapping[str, Estimator],
+        cache: Cache,
+        progress: Progress | None = None,
+    ) -> None:
+        self.spec = dataset.spec
+        self.dataset = dataset
+        self.estimators = estimators
+        self.cache = cache
+        self.progress: Progress = progress or (lambda *_: None)
+        self.designer = Designer(dataset, self.spec.data.panel, equation_rules())
+        self._model_keys: dict[int, str] = {}
+
+    def key(self, model: Model, estimator: str) -> str:
+        """Of all that determines a column's fit. The model's name does not."""
+        if id(model) not in self._model_keys:
+            names = {"name": "", "sample": "", "varied_from": ""}
+            fitted = replace(model, estimators=(), control_sets=(), **names)  # type: ignore[arg-type]
+            reading = self.spec.data.model_copy(update={"missing": {}})  # those go by variable
+            file = self.dataset.file
+            data = file.sha256, file.catalog_sha256, self.dataset.reading
+            of_spec = digest_of(self.spec, fitted, reading, bool(model.sample))
+            self._model_keys[id(model)] = digest(engine_digest(), data, of_spec)
+        own = self.spec.likelihoods.get(estimator)
+        return digest(self._model_keys[id(model)], estimator, own and digest_of(self.spec, own))
+
+    def default_scale(self, model: Model) -> str:
+        """The scale that the model's columns share."""
+        return default_scale(model, [self.estimators[name] for name in model.estimators])
+
+    def design(self, model: Model, estimator: str) -> Design:
+        """What the estimator is to fit. Raises `NoEstimateError` if the subsample has nothing."""
+        with located(model.place()):
+            design = prepare(self.estimators[estimator], self.designer, model)
+            rules()[model.se.kind].check(design)
+        return design
+
+    def fit(self, model: Model, name: str, design: Design, solver: SameDataSolver) -> Request:
+        """The fit, ready for quantities. Raises `NoEstimateError` if there is none."""
+        estimator = self.estimators[name]
+        with located(model.place()):
+            fit = estimator.fit(design, solver)
+
+        def refit_replicate(rows: Design) -> Fit:
+            return estimator.fit(rows, ReplicateSolver(list(solver.known.values())))
+
+        def progress(done: int, total: int) -> None:
+            self.progress(f"{model.se.kind} {model.name} {name}", done, total)
+
+        resampling = Resampling(design, refit_replicate)
+        return Request(
+            self.spec,
+            "",
+            model,
+            estimator,
+            design,
+            Inference(fit),
+            self.default_scale(model),
+            refit=lambda rows: estimator.fit(rows, maximize),
+            replicate=Replicates(resampling, self.key(model, name), self.cache, progress),
+        )
+
+    def refit(self, model: Model, name: str) -> Request:
+        """A column's fit once more, which takes a single pass if the cache has its record."""
+        record = self.cache.get(self.key(model, name), Record)
+        solver = SameDataSolver(record.starts if record else None)
+        return self.fit(model, name, self.design(model, name), solver)

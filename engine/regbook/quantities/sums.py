@@ -1,0 +1,294 @@
+"""Predictions and slopes at counterfactual values on one block of rows, with their Jacobians.
+
+Setting a variable changes few terms, so the index is shifted and X is never rebuilt:
+eta* = Z theta + (X* - X) b. With f the scale and D_m = dX*_m / dx,
+
+    level = f                     d level / d b_k = f_k X*_k
+    slope = sum_m f_m (D_m b_m)   d slope / d b_k = sum_m f_mk (D_m b_m) X*_k + f_k D_k
+
+A row that separation sends to a limit gets an index far out on that side. What then still moves
+with that distance is infinite in the limit.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from regbook.arrays import Floats, Ints, Numbers
+from regbook.design.matrix import spans
+from regbook.design.terms import CodedTerm, Columns
+from regbook.expressions.tree import Node
+from regbook.model.fit import Fit
+from regbook.model.jet import Jet, RowFunction, dot, is_zero, per_row
+from regbook.model.separation.limits import NO_REACH
+from regbook.quantities.observations import Observations, Settings, pulled
+
+VECTORS_PER_PRODUCT = 16
+VANISHED = 1e-100  # what is left far out of something that tends to zero
+UNEVEN = 0.37  # rows at opposite limits get unequal distances, so that they never cancel
+
+
+@dataclass(frozen=True)
+class TermDerivative:
+    """One term's part of D."""
+
+    equation: int
+    term: CodedTerm
+    node: Node  # the derivative of the term's formula
+    column: int | None = None  # only this column of the term moves
+
+    def mask(self) -> Numbers:
+        """1 for the columns that move."""
+        return 1.0 if self.column is None else np.eye(1, self.term.width, self.column)[0]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Something to average: the scale's level or slope, with some variables set."""
+
+    settings: Settings = ()
+    slope: int | tuple[TermDerivative, ...] | None = None  # an int is an equation's whole index
+    among: Node | None = None  # only the rows where this condition holds in the data
+
+
+class Moved(NamedTuple):
+    """A term with its columns at the values set."""
+
+    equation: int
+    term: CodedTerm
+    columns: Columns
+
+
+class Totals(NamedTuple):
+    """Weighted sums over rows, by target. Those of several blocks add up part by part."""
+
+    values: Floats
+    undecided: Floats  # how many rows separation sends both ways
+    sent: Floats  # how many rows only the values set take to a limit
+    at_limit: Floats  # how many are at one
+    in_parameters: Floats  # the Jacobian through Z, with the open directions
+    in_coefficients: Floats  # the Jacobian through X* - X and D, in each equation's b
+
+
+class Sums:
+    """Evaluates targets on one block. With `by_row`, it keeps each row's value and no Jacobian."""
+
+    def __init__(
+        self, fit: Fit, observations: Observations, count: int, *, by_row: bool = False
+    ) -> None:
+        self.fit = fit
+        self.observations = observations
+        self.row_values = np.zeros((count, observations.rows)) if by_row else None
+        self.differentiates = not (fit.values_only or by_row)
+        self._column_spans = column_spans(fit)
+        derivatives = count if self.differentiates else 0
+        self.totals = Totals(
+            *np.zeros((4, count)),
+            np.zeros((derivatives, fit.jacobian_width)),
+            np.zeros((derivatives, self._column_spans[-1].stop)),
+        )
+        self._remainder: tuple[object, list[Floats]] = (None, [])
+        self._waiting: list[list[tuple[int, Floats]]] = [[] for _ in fit.equations]
+
+    def of(self, scale: RowFunction, targets: Sequence[Target]) -> "Sums":
+        """Fill in the totals. The targets at one setting share an evaluation of the scale."""
+        if self.observations.noise:
+            scale = self.observations.noise.removed_from(scale)
+        by_settings: dict[Settings, list[int]] = {}
+        for place, target in enumerate(targets):
+            by_settings.setdefault(target.settings, []).append(place)
+        for settings, places in by_settings.items():
+            self._add(scale, dict(settings), {place: targets[place] for place in places})
+        for equation in range(len(self._waiting)):
+            self._multiply(equation)
+        return self
+
+    def _add(
+        self, scale: RowFunction, settings: Mapping[str, float], targets: Mapping[int, Target]
+    ) -> None:
+        values, moved = [], []
+        for equation, regressors in enumerate(self.fit.regressors):
+            specification = regressors.specification
+            values.append(specification.with_settings(self.observations.values[equation], settings))
+            rebuilt = self.observations.rebuilt
+            for term in specification.terms[1:] if rebuilt else specification.terms_with(*settings):
+                moved.append(Moved(equation, term, term.columns(values[equation])))
+        eta = list(self._without(moved))
+        for equation, term, columns in moved:
+            eta[equation] = eta[equation] + columns.dot(self.fit.coefficients[equation][term.span])
+        jet, sides = self._evaluate(scale, eta, moved, list(targets))
+        for place, target in targets.items():
+            if target.slope is None:
+                value, in_eta = jet.value, jet.first
+            elif isinstance(target.slope, int):
+                value, in_eta = jet.first[target.slope], jet.second[target.slope]
+            else:
+                derivatives = [
+                    (each, each.term.columns(values[each.equation], each.node))
+                    for each in target.slope
+                ]
+                value, in_eta = self._slope(place, jet, derivatives)
+            self.totals.values[place] = self._weighted(value).sum()
+            if self.row_values is not None:
+                self.row_values[place] = value
+            if self.differentiates:
+                self._add_jacobian(place, in_eta, moved, sides)
+
+    def _without(self, moved: Sequence[Moved]) -> list[Floats]:
+        """The indices less these terms: the same for all levels of a factor, or points of a grid."""
+        terms = [(each.equation, each.term) for each in moved]
+        if self._remainder[0] != terms:
+            eta = list(self.observations.eta)
+            for equation, term in terms:
+                observed = self.observations.observed(equation, term)
+                eta[equation] = eta[equation] - observed.dot(
+                    self.fit.coefficients[equation][term.span]
+                )
+            self._remainder = terms, eta
+        return self._remainder[1]
+
+    def _evaluate(
+        self, scale: RowFunction, eta: list[Floats], moved: Sequence[Moved], places: list[int]
+    ) -> tuple[Jet, Floats | None]:
+        """The scale at these indices, and the sides of the rows if some are at a limit."""
+        response, separated = self.observations.response, self.fit.separated
+        sides = self._sides(moved)
+        if separated is None or sides is None:
+            return scale(response, eta), None
+        eta[separated.equation] = eta[separated.equation] + separated.far * sides
+        jet = scale(response, eta)
+        slope = jet.first[separated.equation]
+        if is_zero(slope):
+            return jet, None
+        at_limit, beyond = sides != 0, self.observations.beyond
+        self.totals.undecided[places] = np.count_nonzero(np.isnan(sides))
+        self.totals.at_limit[places] = np.count_nonzero(at_limit)
+        self.totals.sent[places] = np.count_nonzero(
+            at_limit & (beyond.sides == 0 if beyond else True)
+        )
+        return jet.vanished(at_limit, VANISHED), sides
+
+    def _sides(self, moved: Sequence[Moved]) -> Floats | None:
+        """Where each row goes with these terms moved. None if all follow the fit."""
+        separated, beyond, rows = (
+            self.fit.separated,
+            self.observations.beyond,
+            self.observations.rows,
+        )
+        if separated is None:
+            return None
+        changes = [
+            (term.span, columns, self.observations.observed(equation, term))
+            for equation, term, columns in moved
+            if equation == separated.equation and separated.mixture[term.span].any()
+        ]
+        shifts = np.zeros(rows)
+        for span, new, old in changes:
+            shifts += new.dot(separated.mixture[span]) - old.dot(separated.mixture[span])
+        changed = np.flatnonzero(np.abs(shifts) > NO_REACH)
+        if not len(changed):
+            return beyond.sides if beyond else None
+
+        def reach(places: Ints) -> Floats:
+            at = changed[places]
+            total = (
+                beyond.reach(at) if beyond else np.zeros((len(at), separated.directions.shape[1]))
+            )
+            for span, new, old in changes:
+                directions = separated.directions[span]
+                total = total + _rows_times(new, at, directions) - _rows_times(old, at, directions)
+            return total
+
+        if beyond is None:
+            sides = np.zeros(rows)
+            sides[changed] = separated.sides_of(shifts[changed], reach)
+            return sides
+        sides, groups = beyond.sides.copy(), beyond.groups()
+        signatures = beyond.signatures()[changed] + shifts[changed]
+        found = separated.sides_of(signatures, reach, None if groups is None else groups[changed])
+        sides[changed] = pulled(found, beyond.pull)
+        return sides
+
+    def _slope(
+        self, place: int, jet: Jet, derivatives: Sequence[tuple[TermDerivative, Columns]]
+    ) -> tuple[Numbers, Sequence[Numbers]]:
+        """The slope, and its derivatives in the indices."""
+        speeds: list[Numbers] = [0.0] * len(self.fit.equations)
+        for derivative, columns in derivatives:
+            equation, span, mask = derivative.equation, derivative.term.span, derivative.mask()
+            if is_zero(jet.first[equation]):
+                continue
+            speeds[equation] = speeds[equation] + columns.dot(
+                self.fit.coefficients[equation][span] * mask
+            )
+            if self.differentiates:
+                direct = columns.cross(self._weighted(jet.first[equation])) * mask
+                self._in_coefficients(place, equation)[span] += direct
+        in_eta = [dot(bends, speeds) for bends in jet.second] if self.differentiates else []
+        return dot(jet.first, speeds), in_eta
+
+    def _add_jacobian(
+        self, place: int, in_eta: Sequence[Numbers], moved: Sequence[Moved], sides: Floats | None
+    ) -> None:
+        fit, beyond = self.fit, self.observations.beyond
+        for equation, slope in enumerate(in_eta):
+            if is_zero(slope):
+                continue
+            vector = self._weighted(slope)
+            if beyond and not vector.any():  # the usual case: the scale is flat at its limits
+                continue
+            for _, term, columns in (each for each in moved if each.equation == equation):
+                observed = self.observations.observed(equation, term)
+                self._in_coefficients(place, equation)[term.span] += columns.cross(
+                    vector
+                ) - observed.cross(vector)
+            if beyond:
+                null = fit.regressors[equation].null
+                self.totals.in_parameters[place, fit.open_spans[equation]] = (
+                    beyond.cross(equation, vector) @ null
+                )
+            if sides is not None and fit.separated and fit.separated.equation == equation:
+                self.totals.in_parameters[place, -1] = vector @ (sides + UNEVEN * np.abs(sides))
+            self._waiting[equation].append((place, vector))
+            if len(self._waiting[equation]) == VECTORS_PER_PRODUCT:
+                self._multiply(equation)
+
+    def _in_coefficients(self, place: int, equation: int) -> Floats:
+        return self.totals.in_coefficients[place, self._column_spans[equation]]
+
+    def _multiply(self, equation: int) -> None:
+        """Z'v for several vectors at once, so that Z is read once for all."""
+        if self._waiting[equation]:
+            places, vectors = zip(*self._waiting[equation], strict=True)
+            products = self.observations.blocks[equation].cross(np.array(vectors).T)
+            self.totals.in_parameters[places, self.fit.spans[equation]] = products.T
+            self._waiting[equation].clear()
+
+    def _weighted(self, number: Numbers) -> Floats:
+        weights = self.observations.weights
+        return per_row(number, self.observations.rows) if weights is None else weights * number
+
+
+def column_spans(fit: Fit) -> list[slice]:
+    """Each equation's place among all the columns of X."""
+    return spans([regressors.specification.width for regressors in fit.regressors])
+
+
+def jacobian_of(fit: Fit, totals: Totals) -> Floats:
+    """The totals' two parts as one Jacobian. A replicate's has no columns."""
+    if fit.values_only:
+        return np.zeros((len(totals.values), 0))
+    by_equation = [totals.in_coefficients[:, span] for span in column_spans(fit)]
+    return fit.jacobian(by_equation) + totals.in_parameters
+
+
+def _rows_times(columns: Columns, rows: Ints, matrix: Floats) -> Floats:
+    """X M on some rows, (rows, columns of M)."""
+    multiplier = columns.multiplier
+    multiplier = multiplier[rows] if np.ndim(multiplier) else np.full(len(rows), multiplier)  # type: ignore[index]
+    if columns.slots is None:
+        return np.outer(multiplier, columns.shares @ matrix)  # type: ignore[operator]
+    with_base = np.vstack([matrix, np.zeros(matrix.shape[1])])
+    return multiplier[:, None] * with_base[columns.slots[rows]]

@@ -1,0 +1,34 @@
+"""What a spec gets where it is silent. These defaults alone name estimators outside their package."""
+
+from regbook.spec.study import Model
+
+_BINARY = ("lpm", "logit", "probit")
+_CENSORED = "tobit"
+
+CHECKS = ("tobit_check",)  # quantities that come with some estimators
+
+
+def default_estimators(*, has_limits: bool) -> tuple[str, ...]:
+    """The columns of a model that lists none."""
+    return (*_BINARY, _CENSORED) if has_limits else _BINARY
+
+
+def default_effect_scales(estimators: tuple[str, ...]) -> tuple[str, ...]:
+    """The further scales on which these columns get effects, if the spec has no `quantities`."""
+    return ("mean", "conditional_mean") if _CENSORED in estimators else ()
+
+
+def default_checks(model: Model) -> tuple[str, ...]:
+    """Those of CHECKS that the model's columns have."""
+    return CHECKS if has_tobit_check(model) else ()
+
+
+def has_tobit_check(model: Model) -> bool:
+    """Whether the model's Tobit can be set beside its probit.
+
+    Between two limits, or with limits that vary, being inside is no probit in the same regressors.
+    """
+    if model.varied_from or not model.limits or not {"probit", "tobit"} <= set(model.estimators):
+        return False
+    limits = [limit for limit in (model.limits.lower, model.limits.upper) if limit is not None]
+    return len(limits) == 1 and not isinstance(limits[0], str)
