@@ -1,4 +1,5 @@
 # Defaults for every spec in this project. A key that is left out keeps the value shown here.
+# Keys for your own rules may stand here too.
 
 specs: specs        # the folder of studies
 results: results    # the folder that is built
