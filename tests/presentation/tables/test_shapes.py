@@ -341,6 +341,23 @@ def test_a_summary_as_a_grid_and_with_errors_below(table, grid, mroz):
     assert next(built.rows).below[0].value == pytest.approx(cells.sem()[0, 0])
 
 
+def test_a_summary_counts_the_rows_that_lack_their_group(table):
+    variables = "\nvariables: {paid: {from: lwage > 1, label: Well paid}}\n"
+    models = "quantities: {s: {type: summary, of: [age], by: paid, se: {cluster: educ}}}"
+    built = table("quantity: s", models=models, variables=variables)
+    assert "The table leaves out 325 observations where Well paid is missing." in built.note
+    assert list(built.rows)[-1].label == "Clusters"
+
+
+def test_values_go_down_with_several_quantities_across(table):
+    keys = "columns: [b.logit], down: city, across: [{name: chance, label: P}, ratio]"
+    _, rural, urban = table(keys, models=CHOICE).rows
+    assert [cell.source.subject.at for cell in urban.cells] == [
+        *((("exper", "5"), ("city", "1")), (("exper", "15"), ("city", "1")), (("city", "1"),))
+    ]
+    assert rural.cells[2].text == ""
+
+
 def _gallery():
     path = Path(__file__).parents[3] / "docs/gallery.py"
     module = importlib.util.module_from_spec(

@@ -139,6 +139,7 @@ tables:
         ("down: model; rows: [m, kk]", "Did you mean 'k'?"),
         ("statistics: [{name: n, model: m}]", "has no key 'model'"),
         ("statistics: [{label: A, values: [a, b]}]", "2 values for 6 columns"),
+        ("quantity: p; statistics: [{label: A, values: [a, b]}]", "2 values for 6 columns"),
         ("statistics: [{name: n, units: points}]", "no percentage points"),
         ("units: points", "for m.logit"),
         ("columns: [{label: A, models: [m, kk]}]", "No column is named 'kk'"),

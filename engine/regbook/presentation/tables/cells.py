@@ -9,7 +9,7 @@ from regbook.presentation.labels import typeset
 from regbook.presentation.style import Style
 from regbook.presentation.tables.entries import Look, Number, denoised
 from regbook.presentation.tables.measures import BOUNDED, LIKELIHOODS, measures_of
-from regbook.presentation.tables.sources import MEASURES, Fitted
+from regbook.presentation.tables.sources import Fitted
 from regbook.presentation.tables.table import Cell, Footnote
 from regbook.results.records import Estimate
 from regbook.spec.tables import cell_pieces
@@ -216,8 +216,7 @@ class Printer:
         record = number.scaled
         if record.subject.contrast.name in ("n", "clusters"):
             return self.count(record.estimate or 0)
-        is_mean = number.kind == "outcome_mean" or record.subject.term == "outcome_mean"
-        if number.kind in MEASURES and not is_mean:
+        if number.is_measure:
             return self.measure(number, look.digits if look.own_digits else None)
         cell = self.number(denoised(record), decimals)
         is_level = number.kind in ("predictions", "outcome_mean") and not record.subject.compare

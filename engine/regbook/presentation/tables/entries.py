@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from regbook.presentation.tables.addresses import Address, Key, term_of
-from regbook.presentation.tables.sources import RATIOS, Fitted
+from regbook.presentation.tables.sources import MEASURES, RATIOS, Fitted
 from regbook.results.records import Estimate
 from regbook.spec.tables import Printing, View, cell_pieces
 
@@ -60,13 +60,20 @@ class Number:
         return self.kind in RATIOS or self.record.subject.compare == "ratio"
 
     @property
+    def is_measure(self) -> bool:
+        """Whether it is a count, a measure of fit or a test statistic, and so has no units."""
+        is_mean = "outcome_mean" in (self.kind, self.record.subject.term)
+        return self.kind in MEASURES and not is_mean
+
+    @property
     def scaled(self) -> Estimate:
         """The record in the table's units. An odds ratio is for `multiply` units of its term."""
         if self.kind in RATIOS:
             return raised(self.record, self.multiply)
         if self.is_ratio:
             return self.record
-        return multiplied(self.record, self.multiply * (100 if self.points else 1))
+        factor = 1.0 if self.is_measure else self.multiply
+        return multiplied(self.record, factor * (100 if self.points else 1))
 
     def beside(self, quantity: str) -> "Number | None":
         """Another quantity's number for the same term."""

@@ -9,7 +9,8 @@ from regbook.presentation.labels import heading, joined, lowered
 from regbook.presentation.tables import wording
 from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.context import Context
-from regbook.presentation.tables.foot import FEW_CLUSTERS, has_controls, has_few_clusters
+from regbook.presentation.tables.controls import has_controls
+from regbook.presentation.tables.foot import FEW_CLUSTERS, has_few_clusters
 from regbook.presentation.tables.places import quoted
 from regbook.presentation.tables.sources import Fitted, equation_title, family_of, term_key
 from regbook.presentation.tables.statuses import DROPPED

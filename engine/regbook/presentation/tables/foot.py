@@ -1,19 +1,17 @@
 """The rows at the foot of a table or a panel: controls, fixed effects and statistics."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from regbook.errors import Faults, counted, refusal
-from regbook.presentation.labels import capital
 from regbook.presentation.tables import measures, summary
 from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.controls import yes_no_rows
 from regbook.presentation.tables.layouts import Layout
 from regbook.presentation.tables.pivot import Slot, pivot
-from regbook.presentation.tables.sources import Fitted, family_of
+from regbook.presentation.tables.sources import Fitted
 from regbook.presentation.tables.statistics import Named, Statistics, grouping
 from regbook.presentation.tables.table import Cell, Row
-from regbook.presentation.tables.terms import variables_of
 from regbook.spec.tables import Statistic
 
 FEW_CLUSTERS = 30
@@ -27,9 +25,7 @@ class Foot:
     named: list[Named] = field(default_factory=list)  # its statistics
     yes_no: list[Row] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
-    texts: list[Row] = field(
-        default_factory=list
-    )  # those of `rows` that the table gives all panels
+    texts: list[Row] = field(default_factory=list)  # the rows of text that all panels are given
 
 
 def feet_of(layouts: Sequence[Layout]) -> list[Foot]:
@@ -61,7 +57,7 @@ def fill(foot: Foot, feet: Sequence[Foot], printer: Printer) -> None:
     if panel.kind == "summary":
         foot.named = list(_summary_entries(layout))
     else:
-        foot.yes_no = list(_yes_no_rows(foot, feet))
+        foot.yes_no = list(yes_no_rows(layout, [each.layouts for each in feet]))
         foot.named = _entries(foot)
 
     is_listed = panel.keys.statistics is not None
@@ -72,16 +68,20 @@ def fill(foot: Foot, feet: Sequence[Foot], printer: Printer) -> None:
         if slot.texts is not None:
             foot.texts += [] if panel.has_own("statistics") else [row]
         elif not any(cell.text for cell in row.cells):
-            is_computed = any(
-                fit.index(slot.quantity).get(slot.addresses[0]) for fit in layout.fits
-            )
-            if not (is_listed and len(feet) == 1) or panel.kind == "summary":
+            # A row that was asked for is explained, unless another panel may have its numbers.
+            if not is_listed or len(feet) > 1 or panel.kind == "summary":
                 continue
-            reason = "Differs among the fits." if is_computed else "Not computed for these columns."
-            row = replace(row, cells=(printer.missing(reason),) * len(columns))
+            dash = printer.missing(_why_empty(slot, layout.fits))
+            row = replace(row, cells=(dash,) * len(columns))
         foot.rows.append(row)
     if panel.kind != "summary":
         foot.rows += _few_clusters(foot, printer)
+
+
+def _why_empty(slot: Slot, fits: Sequence[Fitted]) -> str:
+    if any(fit.index(slot.quantity).get(slot.addresses[0]) for fit in fits):
+        return "It differs among the fits in this column."
+    return "Not computed for these columns."
 
 
 def _entries(foot: Foot) -> list[Named]:
@@ -125,10 +125,9 @@ def _summary_entries(layout: Layout) -> Iterator[Named]:
         label = given[0] if given else labels.get("n", "Observations")
         yield Named(summary.size_row(layout, "n", label))
     estimates = layout.fits[0].estimates(panel.quantity)
-    clusters = [
-        each.estimate or 0 for each in estimates if each.subject.contrast.name == "clusters"
-    ]
-    if clusters and min(clusters) < FEW_CLUSTERS and summary.shows_errors(layout):
+    clusters = [each.estimate for each in estimates if each.subject.contrast.name == "clusters"]
+    has_few = any(count and count < FEW_CLUSTERS for count in clusters)
+    if has_few and summary.shows_errors(layout):
         yield Named(summary.size_row(layout, "clusters", labels.get("clusters", "Clusters")))
 
 
@@ -172,16 +171,14 @@ def _default_names(foot: Foot) -> list[str]:
         return []
     known = measures.measures_of("fit", (fit.column for fit in layout.fits))
     names = list(measures.SAMPLE)
-    if layout.moved and not set(layout.moved) & set(
-        grouping(layout.panel.table, layout.panel.quantity)
-    ):
+    request = layout.panel.table
+    by = grouping(request, layout.panel.quantity)
+    if layout.moved and not any(variable in by for variable in layout.moved):
         names.remove("outcome_mean")  # it would only be repeated under each value
     if "coefficients" in quantities:
-        names = [
-            name
-            for name in measures.SAMPLE_AND_FIT
-            if name != "loglik" or len(layout.panel.table.panels) == 1
-        ]
+        names = list(measures.SAMPLE_AND_FIT)
+        if len(request.panels) > 1:
+            names.remove("loglik")
         for name, label in known.items():
             if label.by_default:
                 names.insert(names.index("clusters") if label.count else len(names), name)
@@ -222,58 +219,3 @@ def has_few_clusters(fit: Fitted) -> bool:
     counts = fit.column.errors.clusters.values() if fit.column.errors else ()
     is_noted = any(note.topic == "few_clusters" for note in fit.column.notes)
     return is_noted or any(count < FEW_CLUSTERS for count in counts)
-
-
-def _yes_no_rows(foot: Foot, feet: Sequence[Foot]) -> Iterator[Row]:
-    """A row for each control set that has a term not shown, and for each fixed effect."""
-    layout = foot.layouts[-1]
-    style = layout.panel.table.style
-    tests: dict[str, Callable[[Fitted], bool]] = {}
-    sets: dict[str, Fitted] = {}
-    everyone = [fit for each in feet for fit in each.layouts[-1].fits]
-    for fit in everyone:
-        for name in fit.column.control_sets:
-            sets.setdefault(name, fit)
-    for name, fit in sets.items():
-        if any(_hides(name, each) for each in feet):
-            tests[fit.labels.control_set(name)] = partial(has_controls, name)
-    for fit in everyone:
-        for name in fit.column.absorbed:
-            label = capital(f"{fit.labels.absorbed(name)} fixed effects")
-            tests.setdefault(label, partial(_absorbs, name))
-
-    for label, test in tests.items():
-        answers = [set(map(test, column.fits or ())) for column in layout.foot_columns]
-        is_mixed = any(len(answer) > 1 for answer in answers)
-        if not any(answers) or (is_mixed and layout.panel.keys.down == "model"):
-            continue  # each row's label says what its model has
-        words = {(True,): style.present, (False,): style.absent, (): ""}
-        yield Row(label, tuple(Cell(words.get(tuple(answer), "Some")) for answer in answers))
-
-
-def _hides(control_set: str, foot: Foot) -> bool:
-    """Whether some fit over this foot has a term of the set that no row shows."""
-    shown = [term for layout in foot.layouts for term in layout.shown]
-    families = {term.family for term in shown}
-    variables = {variable for term in shown for variable in term.variables}
-    has_coefficients = any("coefficients" in layout.quantities for layout in foot.layouts)
-    having = [fit for fit in foot.layouts[-1].fits if control_set in fit.column.control_sets]
-    members = []
-    for fit in having:
-        members += [record for record in fit.column.terms if record.control_set == control_set]
-    for record in members:
-        # An effect is of a variable, and covers its square too.
-        is_covered = not has_coefficients and variables_of(record) <= variables
-        if family_of(record) not in families and not is_covered:
-            return True
-    return bool(having) and all(fit.column.failure for fit in having)
-
-
-def has_controls(name: str, fit: Fitted) -> bool:
-    """Whether a fit has a control set, be it by listing its terms one by one."""
-    terms = fit.source.spec.controls.get(name)
-    return name in fit.column.control_sets or bool(terms and set(terms) <= set(fit.model.terms))
-
-
-def _absorbs(name: str, fit: Fitted) -> bool:
-    return any(set(name.split(":")) == set(each.split(":")) for each in fit.column.absorbed)

@@ -113,11 +113,10 @@ def _add_own_levels(headings: Headings, layouts: Sequence[Layout]) -> None:
     if all(map(all, texts)) and None not in lines:
         headings.levels += [line for line in lines if line and any(line)]
         return
-    for at, rows in enumerate(headings.rows):
-        for level in dict.fromkeys(
-            key for column in layouts[at].columns for key in column.headings
-        ):
-            if level in levels and any(own := _texts(layouts[at], level)):
+    for rows, layout in zip(headings.rows, layouts, strict=True):
+        own_levels = dict.fromkeys(level for column in layout.columns for level in column.headings)
+        for level in own_levels:
+            if level in levels and any(own := _texts(layout, level)):
                 rows.append(Row("", tuple(map(Cell, own))))
 
 

@@ -1,6 +1,7 @@
 """Which keys of a panel go down and which go across."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -117,9 +118,8 @@ def terms_down(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -
             )
     if request.entry.means and not layout.moved:
         layout.columns += _means(layout)
-    layout.foot_columns = [
-        replace(column, fits=()) if column.is_aside else column for column in layout.columns
-    ]
+    for column in layout.columns:
+        layout.foot_columns.append(replace(column, fits=()) if column.is_aside else column)
     return layout
 
 
@@ -177,9 +177,7 @@ def _means(layout: Layout) -> list[Slot]:
         if not means:
             continue
         for known, numbers in sets:
-            if all(
-                abs(known.get(key, mean) - mean) <= 1e-9 * abs(mean) for key, mean in means.items()
-            ):
+            if _agree(known, means):
                 known.update(means)
                 numbers.append(number)
                 break
@@ -194,3 +192,8 @@ def _means(layout: Layout) -> list[Slot]:
             Slot(label, fits=fits, look=Look("{at_mean}"), takes_first=True, is_aside=True)
         )
     return columns
+
+
+def _agree(one: Mapping[Hashable, float], other: Mapping[Hashable, float]) -> bool:
+    shared = one.keys() & other.keys()
+    return all(math.isclose(one[key], other[key], abs_tol=1e-12) for key in shared)

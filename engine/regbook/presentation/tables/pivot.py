@@ -147,7 +147,7 @@ def _numbers(
         for address in dict.fromkeys(addresses):
             whole = (*address, *row.group, *column.group)
             if record := fit.index(asking.quantity).get(whole):
-                multiply = 1.0 if asking.quantity == "fit" else row.multiply * column.multiply
+                multiply = row.multiply * column.multiply
                 numbers.append(Number(fit, whole, record, multiply, fit in asking.in_points))
     return numbers
 

@@ -97,9 +97,8 @@ class PossibleTerms:
         for name in variables:  # the list grows as it is read
             entry = spec.variables.get(name)
             if entry and entry.definition:
-                variables += [
-                    each for each in names(parse(entry.definition)) if each not in variables
-                ]
+                sources = names(parse(entry.definition))
+                variables += [source for source in sources if source not in variables]
         return [*parts, *(study.Part(Name(name)) for name in dict.fromkeys(variables))]
 
     def _sides(self, part: study.Part, labels: Labels, is_alone: bool) -> list[TermPart]:
@@ -111,13 +110,13 @@ class PossibleTerms:
         if record and record.kind == "categorical" and record.levels:
             levels = list(record.levels)
             if not is_alone:
-                variable = plain.variables[0]
-                levels = [
-                    c for c in levels if c in self.text or labels.level(variable, c) in self.text
-                ]
+                levels = [code for code in levels if self._is_written(plain, code, labels)]
         elif record and record.kind != "categorical" and not part.factor:
             levels = []
         return [plain, *(replace(plain, level=level) for level in dict.fromkeys(levels))]
+
+    def _is_written(self, part: TermPart, code: str, labels: Labels) -> bool:
+        return code in self.text or labels.level(part.variables[0], code) in self.text
 
 
 def _name(side: TermPart) -> str:

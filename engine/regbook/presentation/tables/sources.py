@@ -1,7 +1,7 @@
 """A spec's results, indexed so that a table can look up any number by its fit and address."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -106,19 +106,30 @@ class Index:
 
     def add(self, address: Address, estimate: Estimate) -> None:
         """Files an estimate under its address."""
-        self.estimates[frozenset(address)] = estimate
+        self.estimates[_lookup(address)] = estimate
         if address[-1].kind != "statistic":
             self.addresses.append(address)
         for key in address:
             if key.kind in OF_VARIABLES:
                 self.variables[key.name] = None
 
+    def items(self) -> Iterator[tuple[Address, Estimate]]:
+        """Each of `addresses` with its estimate."""
+        for address in self.addresses:
+            yield address, self.estimates[_lookup(address)]
+
     def get(self, address: Address) -> Estimate | None:
         """Keys of variables that the quantity lacks do not count: N is the same at every age."""
-        keys = (
-            key for key in address if key.kind not in OF_VARIABLES or key.name in self.variables
-        )
-        return self.estimates.get(frozenset(keys))
+        keys = []
+        for key in address:
+            if key.kind not in OF_VARIABLES or key.name in self.variables:
+                keys.append(key)
+        return self.estimates.get(_lookup(keys))
+
+
+def _lookup(keys: Iterable[Key]) -> frozenset[Key]:
+    """The other keys settle what an estimate is compared with, so `versus` is only for labels."""
+    return frozenset(key for key in keys if key.kind != "versus")
 
 
 @dataclass(frozen=True, eq=False)

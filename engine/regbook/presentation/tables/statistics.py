@@ -206,10 +206,9 @@ class Statistics:
     def _estimates_of(self, slot: Slot) -> list[tuple[Fitted, Estimate]]:
         found = []
         for fit in self.fits:
-            index = fit.index(slot.quantity)
-            for address in index.addresses:
+            for address, estimate in fit.index(slot.quantity).items():
                 if split(address, self.moved)[0] in slot.addresses:
-                    found.append((fit, index.estimates[frozenset(address)]))
+                    found.append((fit, estimate))
         return found
 
     def _in_units(self, named: Named, entry: Statistic) -> Named:
@@ -263,9 +262,7 @@ class Statistics:
         quantity = self.quantity(name)
         groups: dict[Address, dict[Address, None]] = {}
         for fit in self.fits:
-            index = fit.index(name)
-            for address in index.addresses:
-                estimate = index.estimates[frozenset(address)]
+            for address, estimate in fit.index(name).items():
                 if estimate.baseline is not None and units.is_on_outcomes_scale(fit, estimate):
                     own, _ = split(address, self.moved)
                     groups.setdefault(split(own, grouping(self.request, name))[1], {})[own] = None

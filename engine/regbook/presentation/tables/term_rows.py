@@ -191,9 +191,8 @@ class TermRows:
         """Each row's label, after those of the headings over it."""
         quantity, labels = self.quantity, self.quantity.owner.labels
         if not self.down:
-            return [
-                quantity.detail_labels(detail) or ["All"] * (len(details) > 1) for detail in details
-            ]
+            total = ["All"] if len(details) > 1 else []
+            return [quantity.detail_labels(detail) or total for detail in details]
         parted = [split(detail, [self.down]) for detail in details]
         has_others = len({others for others, _ in parted}) > 1
         paths = []

@@ -21,7 +21,7 @@ from regbook.presentation.tables.layouts import (
 from regbook.presentation.tables.pivot import Slot, heading_slot
 from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import MEASURES, Fitted
-from regbook.presentation.tables.statistics import Statistics, parse_name
+from regbook.presentation.tables.statistics import Named, Statistics, parse_name
 from regbook.presentation.tables.term_rows import indented, with_headings
 from regbook.presentation.tables.terms import Picker
 from regbook.spec.conditions import label_of
@@ -69,19 +69,26 @@ def statistics_across(panel: PanelRequest, choices: Sequence[Choice], picker: Pi
             # With none picked, another panel has the fit that it asks for.
             statistics = Statistics(panel, fits_of(picked or choices), layout.quantities, moved)
             for named in statistics.named(entry):
-                named = with_values(
-                    named, sum(not r.is_heading for r in layout.rows), "row", layout
-                )
-                for headings, column in _repeated(panel, named.slot, rows, picked):
-                    # Outcomes differ in size, so there the numbers of one row share decimals.
-                    pool = "estimates" if down == "outcome" else index
-                    is_pooled = named.slot.is_term or named.slot.quantity != "fit"
-                    layout.columns.append(replace(column, pool=pool if is_pooled else None))
-                    paths.append([column.label, *map(capital, named.details), *headings])
-                layout.entries.append(named)
+                paths += _add_columns(layout, named, rows, picked)
     faults.raise_any()
     _finish(layout, paths)
     return layout
+
+
+def _add_columns(
+    layout: Layout, named: Named, rows: Sequence[Sequence[Choice]], picked: Sequence[Choice]
+) -> Iterator[list[str]]:
+    """Adds the columns of one number, and gives the headings over each."""
+    height = sum(not row.is_heading for row in layout.rows)
+    named = with_values(named, height, "row", layout)
+    # Outcomes differ in size, so there a row shares its decimals. Elsewhere a column does.
+    pool: Hashable = "estimates" if layout.panel.keys.down == "outcome" else len(layout.entries)
+    if named.slot.quantity == "fit" and not named.is_fit("outcome_mean"):
+        pool = None
+    layout.entries.append(named)
+    for headings, column in _repeated(layout.panel, named.slot, rows, picked):
+        layout.columns.append(replace(column, pool=pool))
+        yield [column.label, *map(capital, named.details), *headings]
 
 
 def _finish(layout: Layout, paths: Sequence[Sequence[str]]) -> None:
