@@ -72,7 +72,9 @@ def test_it_compiles_under_the_common_classes(main, apa, written, compiled, star
         assert "−1,894.02∗∗∗" in paper.text.replace(" ", "")
 
 
-def test_french_babel_and_cleveref_find_the_label(main, apa, written, compiled):
+def test_french_babel_and_cleveref_find_the_label(main, apa, written, compiled, program):
+    if len(program("kpsewhich", "french.ldf", "cleveref.sty", check=False).split()) < 2:
+        pytest.skip("babel-french or cleveref is not installed")
     preamble = PACKAGES + r"\usepackage[T1]{fontenc}\usepackage{lmodern}\usepackage[french]{babel}"
     preamble += r"\usepackage{hyperref,cleveref}"
     # The table is read with French's active colon, which cleveref cannot take in a reference.

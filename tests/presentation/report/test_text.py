@@ -57,7 +57,6 @@ def sentence(study):
     return under
 
 
-@pytest.mark.xfail(reason="effects do not carry their baseline yet")
 def test_an_effect_is_read_in_points_against_the_baseline_of_its_rows(sentence):
     # The error is the root of 2 x 0.25 x 0.75 / 199, and t(398) has 1.966.
     assert sentence("treat", estimator="lpm, logit") == (
@@ -67,7 +66,6 @@ def test_an_effect_is_read_in_points_against_the_baseline_of_its_rows(sentence):
     )
 
 
-@pytest.mark.xfail(reason="effects do not carry their baseline yet")
 def test_a_groups_effect_has_the_groups_baseline(sentence):
     # Of the rows where twin is 0, three in four won; of all rows, half.
     text = sentence("treat*twin", "type: effects, of: treat, by: twin")
@@ -75,7 +73,6 @@ def test_a_groups_effect_has_the_groups_baseline(sentence):
     assert text.endswith("against a baseline of 75.0% in the same observations.")
 
 
-@pytest.mark.xfail(reason="effects do not carry their baseline yet")
 def test_an_amount_is_in_the_outcomes_units(sentence):
     text = sentence("dose", outcome="spent", estimator="ols")
     assert "the expected value of “spent” falls with “dose” at a rate of 5.000 per unit" in text
@@ -131,7 +128,6 @@ def test_an_interval_that_includes_zero_says_so(sentence):
     assert "which includes 0" in sentence("noise", frame=FRAME)
 
 
-@pytest.mark.xfail(reason="effects do not carry their baseline yet")
 def test_each_scale_of_a_censored_outcome_has_its_own_baseline(study):
     text = """
     models: {m: {outcome: hours, limits: {lower: 0}, regressors: [educ], estimators: [tobit]}}
