@@ -17,6 +17,11 @@ def test_a_starter_for_each_example(study, file):
     assert load_dataset(spec)[spec.models[0].outcome].kind == "indicator"
 
 
+def test_decimal_commas_in_every_row_are_no_delimiter(study):
+    study.write("pay;hours\n" + "".join(f"{row},5;{row % 7},25\n" for row in range(30)))
+    assert "outcome: pay" in starter_spec(study.path(), "data.csv")
+
+
 def test_awkward_names_and_labels_stay_text(study):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(

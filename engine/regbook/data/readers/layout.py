@@ -165,9 +165,12 @@ class _Split(NamedTuple):
 
 
 def _best_split(head: str, request: Request) -> _Split:
-    """The split that finds most wanted names; of those, a regular one; of those, the widest."""
+    """The split that finds most wanted names, then is regular, starts first, and is widest.
+
+    With decimal commas between semicolons, commas too give regular rows, but only below the header.
+    """
     count = HEAD_ROWS + (request.source.header_row or 0)
-    ranked: list[tuple[tuple[int, bool, int], _Split]] = []
+    ranked: list[tuple[tuple[int, ...], _Split]] = []
     fits = False
     for delimiter in _delimiters(head, request.source.delimiter):
         # Spaces also stand inside cells, so they come last and count only if nothing else fits.
@@ -184,7 +187,7 @@ def _best_split(head: str, request: Request) -> _Split:
         names = split.header.names
         found = request.found_among(names)
         if is_regular or not is_last_resort or found > 1:
-            ranked.append(((found, is_regular, len(names)), split))
+            ranked.append(((found, is_regular, -len(split.above), len(names)), split))
         fits |= is_regular and bool(found or not split.above)
     if not ranked:
         raise grid.no_header(request)

@@ -67,9 +67,13 @@ def _is_data(header: Row, columns: Sequence[Sequence[Cell]]) -> bool:
             above_numbers.append(name)
     if not above_numbers or any(map(is_word, above_numbers)):
         return False
-    if len(above_numbers) < 3 or not all(map(str.isdecimal, above_numbers)):
+    if not all(map(str.isdecimal, above_numbers)):
         return True
-    return len({int(after) - int(before) for before, after in pairwise(above_numbers)} - {0}) != 1
+    numbers = list(map(int, above_numbers))
+    rise = all(before < after for before, after in pairwise(numbers))
+    are_years = len(numbers) > 1 and numbers[0] >= 1500 and numbers[-1] <= 2200
+    count_up = len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1
+    return not (rise and (are_years or count_up))
 
 
 def _kind(cells: Sequence[Cell]) -> str:
@@ -211,7 +215,7 @@ class _Amounts:
             return "unclear"
         total = self.sum - np.nansum(left_out)
         decimals = len(np.format_float_positional(value, 12).partition(".")[2])
-        rounding = 0.5 * 10.0**-decimals
+        rounding = min(0.5 * 10.0**-decimals, 0.02 * abs(value))
         is_sum = abs(value - total) <= rounding + 1e-6 * abs(value)
         is_near_sum = abs(value - total) <= rounding + 5e-3 * abs(value)  # of rounded terms
         is_mean = abs(value - total / count) <= rounding
