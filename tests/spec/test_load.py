@@ -8,7 +8,7 @@ import yaml
 from regbook.expressions.show import show
 from regbook.spec.json_schema import json_schema
 from regbook.spec.load import load_spec
-from regbook.spec.selection import applies
+from regbook.spec.study import applies
 from regbook.spec.uses import variable_uses
 
 PATH = Path(__file__).with_name("every_key.yaml")

@@ -37,8 +37,7 @@ from regbook.quantities.vocabulary import (
 )
 from regbook.results.records import Contrast, Estimate, Note, Subject, TermRecord
 from regbook.spec.schema import Hypothesis
-from regbook.spec.selection import applies
-from regbook.spec.study import Model, Spec
+from regbook.spec.study import Model, Spec, applies
 from regbook.spec.terms import parse_terms
 
 SINGULAR = "Not tested: the covariance of the restrictions is singular, as when they outnumber the clusters."

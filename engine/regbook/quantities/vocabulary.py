@@ -17,8 +17,7 @@ from regbook.spec.coefficients import (
     terms_by_equation,
 )
 from regbook.spec.schema import Selective
-from regbook.spec.selection import applies
-from regbook.spec.study import Model, Spec, Term
+from regbook.spec.study import Model, Spec, Term, applies
 
 Key = tuple[str, ...]
 Shape = frozenset[str]  # the names of a term's parts

@@ -30,14 +30,19 @@ Terms = Many[Annotated[str, checked(count_terms)]]
 
 
 def absorbed_variables(text: str) -> tuple[str, ...]:
-    """The variables of one fixed effect."""
-    if re.search(r"[*#^+]", re.sub("`.*?`", "", text)) or text.strip(": ") != text.strip():
+    """The variables of one fixed effect, written as `firm` or `state:year`."""
+    outside_backticks = re.sub("`.*?`", "", text)
+    has_operator = re.search(r"[*#^+]", outside_backticks)
+    has_stray_colon = text.strip(": ") != text.strip()
+    if has_operator or has_stray_colon:
         remedy = "Write a variable, or state:year for each combination of two."
         raise refusal(f"Cannot absorb '{text}'.", remedy)
     return crossed_variables(text)
 
 
 class EquationEntry(Section):
+    """An equation beside the outcome's."""
+
     outcome: VariableName | None = key(None, "The indicator of being selected.")
     regressors: Terms | None = key(
         None, "The first equation's terms (default: those of the second)."
@@ -45,16 +50,19 @@ class EquationEntry(Section):
 
 
 class Vary(Section):
+    """What varies across the fits of one model."""
+
     controls: Distinct[str] = key(..., "Fit once for each subset of these control sets.")
 
     def check(self) -> None:
         if not 0 < len(self.controls) <= MAX_VARIED_SETS:
-            raise refusal(
-                f"Name 1 to {MAX_VARIED_SETS} control sets.", "Each one doubles the number of fits."
-            )
+            cause = f"Name 1 to {MAX_VARIED_SETS} control sets."
+            raise refusal(cause, "Each one doubles the number of fits.")
 
 
 class ModelEntry(Section):
+    """The keys of one model, or the defaults for all."""
+
     outcome: Distinct[VariableName] = key((), "A variable, or a list for one set of columns each.")
     event: Level | None = key(None, "The value of the outcome that counts as 1.")
     regressors: Terms = key(
@@ -90,8 +98,15 @@ class ModelEntry(Section):
         """The keys that add an equation to the outcome's."""
         return {name: value for name, value in self if isinstance(value, EquationEntry)}
 
+    @property
+    def varied_sets(self) -> tuple[str, ...]:
+        """The names of the control sets under `vary`, if there are any."""
+        return self.vary.controls if self.vary else ()
+
 
 class ControlSet(Section):
+    """A named list of terms."""
+
     terms: Terms
 
 

@@ -4,8 +4,7 @@ Snakemake must know every output before anything is fitted, so all this follows 
 """
 
 from regbook.spec.defaults import default_checks
-from regbook.spec.selection import applies
-from regbook.spec.study import Spec
+from regbook.spec.study import Spec, applies
 
 
 def table_names(spec: Spec) -> list[str]:

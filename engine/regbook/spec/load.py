@@ -1,6 +1,7 @@
 """Reads and validates a spec, and reports all its faults at once."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from regbook.spec.display import FigureEntry
 from regbook.spec.document import Keys, Tree, read_document
 from regbook.spec.entries import ControlSet, ModelEntry
 from regbook.spec.fields import unticked
-from regbook.spec.inheritance import Inherited, inherit
+from regbook.spec.inheritance import DEFAULTS, Inherited, inherit
 from regbook.spec.models import build_models, estimators_of, placed_terms
 from regbook.spec.schema import (
     AnyQuantity,
@@ -34,26 +35,36 @@ def load_spec(
     name: str | None = None,
     estimators: Collection[str] | None = None,
 ) -> Spec:
-    """`estimators` are the built-in names to check against; None skips that check."""
+    """Reads a spec from a YAML file or a mapping, or raises all its faults.
+
+    `name` replaces that of the file. `estimators` are the built-in names to check against; None
+    skips that check.
+    """
     reader = Reader(read_document(source))
-    path = None if isinstance(source, Mapping) else source
     data = reader.section(DataSource, long_data(reader.tree.get("data")), ("data",)) or DataSource()
-    variables = reader.each(
-        "variables", lambda value, keys: reader.section(VariableEntry, _long(value, "label"), keys)
-    )
-    controls = reader.each("controls", lambda value, keys: _control_set(reader, value, keys))
+    variables = reader.each("variables", partial(_variable, reader))
+    controls = reader.each("controls", partial(_control_set, reader))
     likelihoods = reader.all_of("likelihoods", Likelihood)
     entries = _entries(reader, likelihoods, estimators)
     quantities = _quantities(reader, entries, data.panel)
-    tables, figures = reader.all_of("tables", TableEntry), reader.all_of("figures", FigureEntry)
+    tables = reader.all_of("tables", TableEntry)
+    figures = reader.all_of("figures", FigureEntry)
+
     _check_outputs(reader, entries, likelihoods, quantities, tables, figures)
     if not isinstance(reader.tree.get("title"), str | None):
         reader.refuse(("title",), "The title must be text.", "Quote it.")
     reader.raise_faults()
+
+    if isinstance(source, Mapping):
+        default_name = "study"
+        folder = Path()
+    else:
+        default_name = source.stem
+        folder = source.parent
     return Spec(
-        name=name or (path.stem if path else "study"),
+        name=name or default_name,
         file=reader.document.file,
-        folder=path.parent if path else Path(),
+        folder=folder,
         title=reader.tree.get("title"),
         data=data,
         variables={unticked(name): entry for name, entry in variables.items()},
@@ -68,43 +79,51 @@ def load_spec(
     )
 
 
-def _long(value: Tree, key: str) -> Tree:
-    return {key: value} if isinstance(value, str) else value
+def _variable(reader: Reader, value: Tree, keys: Keys) -> VariableEntry | None:
+    if isinstance(value, str):  # a bare text is its label
+        value = {"label": value}
+    return reader.section(VariableEntry, value, keys)
 
 
 def _control_set(reader: Reader, value: Tree, keys: Keys) -> tuple[Term, ...] | None:
     written = reader.section(ControlSet, {"terms": value}, keys)
-    return placed_terms(reader, written.terms, keys, control_set=str(keys[-1])) if written else None
+    if written is None:
+        return None
+    return placed_terms(reader, written.terms, keys, control_set=str(keys[-1]))
 
 
 def _entries(
     reader: Reader, likelihoods: Mapping[str, Likelihood], built_in: Collection[str] | None
 ) -> dict[str, Inherited]:
+    """The entries under `models`, checked, with all that they inherit."""
     if len(reader.names("models")) > MAX_ENTRIES:
-        reader.refuse(
-            ("models",), f"The spec has more than {MAX_ENTRIES:,} models.", "Split it into several."
-        )
+        cause = f"The spec has more than {MAX_ENTRIES:,} models."
+        reader.refuse(("models",), cause, "Split it into several.")
         reader.raise_faults()
+
     for name, likelihood in likelihoods.items():
         if ("likelihoods", name) not in reader.damaged:
             references.check_likelihood(reader, name, likelihood, built_in or ())
-    known = None if built_in is None else (*built_in, *reader.names("likelihoods"))
-    defaults = (
-        reader.section(ModelEntry, reader.tree.get("defaults"), ("defaults",)) or ModelEntry()
-    )
-    references.check_entry(reader, defaults, ("defaults",), known)
+    estimators = None
+    if built_in is not None:
+        estimators = (*built_in, *reader.names("likelihoods"))
+
+    # Each entry as it was written.
+    defaults = reader.section(ModelEntry, reader.tree.get("defaults"), DEFAULTS) or ModelEntry()
+    references.check_entry(reader, defaults, DEFAULTS, estimators)
     written = reader.all_of("models", ModelEntry)
     for name, entry in written.items():
-        references.check_entry(reader, entry, ("models", name), known)
+        references.check_entry(reader, entry, ("models", name), estimators)
+
+    # Each with what it inherits.
     entries = inherit(reader, defaults, written)
-    for entry_with_parents in entries.values():
-        references.check_model(reader, entry_with_parents)
+    for inherited in entries.values():
+        references.check_model(reader, inherited)
+
+    # A summary needs no model, and a fault may be why none was read.
     if not (entries or reader.names("quantities") or reader.damaged):
-        reader.refuse(
-            ("models",),
-            "The spec has no models.",
-            "Add 'models', each with 'outcome' and 'regressors'.",
-        )
+        remedy = "Add 'models', each with 'outcome' and 'regressors'."
+        reader.refuse(("models",), "The spec has no models.", remedy)
     return entries
 
 
@@ -113,21 +132,24 @@ def _quantities(
 ) -> dict[str, AnyQuantity]:
     if reader.tree.get("quantities") is None:
         return _default_quantities(entries)
-    return {
-        name: quantity.model_copy(update={"se": quantity.se.in_panel(panel)})
-        if isinstance(quantity, Summary)
-        else quantity
-        for name, quantity in reader.each("quantities", reader.quantity).items()
-    }
+    quantities: dict[str, AnyQuantity] = reader.each("quantities", reader.quantity)
+    for name, quantity in quantities.items():
+        if isinstance(quantity, Summary):  # it has errors of its own
+            quantities[name] = quantity.model_copy(update={"se": quantity.se.in_panel(panel)})
+    return quantities
 
 
 def _default_quantities(entries: Mapping[str, Inherited]) -> dict[str, AnyQuantity]:
-    models: dict[str, tuple[str, ...]] = {}  # by scale
-    for name, entry in entries.items():
-        for scale in default_effect_scales(estimators_of(entry)):
-            models[scale] = (*models.get(scale, ()), name)
-    further = {f"effects_{scale}": Effects(scale=scale, models=models[scale]) for scale in models}
-    return {"effects": Effects(), **further}
+    """Average effects for all models, and on further scales for those whose estimators ask."""
+    models_by_scale: dict[str, list[str]] = {}
+    for name, inherited in entries.items():
+        for scale in default_effect_scales(estimators_of(inherited)):
+            models_by_scale.setdefault(scale, []).append(name)
+
+    quantities: dict[str, AnyQuantity] = {"effects": Effects()}
+    for scale, models in models_by_scale.items():
+        quantities[f"effects_{scale}"] = Effects(scale=scale, models=tuple(models))
+    return quantities
 
 
 def _check_outputs(
@@ -138,15 +160,18 @@ def _check_outputs(
     tables: Mapping[str, TableEntry],
     figures: Mapping[str, FigureEntry],
 ) -> None:
-    scales = (
-        *references.SCALES,
-        *(scale for likelihood in likelihoods.values() for scale in likelihood.scales),
-    )
+    """Checks the names in quantities, tables and figures."""
+    scales = list(references.SCALES)
+    for likelihood in likelihoods.values():
+        scales.extend(likelihood.scales)
+
     for section in ("quantities", "tables", "figures"):
         check_file_names(reader, section)
-    for name, quantity in quantities.items() if reader.names("quantities") else ():
-        references.check_quantity(reader, name, quantity, scales)
-        references.check_selective(reader, quantity, ("quantities", name), entries)
+    if reader.names("quantities"):  # the default ones need no check
+        for name, quantity in quantities.items():
+            references.check_quantity(reader, name, quantity, scales)
+            references.check_selective(reader, quantity, ("quantities", name), entries)
+
     known = (*references.BUILT_IN_QUANTITIES, *quantities, *reader.names("quantities"))
     for name, table in tables.items():
         references.check_table(reader, name, table, known, entries)

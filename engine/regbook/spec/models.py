@@ -1,15 +1,18 @@
-"""Turns each entry under `models` into one Model per outcome, subsample and subset of varied controls."""
+"""Turns each entry under `models` into its Models.
+
+There is one for each outcome, subsample and subset of the varied controls.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, combinations, product
+from itertools import combinations, product
 
 from regbook.errors import refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, Number
 from regbook.spec.defaults import default_estimators
 from regbook.spec.document import Keys
-from regbook.spec.entries import absorbed_variables
+from regbook.spec.entries import ModelEntry, absorbed_variables
 from regbook.spec.inheritance import Inherited
 from regbook.spec.sections import Reader
 from regbook.spec.study import AuxiliaryEquation, Model, Term
@@ -17,6 +20,7 @@ from regbook.spec.terms import count_terms, parse_terms
 
 MAX_MODELS = 20_000
 MAX_COMPANIONS = 100
+TERMS_PER_COMPANION = 10  # what a model whose sample is shared counts as, toward the limit on terms
 
 Controls = Mapping[str, tuple[Term, ...]]
 
@@ -24,79 +28,111 @@ Controls = Mapping[str, tuple[Term, ...]]
 def placed_terms(
     reader: Reader, texts: Sequence[str], keys: Keys, control_set: str = ""
 ) -> tuple[Term, ...]:
-    reader.spend_terms(sum(map(count_terms, texts)), keys)
-    places = ((text, reader.place(*keys, index)) for index, text in enumerate(texts))
-    return _distinct(
-        Term(term.parts, control_set, place) for text, place in places for term in parse_terms(text)
-    )
+    """The distinct terms in a list of texts at `keys`, each with the place of its text."""
+    reader.spend_terms(sum(count_terms(text) for text in texts), keys)
+    terms = []
+    for index, text in enumerate(texts):
+        place = reader.place(*keys, index)
+        for term in parse_terms(text):
+            terms.append(Term(term.parts, control_set, place))
+    return _distinct(terms)
 
 
 def build_models(
     reader: Reader, entries: Mapping[str, Inherited], sets: Controls, panel: str | None
 ) -> list[Model]:
-    if sum(map(_count, entries.values())) > MAX_MODELS:
+    """All the models of all the entries, in the order of their columns.
+
+    `sets` are the named control sets, and `panel` is the variable that identifies units.
+    """
+    if sum(_count_models(inherited) for inherited in entries.values()) > MAX_MODELS:
         cause = f"Outcomes, splits and 'vary' make more than {MAX_MODELS:,} models."
         raise refusal(cause, "Split the spec into several.", reader.place("models"))
-    bases = {name: _base(reader, inherited, sets, panel) for name, inherited in entries.items()}
-    for name, base in bases.items():
-        bases[name] = replace(base, shares_rows_with=tuple(_companions(reader, name, entries)))
-    models: list[Model] = []
+
+    bases = {}
     for name, inherited in entries.items():
-        varied = inherited.entry.vary.controls if inherited.entry.vary else ()
-        companions = [entries[other] for other in bases[name].shares_rows_with]
-        reader.spend_terms(_size(bases[name], inherited, companions), ("models", name))
-        for outcome, sample in product(inherited.entry.outcome, inherited.entry.split or [""]):
-            others = (
-                model
-                for other in companions
-                for model in _matching(bases[other.name], other, outcome, sample)
-            )
-            model = replace(
-                _on(bases[name], inherited, outcome, sample), same_sample_as=tuple(others)
-            )
-            _check_outcome(model)
-            models += _subsets(model, varied, sets) if varied else [model]
-    return [_with_default_terms(model, entries[model.entry]) for model in models]
+        bases[name] = _base(reader, inherited, sets, panel)
+    for name, base in bases.items():
+        bases[name] = replace(base, shares_rows_with=_companions(reader, name, entries))
+
+    models = []
+    for name, inherited in entries.items():
+        reader.spend_terms(_count_terms(bases[name], entries), ("models", name))
+        for model in _models_of(inherited, bases, entries, sets):
+            models.append(_with_default_terms(model, inherited))
+    return models
+
+
+def _models_of(
+    inherited: Inherited,
+    bases: Mapping[str, Model],
+    entries: Mapping[str, Inherited],
+    sets: Controls,
+) -> Iterator[Model]:
+    """One entry's models: by outcome, then by subsample, then by subset of controls."""
+    entry = inherited.entry
+    base = bases[inherited.name]
+    for outcome, sample in product(entry.outcome, _subsamples(entry)):
+        companions = []
+        for other in base.shares_rows_with:
+            companions.extend(_matching(bases[other], entries[other], outcome, sample))
+        model = _on(base, inherited, outcome, sample)
+        model = replace(model, same_sample_as=tuple(companions))
+        _check_outcome(model)
+        if entry.varied_sets:
+            yield from _subsets(model, entry.varied_sets, sets)
+        else:
+            yield model
+
+
+def _subsamples(entry: ModelEntry) -> list[str]:
+    """The names under `split`. Without it there is one sample, which has no name."""
+    return list(entry.split or [""])
 
 
 def _check_outcome(model: Model) -> None:
-    for term in (*model.terms, *model.varied_terms):
-        if [part.node for part in term.parts] == [Name(model.outcome)]:
+    for term in model.terms + model.varied_terms:
+        is_outcome = len(term.parts) == 1 and term.parts[0].node == Name(model.outcome)
+        if is_outcome:
             cause = f"Model '{model.name}' has its outcome '{model.outcome}' among its regressors."
-            raise refusal(
-                cause, "Remove it there, or give this outcome a model of its own.", term.place
-            )
+            remedy = "Remove it there, or give this outcome a model of its own."
+            raise refusal(cause, remedy, term.place)
 
 
-def _count(inherited: Inherited) -> int:
+def _count_models(inherited: Inherited) -> int:
     entry = inherited.entry
-    return (
-        len(entry.outcome)
-        * len(entry.split or [""])
-        * 2 ** len(entry.vary.controls if entry.vary else ())
-    )
+    subsets = 2 ** len(entry.varied_sets)
+    return len(entry.outcome) * len(_subsamples(entry)) * subsets
 
 
-def _size(base: Model, inherited: Inherited, companions: list[Inherited]) -> int:
-    """Terms in all the entry's models, with a model whose sample they share counted as ten."""
-    shared = sum(len(other.entry.outcome) for other in companions)
-    return _count(inherited) * (len(base.terms) + len(base.varied_terms) + 10 * shared)
+def _count_terms(base: Model, entries: Mapping[str, Inherited]) -> int:
+    """The terms in all of an entry's models."""
+    per_model = len(base.terms) + len(base.varied_terms)
+    for other in base.shares_rows_with:
+        per_model += TERMS_PER_COMPANION * len(entries[other].entry.outcome)
+    return _count_models(entries[base.name]) * per_model
 
 
 def _distinct(terms: Iterable[Term]) -> tuple[Term, ...]:
     return tuple(dict.fromkeys(terms))
 
 
+def _terms_of_sets(names: Iterable[str], sets: Controls) -> tuple[Term, ...]:
+    terms: list[Term] = []
+    for name in names:
+        terms.extend(sets[name])
+    return _distinct(terms)
+
+
 def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | None) -> Model:
     """All that the entry's models share."""
     entry = inherited.entry
-    varied = entry.vary.controls if entry.vary else ()
     equations = []
     for name, written in entry.equations.items():
-        terms = placed_terms(
-            reader, written.regressors or (), (*inherited.keys(name), "regressors")
-        )
+        keys = (*inherited.keys(name), "regressors")
+        terms = placed_terms(reader, written.regressors or (), keys)
         equations.append(AuxiliaryEquation(name, written.outcome, terms))
+    named_sets = [name for name in entry.controls if name in sets]
     return Model(
         name=inherited.name,
         outcome="",
@@ -110,82 +146,95 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
         filters=(entry.where,) if entry.where else (),
         absorb=tuple(map(absorbed_variables, entry.absorb)),
         equations=tuple(equations),
-        control_sets=tuple(dict.fromkeys(name for name in entry.controls if name in sets)),
-        varied_terms=_distinct(chain.from_iterable(sets[name] for name in varied)),
+        control_sets=tuple(dict.fromkeys(named_sets)),
+        varied_terms=_terms_of_sets(entry.varied_sets, sets),
         label=entry.label,
         places=inherited.places(reader),
     )
 
 
 def estimators_of(inherited: Inherited) -> tuple[str, ...]:
-    """Those that the entry lists, or else the default ones."""
+    """The estimators that the entry lists, or else the default ones."""
     entry = inherited.entry
     return entry.estimators or default_estimators(has_limits=entry.limits is not None)
 
 
 def _terms(reader: Reader, inherited: Inherited, sets: Controls) -> Iterator[Term]:
-    yield from placed_terms(reader, inherited.entry.regressors, inherited.keys("regressors"))
-    for keys, texts in inherited.additions:
-        yield from placed_terms(reader, texts, (*keys, "add"))
-    for index, text in enumerate(inherited.entry.controls):
-        yield from (
-            sets[text]
-            if text in sets
-            else placed_terms(reader, [text], (*inherited.keys("controls"), index))
-        )
+    """The regressors, then what each `add` adds, then the controls."""
+    entry = inherited.entry
+    yield from placed_terms(reader, entry.regressors, inherited.keys("regressors"))
+    for addition in inherited.additions:
+        yield from placed_terms(reader, addition.terms, (*addition.keys, "add"))
+    for index, text in enumerate(entry.controls):
+        if text in sets:
+            yield from sets[text]
+        else:
+            yield from placed_terms(reader, [text], (*inherited.keys("controls"), index))
 
 
 def _on(base: Model, inherited: Inherited, outcome: str, sample: str) -> Model:
-    condition = (inherited.entry.split or {}).get(sample, "true")
-    filters = base.filters if parse(condition) == Number(1.0) else (*base.filters, condition)
+    """The entry's model of one outcome, on one subsample."""
+    conditions = inherited.entry.split or {}
+    condition = conditions.get(sample, "true")
+    keeps_all_rows = parse(condition) == Number(1.0)
+    filters = base.filters if keeps_all_rows else (*base.filters, condition)
     return replace(base, outcome=outcome, sample=sample, filters=filters)
 
 
-def _companions(reader: Reader, name: str, entries: Mapping[str, Inherited]) -> list[str]:
-    """The models whose rows it shares, directly or through others."""
-    found = {name: None}
+def _companions(reader: Reader, name: str, entries: Mapping[str, Inherited]) -> tuple[str, ...]:
+    """The entries whose rows this one shares, directly or through others."""
+    found = {name}
     queue = [name]
-    for current in queue:
-        new = [other for other in entries[current].entry.same_sample_as if other not in found]
-        found |= dict.fromkeys(new)
-        queue += new
-        if len(queue) > MAX_COMPANIONS + 1:
+    for current in queue:  # it grows as we go
+        for other in entries[current].entry.same_sample_as:
+            if other not in found:
+                found.add(other)
+                queue.append(other)
+        if len(queue) - 1 > MAX_COMPANIONS:
             cause = f"Model '{name}' shares its sample with more than {MAX_COMPANIONS} others."
-            raise refusal(
-                cause,
-                "Name only the one that uses all the variables.",
-                reader.place("models", name),
-            )
-    return queue[1:]
+            remedy = "Name only the one that uses all the variables."
+            raise refusal(cause, remedy, reader.place("models", name))
+    return tuple(queue[1:])
 
 
 def _matching(base: Model, inherited: Inherited, outcome: str, sample: str) -> list[Model]:
-    """Of another entry's models, that with the same outcome and subsample; failing that, all outcomes, unsplit."""
-    outcomes = [outcome] if outcome in inherited.entry.outcome else inherited.entry.outcome
-    shared = sample if sample in (inherited.entry.split or {}) else ""
-    return [_with_default_terms(_on(base, inherited, each, shared), inherited) for each in outcomes]
+    """Of another entry's models, that with the same outcome and subsample.
+
+    Without that outcome, all of its outcomes count; without that subsample, all of its rows.
+    """
+    entry = inherited.entry
+    outcomes = (outcome,) if outcome in entry.outcome else entry.outcome
+    if sample not in _subsamples(entry):
+        sample = ""
+    models = []
+    for its_outcome in outcomes:
+        model = _on(base, inherited, its_outcome, sample)
+        models.append(_with_default_terms(model, inherited))
+    return models
 
 
 def _subsets(model: Model, varied: tuple[str, ...], sets: Controls) -> Iterator[Model]:
-    for subset in chain.from_iterable(
-        combinations(varied, size) for size in range(len(varied) + 1)
-    ):
-        yield replace(
-            model,
-            name=f"{model.name}[{'+'.join(subset)}]",
-            terms=_distinct(chain(model.terms, *(sets[name] for name in subset))),
-            control_sets=(*model.control_sets, *subset),
-            varied_from=model.name,
-        )
+    """The model with each subset of the varied control sets, from none to all."""
+    for size in range(len(varied) + 1):
+        for subset in combinations(varied, size):
+            yield replace(
+                model,
+                name=f"{model.name}[{'+'.join(subset)}]",
+                terms=_distinct(model.terms + _terms_of_sets(subset, sets)),
+                control_sets=model.control_sets + subset,
+                varied_from=model.name,
+            )
 
 
 def _with_default_terms(model: Model, inherited: Inherited) -> Model:
-    """An equation without regressors of its own has those of the outcome."""
+    """The model, with the outcome's terms in each equation that has no regressors of its own."""
+    if not model.equations:
+        return model
     written = inherited.entry.equations
-    equations = tuple(
-        replace(equation, terms=model.terms)
-        if written[equation.name].regressors is None
-        else equation
-        for equation in model.equations
-    )
-    return replace(model, equations=equations) if equations else model
+    equations = []
+    for equation in model.equations:
+        if written[equation.name].regressors is None:
+            equations.append(replace(equation, terms=model.terms))
+        else:
+            equations.append(equation)
+    return replace(model, equations=tuple(equations))

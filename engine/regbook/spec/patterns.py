@@ -16,8 +16,7 @@ from regbook.expressions.show import show
 from regbook.expressions.tree import Name, names, substitute
 from regbook.spec.fields import Section
 from regbook.spec.schema import Summary
-from regbook.spec.selection import applies
-from regbook.spec.study import Model, Part, Spec, Term
+from regbook.spec.study import Model, Part, Spec, Term, applies
 from regbook.spec.terms import parse_terms
 
 MAX_MATCHED_TERMS = 10_000  # of one term; a product of two patterns has every pair

@@ -1,8 +1,12 @@
-"""Checks that the names in a spec refer to something, and that a model's keys agree with each other."""
+"""Checks that the names in a spec refer to something, and that a model's keys agree.
+
+Each check notes its faults with the reader, and goes on.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
-from regbook.errors import Fault, Faults, did_you_mean
+from regbook.errors import RegbookError, did_you_mean
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, names
 from regbook.spec.defaults import CHECKS
@@ -29,140 +33,159 @@ BUILT_IN_QUANTITIES = ("coefficients", "fit", *CHECKS)
 SCALES = ("probability", "odds", "index", "mean", "conditional_mean")
 
 
+class _Problem(NamedTuple):
+    """Something wrong with a model."""
+
+    key: str  # empty for the model as a whole
+    cause: str  # it goes on from the model's name
+    remedy: str
+
+
 def check_entry(
     reader: Reader, entry: ModelEntry, keys: Keys, estimators: Collection[str] | None
 ) -> None:
-    """The names in a model as written, or in `defaults`."""
-    for index, name in enumerate(entry.estimators or () if estimators is not None else ()):
-        reader.require((*keys, "estimators", index), "estimator", name, estimators or ())
+    """Checks the names in a model as written, or in `defaults`.
+
+    `estimators` are the known ones; None skips that check.
+    """
+    models = reader.names("models")
+    control_sets = reader.names("controls")
+    if estimators is not None:
+        for index, name in enumerate(entry.estimators or ()):
+            reader.require((*keys, "estimators", index), "estimator", name, estimators)
     for index, name in enumerate(entry.same_sample_as):
-        reader.require((*keys, "same_sample_as", index), "model", name, reader.names("models"))
-    for index, name in enumerate(entry.vary.controls if entry.vary else ()):
-        reader.require(
-            (*keys, "vary", "controls", index), "control set", name, reader.names("controls")
-        )
+        reader.require((*keys, "same_sample_as", index), "model", name, models)
+    for index, name in enumerate(entry.varied_sets):
+        reader.require((*keys, "vary", "controls", index), "control set", name, control_sets)
     for index, text in enumerate(entry.controls):
-        if text not in reader.names("controls"):
+        if text not in control_sets:
             _check_control_term(reader, text, (*keys, "controls", index))
 
 
 def _check_control_term(reader: Reader, text: str, keys: Keys) -> None:
-    faults = Faults()
-    with faults.gathering():
+    """What names no control set must be a term."""
+    if reader.is_misquoted(keys):
+        return
+    try:
         count_terms(text)
-    for fault in faults.found if not reader.is_misquoted(keys) else ():
+    except RegbookError as error:
         nearest = did_you_mean(text, reader.names("controls"))
-        cause = f"{dotted(keys)}: '{text}' is neither a control set nor a term. {fault.cause}"
-        reader.refuse(keys, cause, nearest if nearest.endswith("?") else fault.remedy)
+        has_suggestion = nearest.endswith("?")
+        for fault in error.faults:
+            cause = f"{dotted(keys)}: '{text}' is neither a control set nor a term. {fault.cause}"
+            reader.refuse(keys, cause, nearest if has_suggestion else fault.remedy)
 
 
 def check_model(reader: Reader, model: Inherited) -> None:
-    """The keys of a model together with those that it inherits."""
-    for key, fault in (*(() if model.damaged else _gaps(model)), *_contradictions(model)):
-        reader.refuse(model.keys(key), f"Model '{model.name}' {fault.cause}", fault.remedy)
+    """Checks the keys of a model together with those that it inherits."""
+    problems: list[_Problem] = []
+    if not model.damaged:
+        problems.extend(_gaps(model))
+    problems.extend(_contradictions(model))
+    for problem in problems:
+        cause = f"Model '{model.name}' {problem.cause}"
+        reader.refuse(model.keys(problem.key), cause, problem.remedy)
+
     with reader.faults.gathering(reader.place(*model.keys("se"))):
         check_weighted_errors(model.entry.se, model.entry.weights)
 
 
-def _gaps(model: Inherited) -> Iterator[tuple[str, Fault]]:
-    entry = model.entry
-    if not entry.outcome:
-        yield "outcome", Fault("has no outcome.", "Add 'outcome' to it or to 'defaults'.")
-    if not {"regressors", "add", "controls", "vary"} & model.origins.keys():
-        yield "", Fault("has no regressors.", "Add 'regressors'; [] fits the intercept alone.")
+def _gaps(model: Inherited) -> Iterator[_Problem]:
+    if not model.entry.outcome:
+        yield _Problem("outcome", "has no outcome.", "Add 'outcome' to it or to 'defaults'.")
+    if model.origins.keys().isdisjoint({"regressors", "add", "controls", "vary"}):
+        yield _Problem("", "has no regressors.", "Add 'regressors'; [] fits the intercept alone.")
 
 
-def _contradictions(model: Inherited) -> Iterator[tuple[str, Fault]]:
+def _contradictions(model: Inherited) -> Iterator[_Problem]:
     entry = model.entry
     if not model.name.strip() or "[" in model.name:
-        yield (
-            "",
-            Fault("needs another name.", "Square brackets are kept for the subsets of 'vary'."),
-        )
+        remedy = "Square brackets are kept for the subsets of 'vary'."
+        yield _Problem("", "needs another name.", remedy)
     if entry.estimators == ():
-        yield (
-            "estimators",
-            Fault("has no estimator.", "Name one, or remove the key for the default ones."),
-        )
-    if entry.split is not None and not (entry.split and all(entry.split)):
-        yield (
-            "split",
-            Fault("needs a named subsample under 'split'.", "Write it as in {women: female == 1}."),
-        )
+        remedy = "Name one, or remove the key for the default ones."
+        yield _Problem("estimators", "has no estimator.", remedy)
+    if entry.split is not None and (not entry.split or "" in entry.split):
+        remedy = "Write it as in {women: female == 1}."
+        yield _Problem("split", "needs a named subsample under 'split'.", remedy)
     if entry.event is not None and entry.limits:
-        remedy = "With limits, the event is an outcome strictly inside them. Remove one; 'null' undoes a default."
-        yield "event", Fault("has both 'event' and 'limits'.", remedy)
-    for name in entry.vary.controls if entry.vary else ():
+        remedy = (
+            "With limits, the event is an outcome strictly inside them. "
+            "Remove one; 'null' undoes a default."
+        )
+        yield _Problem("event", "has both 'event' and 'limits'.", remedy)
+    for name in entry.varied_sets:
         if name in entry.controls:
-            yield (
-                "vary",
-                Fault(
-                    f"both always includes and varies '{name}'.",
-                    "Remove it from 'controls' or 'vary'.",
-                ),
-            )
+            remedy = "Remove it from 'controls' or 'vary'."
+            yield _Problem("vary", f"both always includes and varies '{name}'.", remedy)
 
 
 def check_likelihood(
     reader: Reader, name: str, likelihood: Likelihood, built_in: Collection[str]
 ) -> None:
+    """Checks a likelihood's own name, and those of its parameters."""
     keys = ("likelihoods", name)
     if name in built_in:
         reader.refuse(keys, f"'{name}' is already a built-in estimator.", f"Name it 'my_{name}'.")
+
     used = names(parse(likelihood.loglik))
     for needed in ("xb", *likelihood.parameters):
         if needed not in used:
             cause = f"{dotted(keys)}: The log likelihood does not use '{needed}'."
-            reader.refuse(
-                (*keys, "loglik"),
-                cause,
-                "Write it in the outcome y, the index xb and every parameter.",
-            )
-    for taken in sorted({"y", "xb"}.intersection(likelihood.parameters)):
-        reader.refuse(
-            (*keys, "parameters"), f"A parameter cannot be called '{taken}'.", "Rename it."
-        )
+            remedy = "Write it in the outcome y, the index xb and every parameter."
+            reader.refuse((*keys, "loglik"), cause, remedy)
+
+    for taken in ("xb", "y"):
+        if taken in likelihood.parameters:
+            cause = f"A parameter cannot be called '{taken}'."
+            reader.refuse((*keys, "parameters"), cause, "Rename it.")
 
 
 def check_selective(
     reader: Reader, selective: Selective, keys: Keys, models: Mapping[str, Inherited]
 ) -> None:
-    """A quantity, table or figure must be for some column."""
-    chosen = [
-        name.partition("[")[0]
-        for name in (models if selective.models is None else selective.models)
-    ]
+    """Checks that a quantity, table or figure is for some column."""
+    named = models if selective.models is None else selective.models
+    chosen = [_entry_of(name) for name in named]
     for index, name in enumerate(chosen):
         reader.require((*keys, "models", index), "model", name, reader.names("models"))
-    if any(name not in models or models[name].damaged for name in chosen) or () in reader.damaged:
+
+    # After another fault, the columns are not known.
+    spec_is_damaged = () in reader.damaged
+    if spec_is_damaged or any(name not in models or models[name].damaged for name in chosen):
         return
-    if () in (selective.models, selective.estimators) or not (
-        chosen or isinstance(selective, Summary | TableEntry)
-    ):
-        reader.refuse(
-            keys, f"{dotted(keys)} is for no column.", "Check its 'models' and 'estimators'."
-        )
-    fitted = dict.fromkeys(
-        estimator for name in chosen for estimator in estimators_of(models[name])
-    )
+
+    has_empty_list = selective.models == () or selective.estimators == ()
+    needs_a_model = not isinstance(selective, Summary | TableEntry)
+    if has_empty_list or (needs_a_model and not chosen):
+        cause = f"{dotted(keys)} is for no column."
+        reader.refuse(keys, cause, "Check its 'models' and 'estimators'.")
+
+    fitted: list[str] = []
+    for name in chosen:
+        fitted.extend(estimators_of(models[name]))
     for index, name in enumerate(selective.estimators or ()):
         if name not in fitted:
             cause = f"{dotted(keys)}: None of its models has the estimator '{name}'."
             reader.refuse((*keys, "estimators", index), cause, did_you_mean(name, fitted))
 
 
+def _entry_of(model: str) -> str:
+    """`main`, for `main` and for its subsets, such as `main[a+b]`."""
+    return model.partition("[")[0]
+
+
 def check_quantity(
     reader: Reader, name: str, quantity: AnyQuantity, scales: Collection[str]
 ) -> None:
+    """Checks a quantity's own name, and the model and scale that it names."""
     keys = ("quantities", name)
     if name.casefold() in BUILT_IN_QUANTITIES:
-        reader.refuse(
-            keys, f"Every column already has the quantity '{name}'.", "Choose another name."
-        )
+        cause = f"Every column already has the quantity '{name}'."
+        reader.refuse(keys, cause, "Choose another name.")
     if isinstance(quantity, Hypothesis) and quantity.against is not None:
-        reader.require(
-            (*keys, "against"), "model", quantity.against.partition("[")[0], reader.names("models")
-        )
+        nested = _entry_of(quantity.against)
+        reader.require((*keys, "against"), "model", nested, reader.names("models"))
     if isinstance(quantity, Margin | Scores):
         _check_scale(reader, quantity.scale, (*keys, "scale"), scales)
 
@@ -194,20 +217,22 @@ def check_figure(
     quantities: Collection[str],
     scales: Collection[str],
 ) -> None:
+    """Checks the quantity and the scale that a figure names."""
     if figure.quantity is not None:
         reader.require(("figures", name, "quantity"), "quantity", figure.quantity, quantities)
     _check_scale(reader, figure.scale, ("figures", name, "scale"), scales)
 
 
 def _check_scale(reader: Reader, scale: str | None, keys: Keys, scales: Collection[str]) -> None:
+    """A scale is one of `scales`, or an expression in p and xb."""
     if scale is None or scale in scales:
         return
     node = parse(scale)
-    for name in names(node) or [scale]:
-        if name not in ("p", "xb"):
-            remedy = (
-                did_you_mean(name, scales)
-                if isinstance(node, Name)
-                else "Write an expression in p and xb."
-            )
-            reader.refuse(keys, f"{dotted(keys)}: '{name}' is no scale, nor p or xb.", remedy)
+    for name in names(node) or [scale]:  # a constant is no scale either
+        if name in ("p", "xb"):
+            continue
+        if isinstance(node, Name):
+            remedy = did_you_mean(name, scales)
+        else:
+            remedy = "Write an expression in p and xb."
+        reader.refuse(keys, f"{dotted(keys)}: '{name}' is no scale, nor p or xb.", remedy)

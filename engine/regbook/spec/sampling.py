@@ -17,8 +17,11 @@ from regbook.spec.fields import (
 )
 
 MAX_REPLICATES = 100_000
+MISSPELLING = 0.5  # a key at least this similar to a known one is taken as a slip for it
 
 NamedErrors = Literal["robust", "classical", "hc2", "hc3"]
+
+# The remedy for each word that users of other programs may write.
 _OTHER_NAMES = {
     "cluster": "Write {cluster: firm}.",
     "clustered": "Write {cluster: firm}.",
@@ -30,8 +33,10 @@ _OTHER_NAMES = {
 
 def crossed_variables(text: str) -> tuple[str, ...]:
     """The variables of `firm`, or of `state:year`, which stands for each combination of two."""
-    names = tuple(unticked(name.strip()) for name in re.findall(r"(?:`[^`]*`|[^:])+", text))
-    if not names or not all(names) or text.strip(": ") != text.strip():
+    pieces = re.findall(r"(?:`[^`]*`|[^:])+", text)  # between colons outside backticks
+    names = tuple(unticked(piece.strip()) for piece in pieces)
+    has_stray_colon = text.strip(": ") != text.strip()
+    if not names or "" in names or has_stray_colon:
         remedy = "Write a variable, or state:year for each combination of two."
         raise refusal(f"'{text}' names no groups.", remedy)
     return names
@@ -53,29 +58,38 @@ class StandardErrors(Section):
 
     @property
     def variables(self) -> tuple[str, ...]:
-        """All that the errors read from the data."""
-        of_clusters = [name for grouping in self.groupings for name in grouping]
-        of_options = [value for _, value in self.options if isinstance(value, str)]
-        return tuple(dict.fromkeys(of_clusters + of_options))
+        """All the variables that the errors read from the data."""
+        names: list[str] = []
+        for grouping in self.groupings:
+            names.extend(grouping)
+        for _, value in self.options:
+            if isinstance(value, str):
+                names.append(value)
+        return tuple(dict.fromkeys(names))
 
     def in_panel(self, unit: str | None) -> "StandardErrors":
-        """A unit's rows are not independent, so robust errors cluster by unit and a bootstrap draws whole units."""
+        """These errors in a panel whose units the variable `unit` identifies; None is no panel.
+
+        A unit's rows are not independent, so robust errors cluster by unit and a bootstrap draws
+        whole units.
+        """
         if unit is None or self.cluster or self.kind not in ("robust", "bootstrap"):
             return self
-        return self.model_copy(
-            update={
-                "kind": "cluster" if self.kind == "robust" else self.kind,
-                "cluster": (_as_cluster((unit,)),),
-            }
-        )
+        kind = "cluster" if self.kind == "robust" else self.kind
+        by_unit = _as_cluster((unit,))
+        return self.model_copy(update={"kind": kind, "cluster": (by_unit,)})
 
 
 class Weights(Section):
+    """A kind of weights, and the variable that holds them."""
+
     kind: Literal["sampling", "frequency", "analytic"]
     variable: str
 
 
 class ClustersOrBootstrap(Section):
+    """Clustered errors, a bootstrap, or a bootstrap of clusters."""
+
     cluster: Distinct[Annotated[str, checked(crossed_variables)]] = key(
         (), "One variable to cluster by, or two. Each may be a combination, as state:year."
     )
@@ -84,6 +98,8 @@ class ClustersOrBootstrap(Section):
 
 
 class WeightVariable(Section):
+    """One kind of weights, with its variable."""
+
     sampling: VariableName | None = key(
         None, "Inverse probabilities of being sampled: Stata's pweights."
     )
@@ -96,36 +112,42 @@ class WeightVariable(Section):
 
 
 def _standard_errors(value: Any) -> StandardErrors:
+    """The errors that the value of `se` asks for."""
     if isinstance(value, str):
-        if value not in get_args(NamedErrors):
-            remedy = _OTHER_NAMES.get(re.split(r"[\s(:]", value.lower())[0]) or did_you_mean(
-                value, get_args(NamedErrors)
-            )
-            raise refusal(f"'{value}' is no kind of standard error.", remedy)
-        return StandardErrors.model_validate({"kind": value})
+        return _named_kind(value)
     if _is_other_kind(value):
         return _other_kind(value)
-    written = ClustersOrBootstrap.model_validate(value)
+    return _clusters_or_bootstrap(ClustersOrBootstrap.model_validate(value))
+
+
+def _named_kind(name: str) -> StandardErrors:
+    kinds = get_args(NamedErrors)
+    if name in kinds:
+        return StandardErrors(kind=name)
+    first_word = re.split(r"[\s(:]", name.lower())[0]  # as in `cluster(firm)`
+    remedy = _OTHER_NAMES.get(first_word) or did_you_mean(name, kinds)
+    raise refusal(f"'{name}' is no kind of standard error.", remedy)
+
+
+def _clusters_or_bootstrap(written: ClustersOrBootstrap) -> StandardErrors:
     if not (written.cluster or written.bootstrap):
-        raise refusal(
-            "Neither clusters nor a bootstrap is given.",
-            "Write {cluster: firm} or {bootstrap: 999}.",
-        )
+        cause = "Neither clusters nor a bootstrap is given."
+        raise refusal(cause, "Write {cluster: firm} or {bootstrap: 999}.")
     if len(written.cluster) > 2:
         raise refusal("Errors can be clustered by at most two variables.", "Keep one or two.")
     if written.bootstrap and len(written.cluster) > 1:
-        raise refusal(
-            "A bootstrap draws the clusters of one variable only.",
-            "Keep one, or remove 'bootstrap'.",
-        )
+        cause = "A bootstrap draws the clusters of one variable only."
+        raise refusal(cause, "Keep one, or remove 'bootstrap'.")
     if "seed" in written.model_fields_set and not written.bootstrap:
-        raise refusal(
-            "A seed has no use without a bootstrap.", "Add 'bootstrap: 999', or remove 'seed'."
-        )
-    cluster = tuple(_as_cluster(crossed_variables(each)) for each in written.cluster)
-    kind = "bootstrap" if written.bootstrap else "cluster"
+        cause = "A seed has no use without a bootstrap."
+        raise refusal(cause, "Add 'bootstrap: 999', or remove 'seed'.")
+
+    cluster = tuple(_as_cluster(crossed_variables(text)) for text in written.cluster)
     return StandardErrors(
-        kind=kind, cluster=cluster, bootstrap=written.bootstrap, seed=written.seed
+        kind="bootstrap" if written.bootstrap else "cluster",
+        cluster=cluster,
+        bootstrap=written.bootstrap,
+        seed=written.seed,
     )
 
 
@@ -133,8 +155,8 @@ def _is_other_kind(value: Any) -> bool:
     """Whether a mapping starts with a key that is none of these, nor a misspelling of one."""
     if not isinstance(value, dict) or not value:
         return False
-    first = str(next(iter(value)))
-    return not get_close_matches(first.lower(), ClustersOrBootstrap.model_fields, cutoff=0.5)
+    first_key = str(next(iter(value))).lower()
+    return not get_close_matches(first_key, ClustersOrBootstrap.model_fields, cutoff=MISSPELLING)
 
 
 def _other_kind(written: dict[str, Any]) -> StandardErrors:
@@ -147,29 +169,32 @@ def _other_kind(written: dict[str, Any]) -> StandardErrors:
             options.append((name, float(value)))
         except ValueError:
             options.append((name, unticked(str(value))))
-    return StandardErrors(kind=options[0][0], options=tuple(options))
+    kind, _ = options[0]
+    return StandardErrors(kind=kind, options=tuple(options))
 
 
 def _as_cluster(variables: tuple[str, ...]) -> str:
-    return ":".join(f"`{name}`" if ":" in name else name for name in variables)
+    """One way of clustering as a text, which `crossed_variables` reads back."""
+    names = []
+    for name in variables:
+        names.append(f"`{name}`" if ":" in name else name)
+    return ":".join(names)
 
 
 def _weights(value: Any) -> Weights:
-    given = (
-        {}
-        if isinstance(value, str)
-        else WeightVariable.model_validate(value).model_dump(exclude_none=True)
-    )
+    """The weights that the value of `weights` asks for."""
+    given = {}
+    if not isinstance(value, str):
+        given = WeightVariable.model_validate(value).model_dump(exclude_none=True)
     if len(given) != 1:
-        raise refusal(
-            "Weights need exactly one kind.",
-            "Write {sampling: w}, {frequency: n} or {analytic: w}.",
-        )
+        remedy = "Write {sampling: w}, {frequency: n} or {analytic: w}."
+        raise refusal("Weights need exactly one kind.", remedy)
     [(kind, variable)] = given.items()
     return Weights.model_validate({"kind": kind, "variable": variable})
 
 
 def check_weighted_errors(se: StandardErrors, weights: Weights | None) -> None:
+    """Refuses errors that are not valid with these weights."""
     if weights and weights.kind == "sampling" and se.kind == "classical":
         remedy = "Use 'se: robust', or {analytic: ...} if the weights are inverse variances."
         raise refusal("Classical standard errors are not valid with sampling weights.", remedy)

@@ -1,4 +1,7 @@
-"""The keys of data, variables, likelihoods and quantities. The JSON Schema for editors comes from these types."""
+"""The keys of data, variables, likelihoods and quantities.
+
+The JSON Schema for editors comes from these types, so users read their docstrings too.
+"""
 
 import math
 from typing import Annotated, Any, Literal
@@ -37,6 +40,8 @@ def _row_numbers(numbers: tuple[int, ...]) -> None:
 
 
 class DataSource(Section):
+    """The data's files, how to read them, and which rows to keep."""
+
     files: Distinct[str] = key(
         (),
         "The data file, relative to the spec; or a list, pattern or Parquet folder to stack.",
@@ -78,6 +83,8 @@ Data = Annotated[DataSource, ShortForm(long_data, lambda _: _PATHS)]
 
 
 class VariableEntry(Section):
+    """A variable's label, type and levels, and how it is made if the data lack it."""
+
     label: str | None = key(None, "Its name in tables.")
     definition: Expression | None = key(None, "An expression that defines it.", alias="from")
     type: Literal["continuous", "categorical"] | None = key(
@@ -89,17 +96,17 @@ class VariableEntry(Section):
 
     def check(self) -> None:
         if self.type == "continuous" and self.base is not None:
-            raise refusal(
-                "A continuous variable has no base level.",
-                "Remove 'base', or write 'type: categorical'.",
-            )
+            cause = "A continuous variable has no base level."
+            raise refusal(cause, "Remove 'base', or write 'type: categorical'.")
 
 
 def _limit(value: Any) -> object:
+    """A limit as a number, or else as the name of a variable."""
     if not isinstance(value, str | int | float):
         raise refusal("A limit is one number or one variable.", "Write it as in {lower: 0}.")
+    spelled = str(value).replace("−", "-").replace(".inf", "inf")  # the latter is YAML's infinity
     try:
-        number = float(str(value).replace("−", "-").replace(".inf", "inf"))
+        number = float(spelled)
     except ValueError:
         return unticked(str(value))
     if not math.isfinite(number):
@@ -111,16 +118,18 @@ Limit = Annotated[float | str, written_as(float | str, _limit)]
 
 
 class Limits(Section):
+    """Where an outcome is censored or truncated."""
+
     lower: Limit | None = key(None, "The lower limit: a number or a variable.")
     upper: Limit | None = key(None, "The upper limit: a number or a variable.")
 
     def check(self) -> None:
-        lower, upper = self.lower, self.upper
+        lower = self.lower
+        upper = self.upper
         if lower is None and upper is None:
             raise refusal("No limit is given.", "Write 'lower', 'upper' or both.")
-        if lower == upper or (
-            isinstance(lower, float) and isinstance(upper, float) and lower > upper
-        ):
+        swapped = isinstance(lower, float) and isinstance(upper, float) and lower > upper
+        if swapped or lower == upper:
             raise refusal("The lower limit is not below the upper one.", "Correct one of them.")
 
 
@@ -133,6 +142,8 @@ Smooth = Annotated[str, checked(_differentiable)]
 
 
 class Likelihood(Section):
+    """An estimator that is given by one row's log likelihood."""
+
     loglik: Smooth = key(..., "One row's log likelihood, in y, xb and the parameters.")
     parameters: Distinct[VariableName] = key((), "Further scalars to estimate, such as log_sigma.")
     scales: dict[str, Smooth] = key({}, "Predictions by name, in xb and the parameters.")
@@ -147,40 +158,43 @@ class Selective(Section):
 
 
 class Quantity(Selective):
+    """The keys that every kind of quantity has."""
+
     label: str | None = key(None, "Its name in tables.")
 
 
 class At(Section):
-    """`means` is no values and the others at means."""
+    """Where a margin is evaluated. `at: means` is no values, with the others at their means."""
 
     values: dict[VariableName, Distinct[Level]] = key({}, "The values of each variable.")
     others_at_means: bool = False
 
     @property
     def points(self) -> int:
-        return math.prod(map(len, self.values.values()))
+        """The number of combinations of the values."""
+        return math.prod(len(levels) for levels in self.values.values())
 
     def check(self) -> None:
         if not 0 < self.points <= MAX_GRID:
-            raise refusal(
-                f"The values must make 1 to {MAX_GRID:,} combinations.",
-                "Give each variable a few values.",
-            )
+            cause = f"The values must make 1 to {MAX_GRID:,} combinations."
+            raise refusal(cause, "Give each variable a few values.")
 
 
 def _at(value: Any) -> object:
+    """The keys of an `At`, from the value of `at`."""
     if value == "means":
         return {"others_at_means": True}
     if not isinstance(value, dict) or value.get("others", "means") != "means":
-        raise refusal(
-            "This is no point to evaluate at.",
-            "Write 'means', {x: [1, 2]} or {x: 1, others: means}.",
-        )
-    values = {name: levels for name, levels in value.items() if name != "others"}
+        cause = "This is no point to evaluate at."
+        raise refusal(cause, "Write 'means', {x: [1, 2]} or {x: 1, others: means}.")
+    values = dict(value)
+    values.pop("others", None)
     return {"values": values, "others_at_means": "others" in value}
 
 
 class Margin(Quantity):
+    """The keys that effects and predictions share: a scale, and the rows to average over."""
+
     scale: Smooth | None = key(
         None, "probability, odds, index, mean, conditional_mean, or an expression in p and xb."
     )
@@ -198,36 +212,45 @@ class Margin(Quantity):
 
     def check(self) -> None:
         if self.compare and not self.by and self.at.points == 1:
-            raise refusal(
-                "'compare' has nothing to compare.", "Add 'by', or give 'at' two or more values."
-            )
+            cause = "'compare' has nothing to compare."
+            raise refusal(cause, "Add 'by', or give 'at' two or more values.")
 
 
+# By variable, the two values to change between; or None for its usual contrast.
 Changes = dict[VariableName, tuple[Level, Level] | None]
 
 
 def _changes(value: Any) -> object:
+    """`Changes`, from a name, a mapping of names to two values, or a list of either."""
+    items = value if isinstance(value, list | tuple) else [value]
+    written: list[tuple[Any, Any]] = []
+    for item in items:
+        if isinstance(item, dict):
+            written.extend(item.items())
+        else:
+            written.append((item, None))
+
     changes: dict[str, object] = {}
-    for item in value if isinstance(value, list | tuple) else [value]:
-        for name, ends in item.items() if isinstance(item, dict) else [(item, None)]:
-            is_pair = isinstance(ends, list | tuple) and len(ends) == 2
-            if not (isinstance(name, str) and (ends is None or is_pair)):
-                raise refusal(
-                    "A change needs a variable and two values.", "Write [x, z] or {x: [0.3, 0.4]}."
-                )
-            if name in changes:
-                raise refusal(f"'{name}' is listed twice.", "Keep one, or make a second quantity.")
-            changes[name] = ends
+    for name, ends in written:
+        is_pair = isinstance(ends, list | tuple) and len(ends) == 2
+        if not isinstance(name, str) or not (ends is None or is_pair):
+            cause = "A change needs a variable and two values."
+            raise refusal(cause, "Write [x, z] or {x: [0.3, 0.4]}.")
+        if name in changes:
+            raise refusal(f"'{name}' is listed twice.", "Keep one, or make a second quantity.")
+        changes[name] = ends
     if not changes:
         raise refusal("No variable is named.", "Remove 'of' for the effects of all variables.")
     return changes
 
 
 class Effects(Margin):
+    """Average marginal effects and discrete changes."""
+
     type: Literal["effects"] = "effects"
     of: Annotated[Changes, written_as(Many[str | Changes], _changes)] | None = key(
         None, "The variables (default: all), or {x: [0.3, 0.4]} for the change between two values."
-    )  # None as a value: the variable's usual contrast
+    )
     form: Literal["change", "elasticity", "semi_elasticity"] = key(
         "change", "How the effect is expressed."
     )
@@ -235,22 +258,27 @@ class Effects(Margin):
 
     def check(self) -> None:
         super().check()
-        if self.per_term and any((self.of or {}).values()):
-            raise refusal(
-                "'per_term' gives derivatives, not a change between two values.",
-                "Remove one of the two.",
-            )
+        names_two_values = self.of is not None and any(self.of.values())
+        if self.per_term and names_two_values:
+            cause = "'per_term' gives derivatives, not a change between two values."
+            raise refusal(cause, "Remove one of the two.")
 
 
 class Predictions(Margin):
+    """Average predictions."""
+
     type: Literal["predictions"] = "predictions"
 
 
 class OddsRatios(Quantity):
+    """The exponentials of a logit's coefficients."""
+
     type: Literal["odds_ratios"] = "odds_ratios"
 
 
 class Hypothesis(Quantity):
+    """A joint test of coefficients, or a test against a nested model."""
+
     type: Literal["test"] = "test"
     terms: Distinct[str] = key((), "Coefficients, variables or control sets that are jointly zero.")
     equations: Distinct[str] = key((), "Restrictions on coefficients, such as 'a = 2 * b'.")
@@ -260,17 +288,20 @@ class Hypothesis(Quantity):
         if not (self.terms or self.equations or self.against):
             raise refusal("The test has no hypothesis.", "Give 'terms', 'equations' or 'against'.")
         if self.against and (self.terms or self.equations):
-            raise refusal(
-                "'against' cannot be joined with 'terms' or 'equations'.", "Make two tests."
-            )
+            cause = "'against' cannot be joined with 'terms' or 'equations'."
+            raise refusal(cause, "Make two tests.")
 
 
 class Combination(Quantity):
+    """A function of coefficients, with its standard error."""
+
     type: Literal["combination"] = "combination"
     of: Expression = key(..., "An expression in coefficients, such as -exper / (2 * expersq).")
 
 
 class Validation(Section):
+    """How rows are held out of a fit, to judge its predictions on them."""
+
     folds: int | None = key(None, "Cross-validate with this many folds.", ge=2, le=1_000)
     holdout: float | None = key(None, "Hold out this share of the rows.", gt=0, lt=1)
     where: Where | None = key(None, "Hold out the rows where this is true.")
@@ -278,14 +309,15 @@ class Validation(Section):
     group: VariableName | None = key(None, "Keep each group of this variable together.")
 
     def check(self) -> None:
-        if [self.folds, self.holdout, self.where].count(None) != 2:
-            raise refusal(
-                "Validation needs exactly one method.",
-                "Give one of 'folds', 'holdout' and 'where'.",
-            )
+        methods = (self.folds, self.holdout, self.where)
+        if sum(method is not None for method in methods) != 1:
+            cause = "Validation needs exactly one method."
+            raise refusal(cause, "Give one of 'folds', 'holdout' and 'where'.")
 
 
 class Classification(Quantity):
+    """How well the predicted probabilities tell events from other rows."""
+
     type: Literal["classification"] = "classification"
     threshold: float = key(
         0.5, "The probability from which a row is classed as an event.", ge=0, le=1
@@ -296,6 +328,8 @@ class Classification(Quantity):
 
 
 class Scores(Quantity):
+    """Predictions for the rows of another file."""
+
     type: Literal["scores"] = "scores"
     data: Data = key(..., "The file whose rows are to be predicted.")
     scale: Smooth | None = key(None, "A named scale, or an expression in p and xb.")
@@ -310,6 +344,8 @@ class Scores(Quantity):
 
 
 class OutcomeMean(Quantity):
+    """The outcome's mean in a column's sample."""
+
     type: Literal["outcome_mean"] = "outcome_mean"
     where: Where | None = key(
         None, "Average only the rows where this is true, such as the control group."
@@ -317,6 +353,8 @@ class OutcomeMean(Quantity):
 
 
 class Summary(Quantity):
+    """Descriptive statistics, which need no model."""
+
     type: Literal["summary"] = "summary"
     of: Distinct[VariableName] | None = key(
         None, "The variables to describe (default: those of the models)."

@@ -16,6 +16,7 @@ from regbook.spec.schema import (
     DataSource,
     Likelihood,
     Limits,
+    Selective,
     StandardErrors,
     VariableEntry,
     Weights,
@@ -25,7 +26,7 @@ from regbook.spec.tables import TableEntry
 
 @dataclass(frozen=True)
 class Part:
-    """One side of a product: `x`, `x^2`, `log(x)`, `lag(x, 1)` or, with `factor` set, `factor(x)`."""
+    """One side of a product: `x`, `x^2`, `log(x)` or `lag(x, 1)`; with `factor`, `factor(x)`."""
 
     node: Node
     factor: bool = False
@@ -74,17 +75,14 @@ class Model:
     information: Literal["observed", "expected"] = "observed"
     weights: Weights | None = None
     filters: tuple[str, ...] = ()  # `where`, then the split's condition
-    same_sample_as: tuple[
-        "Model", ...
-    ] = ()  # all that it names, directly or not, each with none of its own
+    # All the models that it names, directly or not, each with none of its own.
+    same_sample_as: tuple["Model", ...] = ()
     absorb: tuple[tuple[str, ...], ...] = ()  # `state:year` is ("state", "year")
     equations: tuple[AuxiliaryEquation, ...] = ()
     shares_rows_with: tuple[str, ...] = ()  # the entries that its `same_sample_as` leads to
     control_sets: tuple[str, ...] = field(default=(), repr=False)
     varied_from: str = field(default="", repr=False)  # the model whose `vary` made this one
-    varied_terms: tuple[
-        Term, ...
-    ] = ()  # of all the varied sets, so that every subset has the same rows
+    varied_terms: tuple[Term, ...] = ()  # of all the varied sets, so all subsets share their rows
     label: str | None = field(default=None, repr=False)
     places: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
 
@@ -95,25 +93,33 @@ class Model:
 
     @property
     def all_terms(self) -> tuple[Term, ...]:
-        """Of all its equations."""
+        """The terms of all its equations."""
         return self.terms + self.auxiliary_terms
 
     @property
     def auxiliary_terms(self) -> tuple[Term, ...]:
-        """Of the equations beside the outcome's."""
-        return tuple(term for equation in self.equations for term in equation.terms)
+        """The terms of the equations beside the outcome's."""
+        terms: list[Term] = []
+        for equation in self.equations:
+            terms.extend(equation.terms)
+        return tuple(terms)
 
     def terms_of(self, equation: str) -> tuple[Term, ...]:
-        """An equation that the model does not spell out has the outcome's terms."""
-        return next((each.terms for each in self.equations if each.name == equation), self.terms)
+        """An equation's terms. One that the model does not spell out has the outcome's."""
+        for candidate in self.equations:
+            if candidate.name == equation:
+                return candidate.terms
+        return self.terms
 
     def place(self, key: str = "") -> Place | None:
-        """Where a key was written, be it in `defaults` or an extended model; else where the model was."""
+        """Where a key was written, even in `defaults` or an extended model; else the model."""
         return self.places.get(key) or self.places.get("")
 
 
 @dataclass(frozen=True)
 class Spec:
+    """A whole study, read and checked: its data, its models and all that is wanted of them."""
+
     name: str
     file: str  # as shown in messages
     folder: Path  # data paths are relative to it
@@ -133,9 +139,21 @@ class Spec:
 
     @cached_property
     def digest(self) -> str:
-        """Of all that determines its results, and nothing that only presents them."""
+        """A hash of all that determines its results, and nothing that only presents them."""
         return spec_digest(self)
 
     def place(self, *path: str | int) -> Place:
-        """Where a key such as ("quantities", "ame", "at") was written, or else its nearest parent."""
+        """Where a key like ("quantities", "ame", "at") was written, or else its nearest parent."""
         return nearest_place(self.file, self.lines, path)
+
+
+def applies(selective: Selective, model: Model, estimator: str) -> bool:
+    """Whether a quantity, table or figure is for the column of this model and estimator.
+
+    A model with `vary` is named as a whole by its entry, or one subset at a time as `name[a+b]`.
+    """
+    if selective.estimators is not None and estimator not in selective.estimators:
+        return False
+    if selective.models is None:
+        return True
+    return model.entry in selective.models or model.name in selective.models

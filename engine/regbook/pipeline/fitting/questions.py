@@ -15,8 +15,7 @@ from regbook.quantities.request import THIS_COLUMN, Answer, ColumnOf, Output, Re
 from regbook.results.records import Estimate, Subject
 from regbook.spec.digest import digest_of
 from regbook.spec.schema import Hypothesis, Scores, Summary
-from regbook.spec.selection import applies
-from regbook.spec.study import Model, Spec
+from regbook.spec.study import Model, Spec, applies
 
 COEFFICIENTS = "coefficients"
 

@@ -10,7 +10,7 @@ from regbook.presentation.prose import Prose, grouped, in_points
 from regbook.results.records import Column, ColumnKey, Curve, Estimate, Subject, TermRecord
 from regbook.spec.display import FigureEntry
 from regbook.spec.schema import Effects, OddsRatios
-from regbook.spec.selection import applies
+from regbook.spec.study import applies
 
 COEFFICIENTS = "coefficients"
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from regbook.presentation.outputs import figure_file
 from regbook.spec.display import FigureEntry
 from regbook.spec.schema import Effects
-from regbook.spec.selection import applies
-from regbook.spec.study import Model, Spec
+from regbook.spec.study import Model, Spec, applies
 
 
 @dataclass(frozen=True)

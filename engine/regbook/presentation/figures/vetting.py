@@ -7,8 +7,7 @@ from regbook.expressions.tree import names
 from regbook.results.records import VariableRecord
 from regbook.spec.display import CLASSIFIER_CURVES, FigureEntry
 from regbook.spec.schema import Classification
-from regbook.spec.selection import applies
-from regbook.spec.study import Part, Spec
+from regbook.spec.study import Part, Spec, applies
 
 
 def vet_figures(spec: Spec, variables: Mapping[str, VariableRecord]) -> None:

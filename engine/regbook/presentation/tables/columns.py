@@ -9,7 +9,7 @@ from regbook.presentation.labels import heading
 from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import Fitted
 from regbook.results.records import Column
-from regbook.spec.selection import applies
+from regbook.spec.study import applies
 from regbook.spec.tables import Combined
 
 

@@ -20,8 +20,7 @@ from regbook.results.records import (
     TermRecord,
 )
 from regbook.spec.schema import AnyQuantity
-from regbook.spec.selection import applies
-from regbook.spec.study import Model, Spec
+from regbook.spec.study import Model, Spec, applies
 from regbook.spec.tables import cell_pieces
 
 # Kinds of quantity whose rows are measures, not terms.
