@@ -6,7 +6,8 @@ import numpy as np
 
 from regbook.arrays import Floats
 from regbook.estimators.logit import TRY_FIRTH
-from regbook.model.binary import Link, fit_binary
+from regbook.estimators.fixed_effects import fit_event
+from regbook.model.binary import Link
 from regbook.model.estimator import Estimator
 from regbook.model.jet import Jet
 
@@ -38,7 +39,7 @@ CLOGLOG = Estimator(
     "Cloglog",
     "Complementary log-log: maximum likelihood, with the probability of the event 1 − exp(−exp(index)).",
     "event",
-    partial(fit_binary, EXTREME_VALUE),
+    partial(fit_event, EXTREME_VALUE, "cloglog"),
     expected_information=True,
     absorbs=True,
 )

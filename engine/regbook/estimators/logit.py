@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from regbook.arrays import Floats
-from regbook.model.binary import Link, fit_binary
+from regbook.estimators.fixed_effects import fit_event
+from regbook.model.binary import Link
 from regbook.model.estimator import Estimator
 from regbook.model.jet import Jet
 
@@ -36,7 +37,7 @@ LOGIT = Estimator(
     "Logit",
     "Logit: maximum likelihood, with a logistic probability of the event.",
     "event",
-    partial(fit_binary, LOGISTIC),
+    partial(fit_event, LOGISTIC, "logit"),
     expected_information=True,
     absorbs=True,
     logistic=True,

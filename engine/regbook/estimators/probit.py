@@ -6,7 +6,8 @@ from scipy.special import ndtri
 
 from regbook.estimators.logit import TRY_FIRTH
 from regbook.model import normal
-from regbook.model.binary import Link, fit_binary
+from regbook.estimators.fixed_effects import fit_event
+from regbook.model.binary import Link
 from regbook.model.coefficients import slopes
 from regbook.model.estimator import Check, Estimator
 from regbook.results.records import Label, Traits
@@ -28,7 +29,7 @@ PROBIT = Estimator(
     "Probit",
     "Probit: maximum likelihood, with a normal probability of the event.",
     "event",
-    partial(fit_binary, NORMAL),
+    partial(fit_event, NORMAL, "probit"),
     Traits(checks=TOBIT_CHECK),
     checks={"tobit_check": Check(has_tobit_check, slopes)},
     expected_information=True,

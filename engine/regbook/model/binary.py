@@ -136,8 +136,7 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
         scales=link.scales(design),
         statistics=lambda: binary_statistics(design, whole, solution.optimum.loglik),
         separation=solution.separation,
-        notes=solution.notes
-        + (groups.short_panel_notes(design) if absorbs and loglik is None else ()),
+        notes=solution.notes,
         effects=curvature.effects,
     )
 

@@ -15,7 +15,7 @@ from regbook.model.absorbed.noise import Noise
 from regbook.model.estimates import Transform
 from regbook.model.jet import RowFunction
 from regbook.model.separation.limits import SeparatedRows, Separation
-from regbook.results.records import Note, Role
+from regbook.results.records import Note, Role, Subject
 
 # A prediction from the indices; or, for an outcome with categories, one for each by its code.
 Prediction = RowFunction | Mapping[str, RowFunction]
@@ -67,6 +67,14 @@ class Statistic:
     p: float
 
 
+@dataclass(frozen=True)
+class Doubt:
+    """Why an estimator withholds an average, or else only its error."""
+
+    reason: str
+    keeps_estimate: bool
+
+
 Statistics = dict[str, float | Statistic]
 
 # By the name of its Wald statistic, g(theta) = 0 as g and dg / d theta.
@@ -95,7 +103,7 @@ class Fit:
     separation: Separation | None = None
     effects: Eliminated | None = None  # with fixed effects, `information` is that of the slopes
     noise: Noise | None = None  # of estimated fixed effects, to be taken out of averages
-    averages_withheld: str = ""  # why its effects and predictions cannot be trusted
+    doubt: Callable[[Subject], Doubt | None] | None = None  # of an effect or a prediction
     notes: tuple[Note, ...] = ()
     values_only: bool = False  # a bootstrap replicate, whose quantities need no Jacobian
 

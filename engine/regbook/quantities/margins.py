@@ -139,7 +139,7 @@ def _cells(
 ) -> list[Cell]:
     counterfactuals = Counterfactuals.of(fit)
     completed, obstacle = cache(counterfactuals.completed), cache(counterfactuals.obstacle)
-    shared = fit.averages_withheld
+    shared = ""
     if any(is_absorbed(fit, name) for name in quantity.at.values):
         shared = ABSORBED
     planned = []
@@ -171,6 +171,10 @@ def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages
         if not cell.reason:
             combine = cell.recipe.combine
             values[at], jacobian[at] = combine(averages.fit, needed) if combine else needed[0][:2]
+        doubt = request.fit.doubt(cell.subject) if request.fit.doubt else None
+        if doubt and np.isfinite(values[at]) and not (doubt.keeps_estimate and reasons[at]):
+            reasons[at] = doubt.reason
+            values[at] = values[at] if doubt.keeps_estimate else np.nan
         transforms.append(_transform(request, cell, values[at]))
     subjects = [cell.subject for cell in cells]
     return Estimates(subjects, values, jacobian, transforms, reasons, averages)

@@ -1,20 +1,23 @@
-"""Taking the noise of estimated fixed effects out of an average."""
+"""The noise of estimated fixed effects, and how to take it out of an average."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from regbook.arrays import Floats, Rows
+from regbook.arrays import Floats, Numbers, Rows
+from regbook.design.absorbed.dummies import Dummies, Effect
+from regbook.design.absorbed.system import LevelSystem
+from regbook.design.design import Design
 from regbook.design.response import Response
 from regbook.model.jet import Jet, RowFunction
 
-STEP = 1e-3
+STEP = 1e-3  # in the index, for a scale's third and fourth derivatives
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The bias b and variance v that each row's index has from its estimated effects, given the slopes."""
+    """The bias b and the variance v that estimated effects give each row's index."""
 
     bias: Floats
     variance: Floats
@@ -24,18 +27,65 @@ class Noise:
 
     def at_mean(self, weights: Floats) -> "Noise":
         """In the mean of many effects the bias stays and the variance goes."""
-        return Noise(np.array([weights @ self.bias / weights.sum()]), np.zeros(1))
+        mean_bias = weights @ self.bias / weights.sum()
+        return Noise(np.array([mean_bias]), np.zeros(1))
 
     def removed_from(self, scale: RowFunction) -> RowFunction:
-        """f - b f' - v f'' / 2. A scale gives two derivatives, so the third and fourth are differences of f''."""
+        """The scale f less its bias to second order: f - b f' - v f'' / 2."""
 
         def corrected(response: Response, eta: Sequence[Floats]) -> Jet:
             jet = scale(response, eta)
-            below, above = (scale(response, [eta[0] + step]).second[0][0] for step in (-STEP, STEP))
-            f = [jet.value, jet.first[0], jet.second[0][0]]
-            f += [(above - below) / (2 * STEP), (above - 2 * f[2] + below) / STEP**2]
+            value, first, second = jet.value, jet.first[0], jet.second[0][0]
+            # A scale gives two derivatives, so the next two are differences of the second.
+            below = scale(response, [eta[0] - STEP]).second[0][0]
+            above = scale(response, [eta[0] + STEP]).second[0][0]
+            third = (above - below) / (2 * STEP)
+            fourth = (above - 2 * second + below) / STEP**2
             return Jet.of_one(
-                *(f[k] - self.bias * f[k + 1] - self.variance / 2 * f[k + 2] for k in range(3))
+                self._less_bias(value, first, second),
+                self._less_bias(first, second, third),
+                self._less_bias(second, third, fourth),
             )
 
         return corrected
+
+    def _less_bias(self, value: Numbers, first: Numbers, second: Numbers) -> Floats:
+        return value - self.bias * first - self.variance / 2 * second
+
+
+def distinct_effects(dummies: Dummies) -> Iterator[tuple[Effect, slice]]:
+    """The effects that add noise, each with its columns among the dummies.
+
+    One that the largest spans, as states are spanned by their residents, adds none.
+    """
+    largest = dummies.effects[0]
+    for effect, span in zip(dummies.effects, dummies.spans, strict=True):
+        if effect is largest or not largest.nested_in(effect.levels):
+            yield effect, span
+
+
+def effect_variance(design: Design, system: LevelSystem, effect: Effect, span: slice) -> Floats:
+    """The variance of each row's level of an effect: sum w s h / (sum w h)^2.
+
+    The system's weights are w h, with h a row's information.
+    """
+    assert system.weights is not None
+    variance_of_score = effect.sums(system.weights * scaling(design, effect))
+    variances = variance_of_score * system.inverse[span] ** 2
+    return variances.take(effect.levels)
+
+
+def scaling(design: Design, effect: Effect) -> Numbers:
+    """The part s of each row's weight that scales the row, and does not repeat it in its group."""
+    copies = 1.0 if design.copies is None else design.copies
+    sampling: Numbers = 1.0
+    if design.weights is not None and not design.frequency_weighted:
+        sampling = design.weights / copies
+
+    # A cluster that the bootstrap draws twice makes two groups, not one that is twice as long.
+    cluster = design.model.se.variables
+    if design.copies is not None and cluster:
+        clusters, _ = design.sample.groups(*cluster)
+        if effect.nested_in(clusters):
+            return sampling * copies
+    return sampling
