@@ -92,9 +92,6 @@ class Expansions:
         origin = dataset.origin(definition.name if isinstance(definition, Name) else name)
         if isinstance(origin, Call) and origin.function == "ifelse":
             return self._coded_choice(origin, variable)
-        if is_lag_or_mean(name, self.sample) and name not in self.variables:
-            known = variable.values[~np.isnan(variable.values)]
-            return Number(float(known[0])) if len(known) and np.ptp(known) == 0 else None
         return None if definition == Name(name) else definition
 
     def _coded_choice(self, node: Node, variable: Variable) -> Node:

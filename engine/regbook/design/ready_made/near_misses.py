@@ -186,7 +186,7 @@ def _share_on_curve(comparison: Comparison, source: int, curve: Curve, rows: Int
 
 
 def _bends(comparison: Comparison, formula: Node, source: Node, rows: Ints) -> bool:
-    """Whether the curve leaves a straight line by much more than rounding.
+    """Whether the curve rises, and leaves a straight line, by much more than rounding.
 
     The farthest rows do not count, since any curve can be bent to meet a few.
     """
@@ -196,4 +196,6 @@ def _bends(comparison: Comparison, formula: Node, source: Node, rows: Ints) -> b
     inner = rows[firsts[trimmed : len(firsts) - trimmed]]
     heights = np.broadcast_to(probes.values(formula, inner), inner.shape)
     bend = residuals(heights[None], probes.values(source, inner)[None])
-    return bool(np.abs(bend).max() > 3 * np.median(comparison.tolerances(formula, inner)))
+    rise = np.median(np.abs(heights - np.median(heights)))
+    rounding = np.median(comparison.tolerances(formula, inner))
+    return bool(np.abs(bend).max() > 3 * rounding and rise > 20 * rounding)

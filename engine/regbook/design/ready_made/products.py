@@ -11,11 +11,13 @@ from regbook.arrays import Floats, Ints
 from regbook.design.ready_made.curves import MayLink
 from regbook.design.ready_made.forms import Comparison, Form, shifted
 from regbook.design.ready_made.probes import Probe, Probes, residuals, root_mean_squares, thinned
-from regbook.expressions.algebra import ONE, ZERO, minus, over, times
+from regbook.expressions.algebra import ONE, ZERO, minus, over, plus, times
 from regbook.expressions.derivative import derivative
-from regbook.expressions.tree import Name, Node, Number, call, names, substitute
+from regbook.expressions.tree import Call, Name, Node, Number, call, names, substitute
 
 PRODUCT_ROWS = 16  # every pair of sources is screened for every column, so on fewer rows
+HANDFUL = 4
+ARITHMETIC = {"+": plus, "-": minus, "*": times}
 
 
 def switched(probes: Probes, may_link: MayLink) -> Iterator[tuple[str, Node]]:
@@ -81,10 +83,15 @@ def _quotient(
     divisor = derivative(product, factor)
     if factor in names(divisor) or not probes.values(divisor, slice(None)).all():
         return None
-    rest = substitute(product, {factor: ZERO})
-    dividend = minus(Name(name), rest) if probes.values(rest, slice(None)).any() else Name(name)
-    quotient = over(dividend, divisor)
+    quotient = over(minus(Name(name), _at_zero(product, factor)), divisor)
     return (factor, quotient) if may_link(factor, quotient) else None
+
+
+def _at_zero(node: Node, name: str) -> Node:
+    """A sum of products with one variable at zero, and without the terms that then vanish."""
+    if isinstance(node, Call) and node.function in ARITHMETIC:
+        return ARITHMETIC[node.function](*(_at_zero(each, name) for each in node.arguments))
+    return substitute(node, {name: ZERO})
 
 
 def _switches_on(probes: Probes, probe: Probe, column: int) -> Ints:
@@ -124,7 +131,8 @@ def _switched_amounts(
 ) -> Iterator[tuple[Node, Node, list[Form]]]:
     """Amounts in which the column is a straight line where it is not zero, each with a switch."""
     z = probe.table[column]
-    values = len(np.unique(z))
+    # In a handful of rows, some amount is a line in the column by chance.
+    values = len(np.unique(z)) if len(z) > HANDFUL else 1
     amounts = np.flatnonzero(probes.is_amount & (np.arange(len(probe.table)) != column))
     if values == 1:
         amounts = amounts[(probe.table[amounts] == z).all(axis=1)]
