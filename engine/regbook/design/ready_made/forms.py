@@ -107,6 +107,8 @@ class Comparison:
 
     def fit(self, form: Form, rows: Ints) -> Sequence[float] | None:
         """The form's constants by least squares, with each row weighted by its precision."""
+        # Rows with one value share their rounding error, which would pull the fit towards it.
+        rows = rows[np.unique(self.values[rows], return_index=True)[1]]
         basis = np.empty((len(rows), len(form.basis)))
         for place, node in enumerate(form.basis):
             basis[:, place] = self.probes.values(node, rows)

@@ -98,9 +98,10 @@ class Probes:
 
     @cached_property
     def spreads(self) -> Floats:
-        """The columns' standard deviations: in the pool, unless they are constant there."""
+        """The columns' standard deviations: in the pool, unless a few rows decide them."""
         spreads = self.pool.table.std(axis=1)
-        for column in np.flatnonzero(self.is_amount & (self.distinct == 1)):
+        has_long_tail = np.ptp(self.pool.table, axis=1) > 15 * spreads
+        for column in np.flatnonzero(self.is_amount & (has_long_tail | (self.distinct == 1))):
             spreads[column] = self.values(self.nodes[column], slice(None)).std()
         return spreads
 
