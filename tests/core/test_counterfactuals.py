@@ -38,10 +38,16 @@ def test_a_level_moves_a_condition_on_it():
     assert found.numbers("logit", "q") == approx(premade.numbers("logit", "q"))
 
 
-def test_a_step_that_the_values_do_not_decide_gives_no_number():
-    (row,) = logit(["x", "x > z - 2"], {"at": {"x": 1}}).rows("logit", "q")
+def test_a_step_in_two_variables_follows_row_by_row():
+    found = logit(["x", "x > z - 2"], {"at": {"x": 1}})
+    slope, step, intercept = found.numbers("logit")[:, 0]
+    assert values(found) == approx([expit(intercept + slope + step * (FRAME.z < 3)).mean()])
+
+
+def test_a_step_cannot_go_to_a_level_that_the_fit_lacks():
+    (row,) = logit(["x", "factor((x > 0) + (x > 9))"], {"at": {"x": 10}}).rows("logit", "q")
     assert row.estimate is None
-    assert "x > z - 2 would change too" in row.reason
+    assert "a value that it never has" in row.reason
 
 
 def test_a_constant_can_be_set_only_to_its_value():

@@ -114,8 +114,7 @@ def test_a_near_miss_withholds_the_effects_of_both_columns(case):
     found = logit(FRAME.assign(source=source, made=made), ["made", "x", "source"])
     assert withheld(found) == {"source", "made"}
     reason = found.row("logit", "effects", "source").reason
-    assert "`from`" in reason
-    assert "`linked: false`" in reason
+    assert "Define made with from, or give it linked: false." in reason
 
 
 def test_a_near_miss_is_settled_by_the_spec_and_spares_what_needs_no_guess():
@@ -163,7 +162,7 @@ def test_only_the_true_links_are_found_in_real_data():
     regressors = [name for name in wages if name not in ("y", "union")]
     found = fit(wages, outcome="y", regressors=regressors, estimators=["lpm"])
     assert found.column("lpm").linked == {"expersq": "exper^2"}
-    assert not any("`from`" in row.reason for row in found.rows("lpm", "effects"))
+    assert not any("linked: false" in row.reason for row in found.rows("lpm", "effects"))
 
 
 @pytest.mark.parametrize("absorb", [["unit", "k"], ["unit"]])

@@ -95,7 +95,9 @@ def test_a_premade_column_moves_with_its_sources(made, written, formula):
     found = logit(FRAME.assign(made=made), ["made", "age", "d", "e"])
     assert found.column("logit").linked == {"made": formula}
     reference = logit(FRAME, ["age", "d", "e", *written])
-    assert sorted(terms(found, "effects")) == ["age", "d", "e"]
+    assert set(terms(found, "effects")) - {"age", "d", "e"} == (
+        {"made"} if written == ["d:e"] else set()
+    )
     for name in "age", "d", "e":
         assert found.pair("logit", "effects", name) == approx(
             reference.pair("logit", "effects", name), rel=1e-5

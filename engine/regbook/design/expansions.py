@@ -12,6 +12,7 @@ from regbook.expressions.tree import Call, Name, Node, Number, Text, call, names
 
 MOST_DEPTH = 120
 MOST_OPERATIONS = 5_000
+WITHOUT_FORMULA = ("year", "month", "==", "!=", "in")  # of dates and texts, where they are made
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,30 @@ def is_unlinked(name: str, sample: Sample) -> bool:
 def is_lag_or_mean(name: str, sample: Sample) -> bool:
     """Whether the name stands for something from other rows, which stays when one row changes."""
     return sample.dataset.origin(name) != Name(name)
+
+
+def row_sources(name: str, sample: Sample, *, through_formulas: bool) -> set[str]:
+    """The variables of its own row that a variable depends on, but has no formula in.
+
+    Those are what a date's year or a comparison of two texts is taken from. With
+    `through_formulas`, the sources of its formula count too.
+    """
+    sources: set[str] = set()
+    waiting, seen = [(name, through_formulas)], set()
+    while waiting:
+        current, counts = waiting.pop()
+        if (current, counts) in seen or is_unlinked(current, sample):
+            continue
+        seen.add((current, counts))
+        if counts and current != name:
+            sources.add(current)
+        origin = sample.dataset.origin(current)
+        if isinstance(origin, Call) and origin.function in WITHOUT_FORMULA:
+            waiting += [(source, True) for source in names(origin)]
+        elif current in sample.dataset.variables:
+            definition = sample.dataset.variables[current].definition
+            waiting += [(source, counts) for source in (names(definition) if definition else ())]
+    return sources
 
 
 def _code_of(text: str, variable: Variable) -> Node:

@@ -87,6 +87,10 @@ class Specification:
         terms = {term for name in moved for term in self._terms_by_variable.get(name, ())}
         return sorted(terms, key=lambda term: (term.span.start, term.span.stop))
 
+    def first_column_of(self, name: str) -> int:
+        """Where the first term that reads this variable starts."""
+        return self._terms_by_variable[name][0].span.start
+
     def steps_following(self, variables: Iterable[str]) -> list[str]:
         """The other steps that are made from these variables, each after its own sources."""
         moved = set(variables)

@@ -1,7 +1,7 @@
 """A term's columns at any values of its variables, without writing the columns out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,30 +44,69 @@ class Values:
 class Columns:
     """A term's part of X. Row i is `multiplier[i]` times a pattern.
 
-    The pattern is a one in column `slots[i]`, or else the `shares` that all rows have.
+    The pattern is a one in column `slots[i]`, or else the `shares` that all rows have. One column
+    may be `fixed` at a value in all rows, whatever the pattern says.
     """
 
     width: int
     multiplier: Numbers
     slots: Ints | None = None  # `width` stands for no column: a base level
     shares: Floats | None = None
+    fixed: tuple[int, float] | None = None
+
+    def with_column(self, column: int, value: float) -> "Columns":
+        """These columns with one of them at a value."""
+        if self.width == 1:
+            return Columns(1, value, shares=_ONE)
+        return replace(self, fixed=(column, value))
 
     def dot(self, coefficients: Floats) -> Numbers:
         """X b: one number when all rows agree."""
+        if self.fixed:
+            patterned, others, constant = self._apart(coefficients)
+            return patterned.dot(others) + constant
         if self.slots is not None:
             return self._times(np.append(coefficients, 0.0).take(self.slots))
         assert self.shares is not None
         return self.multiplier * float(self.shares @ coefficients)
 
+    def rows_times(self, rows: Ints, matrix: Floats) -> Floats:
+        """X M on some rows, (rows, columns of M)."""
+        if self.fixed:
+            patterned, others, constant = self._apart(matrix)
+            return patterned.rows_times(rows, others) + constant
+        multiplier = np.asarray(self.multiplier)
+        multiplier = multiplier[rows] if multiplier.ndim else np.full(len(rows), multiplier)
+        if self.slots is not None:
+            with_base = np.vstack([matrix, np.zeros(matrix.shape[1])])
+            return multiplier[:, None] * with_base[self.slots[rows]]
+        assert self.shares is not None
+        return np.outer(multiplier, self.shares @ matrix)
+
     def cross(self, vector: Floats) -> Floats:
         """X'v."""
+        if self.fixed:
+            column, value = self.fixed
+            sums = replace(self, fixed=None).cross(vector)
+            sums[column] = value * vector.sum()
+            return sums
         if self.slots is not None:
-            sums = np.bincount(self.slots, self._times(vector), self.width + 1)
-            return np.asarray(sums[:-1], float)
+            by_slot = np.bincount(self.slots, self._times(vector), self.width + 1)
+            return np.asarray(by_slot[:-1], float)
         assert self.shares is not None
         if np.ndim(self.multiplier):
             return (vector @ self.multiplier) * self.shares
+        if self.multiplier == 0:
+            return np.zeros(self.width)
         return self.multiplier * vector.sum() * self.shares
+
+    def _apart(self, coefficients: Floats) -> tuple["Columns", Floats, Numbers]:
+        """The pattern alone, its coefficients, and what the fixed column adds to every row."""
+        assert self.fixed
+        column, value = self.fixed
+        others = coefficients.copy()
+        others[column] = 0
+        return replace(self, fixed=None), others, value * coefficients[column]
 
     def _times(self, vector: Floats) -> Floats:
         if np.ndim(self.multiplier) == 0 and self.multiplier == 1:

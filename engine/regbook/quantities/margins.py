@@ -21,7 +21,7 @@ from regbook.quantities.groups import Group, groups_of
 from regbook.quantities.observations import Settings
 from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
 from regbook.quantities.scales import Scale
-from regbook.quantities.settings import ABSORBED, is_absorbed, value_of
+from regbook.quantities.settings import value_of
 from regbook.quantities.sums import Target
 from regbook.results.records import Estimate, Note, Subject
 from regbook.spec.schema import Margin
@@ -65,11 +65,11 @@ def margins(
     quantity: Margin,
     scales: Sequence[Scale],
     recipes: Sequence[Recipe],
-    *,
-    per_term: bool = False,
+    counterfactuals: Counterfactuals | None = None,
 ) -> Measured:
     """The recipes' numbers by scale, group and point, or their comparisons."""
     fit = request.fit
+    counterfactuals = counterfactuals or Counterfactuals(fit)
     with located(request.spec.place("quantities", request.name, "at")):
         points = _points(fit, quantity.at.values)
     groups = [group.by for group in groups_of(fit.whole.sample, quantity.by)]
@@ -78,7 +78,7 @@ def margins(
     if sampled is None:
         sampled = request.inference.support.has_nested_effects
     _require_sensible(quantity, shape, fit.jacobian_width, sampled=sampled)
-    cells = _cells(fit, quantity, scales, groups, points, recipes)
+    cells = _cells(counterfactuals, quantity, scales, groups, points, recipes)
     targets = list(dict.fromkeys(target for cell in cells for target in cell.targets))
 
     def measure(fit: Fit) -> Estimates:
@@ -89,7 +89,7 @@ def margins(
             [present.get(by, Group(by, np.zeros(0, np.intp))) for by in groups],
             targets,
             at_means=quantity.at.others_at_means,
-            per_term=per_term,
+            per_term=counterfactuals.per_term,
             population=quantity.population,
             sampled=sampled,
         )
@@ -130,18 +130,15 @@ def _require_sensible(
 
 
 def _cells(
-    fit: Fit,
+    counterfactuals: Counterfactuals,
     quantity: Margin,
     scales: Sequence[Scale],
     groups: Sequence[tuple[tuple[str, str], ...]],
     points: Sequence[Settings],
     recipes: Sequence[Recipe],
 ) -> list[Cell]:
-    counterfactuals = Counterfactuals.of(fit)
+    fit = counterfactuals.fit
     completed, obstacle = cache(counterfactuals.completed), cache(counterfactuals.obstacle)
-    shared = ""
-    if any(is_absorbed(fit, name) for name in quantity.at.values):
-        shared = ABSORBED
     planned = []
     for point, recipe in product(points, recipes):
         targets = [
@@ -151,7 +148,7 @@ def _cells(
         at = tuple((name, fit.design.sample.variable(name).spell(value)) for name, value in point)
         subject = replace(recipe.subject, at=at, at_means=quantity.at.others_at_means)
         planned.append(
-            (subject, recipe, targets, shared or recipe.reason or max(obstacles, default=""))
+            (subject, recipe, targets, recipe.reason or max(obstacles, default=""))
         )
     cells = []
     for scale, (group, by), (subject, *plan) in product(scales, enumerate(groups), planned):

@@ -44,6 +44,15 @@ class TermDerivative:
         return 1.0 if self.column is None else np.eye(1, self.term.width, self.column)[0]
 
 
+class FixedColumn(NamedTuple):
+    """One column of X at a value, with nothing else moving with it."""
+
+    equation: int
+    term: CodedTerm
+    place: int  # among the equation's columns
+    value: float
+
+
 @dataclass(frozen=True)
 class Target:
     """Something to average: the scale's level or slope, with some variables set."""
@@ -51,6 +60,7 @@ class Target:
     settings: Settings = ()
     slope: int | tuple[TermDerivative, ...] | None = None  # an int is an equation's whole index
     among: Node | None = None  # only the rows where this condition holds in the data
+    columns: tuple[FixedColumn, ...] = ()
 
 
 class Moved(NamedTuple):
@@ -96,25 +106,34 @@ class Sums:
         """Fill in the totals. The targets at one setting share an evaluation of the scale."""
         if self.observations.noise:
             scale = self.observations.noise.removed_from(scale)
-        by_settings: dict[Settings, list[int]] = {}
+        by_settings: dict[tuple[Settings, tuple[FixedColumn, ...]], list[int]] = {}
         for place, target in enumerate(targets):
-            by_settings.setdefault(target.settings, []).append(place)
-        for settings, places in by_settings.items():
-            self._add(scale, dict(settings), {place: targets[place] for place in places})
+            by_settings.setdefault((target.settings, target.columns), []).append(place)
+        for (settings, fixed), places in by_settings.items():
+            self._add(scale, dict(settings), fixed, {place: targets[place] for place in places})
         for equation in range(len(self._waiting)):
             self._multiply(equation)
         return self
 
     def _add(
-        self, scale: RowFunction, settings: Mapping[str, float], targets: Mapping[int, Target]
+        self,
+        scale: RowFunction,
+        settings: Mapping[str, float],
+        fixed: Sequence[FixedColumn],
+        targets: Mapping[int, Target],
     ) -> None:
-        values, moved = [], []
+        values, changed = [], {}
         for equation, regressors in enumerate(self.fit.regressors):
             specification = regressors.specification
             values.append(specification.with_settings(self.observations.values[equation], settings))
             rebuilt = self.observations.rebuilt
             for term in specification.terms[1:] if rebuilt else specification.terms_with(*settings):
-                moved.append(Moved(equation, term, term.columns(values[equation])))
+                changed[equation, term] = term.columns(values[equation])
+        for equation, term, column, setting in fixed:
+            before = changed.get((equation, term)) or self.observations.observed(equation, term)
+            changed[equation, term] = before.with_column(column - term.span.start, setting)
+        moved = [Moved(equation, term, columns) for (equation, term), columns in changed.items()]
+
         eta = list(self._without(moved))
         for equation, term, columns in moved:
             eta[equation] = eta[equation] + columns.dot(self.fit.coefficients[equation][term.span])
@@ -198,7 +217,7 @@ class Sums:
             )
             for span, new, old in changes:
                 directions = separated.directions[span]
-                total = total + _rows_times(new, at, directions) - _rows_times(old, at, directions)
+                total = total + new.rows_times(at, directions) - old.rows_times(at, directions)
             return total
 
         if beyond is None:
@@ -282,13 +301,3 @@ def jacobian_of(fit: Fit, totals: Totals) -> Floats:
         return np.zeros((len(totals.values), 0))
     by_equation = [totals.in_coefficients[:, span] for span in column_spans(fit)]
     return fit.jacobian(by_equation) + totals.in_parameters
-
-
-def _rows_times(columns: Columns, rows: Ints, matrix: Floats) -> Floats:
-    """X M on some rows, (rows, columns of M)."""
-    multiplier = columns.multiplier
-    multiplier = multiplier[rows] if np.ndim(multiplier) else np.full(len(rows), multiplier)  # type: ignore[index]
-    if columns.slots is None:
-        return np.outer(multiplier, columns.shares @ matrix)  # type: ignore[operator]
-    with_base = np.vstack([matrix, np.zeros(matrix.shape[1])])
-    return multiplier[:, None] * with_base[columns.slots[rows]]

@@ -6,7 +6,7 @@ The JSON Schema for editors comes from these types, so users read their docstrin
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from regbook.errors import refusal
 from regbook.expressions.parse import parse
@@ -244,6 +244,15 @@ def _changes(value: Any) -> object:
     return changes
 
 
+def _per_term(value: Any) -> object:
+    if value == "discrete":
+        return value
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise refusal(f"It cannot be '{value}'.", "Write true, false or discrete.") from None
+
+
 class Effects(Margin):
     """Average marginal effects and discrete changes."""
 
@@ -254,13 +263,15 @@ class Effects(Margin):
     form: Literal["change", "elasticity", "semi_elasticity"] = key(
         "change", "How the effect is expressed."
     )
-    per_term: bool = key(False, "Differentiate by each column of X alone, as older tables do.")
+    per_term: Annotated[bool | str, written_as(bool | Literal["discrete"], _per_term)] = key(
+        False, "Move each column of X alone: by its derivative, or 'discrete' as Stata's dprobit."
+    )
 
     def check(self) -> None:
         super().check()
         names_two_values = self.of is not None and any(self.of.values())
         if self.per_term and names_two_values:
-            cause = "'per_term' gives derivatives, not a change between two values."
+            cause = "'per_term' gives each column's own effect, not a change between two values."
             raise refusal(cause, "Remove one of the two.")
 
 

@@ -4,6 +4,7 @@ This decides which columns are read, and how strictly: a cluster may be any text
 must be a number or a category. A new key that names a variable needs a line here.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
@@ -148,13 +149,22 @@ def _in_terms(terms: Iterable[Term]) -> Iterator[Use]:
                 yield from uses_in_expression(part.node, term.place)
 
 
+def product_key(written: str) -> frozenset[str]:
+    """The same for a product however it is ordered and spaced, with or without `factor()`."""
+    parts = written.replace(" ", "").replace("`", "").split(":")
+    return frozenset(re.sub(r"^(?:factor)?\((.*)\)$", r"\1", part) for part in parts)
+
+
 def _not_terms(spec: Spec, written: Collection[str]) -> list[str]:
-    """A term such as `lag(x, 1)` can be set or moved like a variable, but is no column."""
+    """A term such as `lag(x, 1)` or `a:b` can be set or moved like a variable, but is no column."""
     if all(name.isidentifier() for name in written):
         return list(written)
     shown = set()
     for term in {term for model in spec.models for term in model.all_terms}:
-        for part in term.parts:
+        parts = [show(part.node) for part in term.parts]
+        if len(parts) > 1:
+            shown.add(product_key(":".join(parts)))
+        for part, text in zip(term.parts, parts, strict=True):
             if isinstance(part.node, Call):
-                shown.add(show(part.node).replace(" ", ""))
-    return [name for name in written if name.replace(" ", "") not in shown]
+                shown.add(product_key(text))
+    return [name for name in written if name.isidentifier() or product_key(name) not in shown]
