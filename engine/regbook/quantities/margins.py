@@ -147,9 +147,7 @@ def _cells(
         obstacles = (obstacle(target.settings) for target in targets)
         at = tuple((name, fit.design.sample.variable(name).spell(value)) for name, value in point)
         subject = replace(recipe.subject, at=at, at_means=quantity.at.others_at_means)
-        planned.append(
-            (subject, recipe, targets, recipe.reason or max(obstacles, default=""))
-        )
+        planned.append((subject, recipe, targets, recipe.reason or max(obstacles, default="")))
     cells = []
     for scale, (group, by), (subject, *plan) in product(scales, enumerate(groups), planned):
         placed = replace(subject, scale=scale.name, category=scale.category, by=by)
