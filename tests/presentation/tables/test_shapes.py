@@ -153,22 +153,25 @@ def test_two_groupings_nest(table, outline):
     ]
 
 
-def test_a_groups_baseline_is_its_own(study, settings, grid):
-    def set_baseline(value):
-        def change(old):
-            return [replace(old, baseline=value(old) if old.quantity == "homes" else None)]
-
-        return change
-
-    own = set_baseline(lambda old: {"0": 0.25, "1": 0.75}[old.subject.by[0][1]])
+def test_a_groups_baseline_is_its_own(table, grid, mroz):
+    rates = [f"{100 * rate:.2f}" for rate in mroz.groupby("city").inlf.mean()]
     keys = "quantity: homes, estimators: logit, units: points"
-    cells = grid(with_estimates(study, settings, keys, own))
-    assert cells["Outcome mean (%), Residence = Urban"] == ["75.00"]
-    cells = grid(with_estimates(study, settings, f"{keys}, across: city", own))
-    assert cells["Outcome mean (%)"] == ["25.00", "75.00"]
+    assert grid(table(keys, models=CHOICE))["Outcome mean (%), Residence = Urban"] == rates[1:]
+    cells = grid(table(f"{keys}, across: city", models=CHOICE))
+    assert cells["Outcome mean (%)"] == rates
     assert "Observations, all groups" in cells
-    unknown = grid(with_estimates(study, settings, keys, set_baseline(lambda _: None)))
-    assert not [label for label in unknown if "mean" in label]
+
+
+def test_a_baseline_of_all_groups_is_left_out_or_says_so(study, settings, grid):
+    def without_baseline(old):
+        return [replace(old, baseline=None)]
+
+    cells = grid(with_estimates(study, settings, "quantity: homes", without_baseline))
+    assert not [label for label in cells if "mean" in label]
+    keys = "quantity: homes, statistics: [outcome_mean]"
+    assert "Outcome mean, all groups" in grid(
+        with_estimates(study, settings, keys, without_baseline)
+    )
 
 
 def test_a_column_of_several_fits(table, grid):
@@ -235,12 +238,8 @@ def test_exact_digits_may_print_a_zero_without_a_sign(table, grid):
     assert grid(table(f"{keys}, exact_digits: true", models=CHOICE))["nwifeinc"] == ["0.0"]
 
 
-def test_the_means_stand_beside_effects_at_the_means(study, settings, mroz):
-    def with_mean(old):
-        is_at_means = old.quantity == "typical"
-        return [replace(old, at_mean=mroz[old.subject.term].mean()) if is_at_means else old]
-
-    built = with_estimates(study, settings, "quantity: typical, means: true", with_mean)
+def test_the_means_stand_beside_effects_at_the_means(table):
+    built = table("quantity: typical, means: true", models=CHOICE)
     assert [heading.text for heading in built.headers[1]] == ["LPM", "Logit", "Mean"]
     assert [heading.text for heading in built.headers[2]] == ["(1)", "(2)", ""]
     assert [row.cells[-1].text for row in built.rows][:3] == ["12.29", "0.643", ""]

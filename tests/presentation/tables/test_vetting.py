@@ -60,7 +60,7 @@ def test_check_finds_every_misnamed_part_at_once(written):
 
 
 def test_a_typo_costs_no_fit(written, monkeypatch):
-    monkeypatch.setattr(Fitter, "columns", lambda *_: pytest.fail("a model was fitted"))
+    monkeypatch.setattr(Fitter, "fit", lambda *_: pytest.fail("a model was fitted"))
     with pytest.raises(RegbookError, match=r"m\.probt"):
         regbook.run(written(SPEC + TYPOS))
 
@@ -163,7 +163,7 @@ tables:
     ],
 )
 def test_a_bad_key_is_refused_at_its_line_before_any_fit(written, monkeypatch, keys, message):
-    monkeypatch.setattr(Fitter, "columns", lambda *_: pytest.fail("a model was fitted"))
+    monkeypatch.setattr(Fitter, "fit", lambda *_: pytest.fail("a model was fitted"))
     text = SHAPES + "\n".join(f"    {key}" for key in keys.split("; "))
     with pytest.raises(RegbookError) as caught:
         regbook.run(written(text))

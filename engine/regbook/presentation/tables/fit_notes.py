@@ -10,19 +10,13 @@ from regbook.presentation.tables import wording
 from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.context import Context
 from regbook.presentation.tables.controls import has_controls
-from regbook.presentation.tables.foot import FEW_CLUSTERS, has_few_clusters
+from regbook.presentation.tables.foot import has_few_clusters
 from regbook.presentation.tables.places import quoted
 from regbook.presentation.tables.sources import Fitted, equation_title, family_of, term_key
 from regbook.presentation.tables.statuses import DROPPED
 from regbook.presentation.tables.terms import Term, variables_of
 from regbook.results.records import Note
 from regbook.spec.conditions import label_of
-
-# For a summary, and for results that were stored without the engine's own warning.
-FEW_CLUSTERS_NOTE = (
-    f"With fewer than {FEW_CLUSTERS} clusters, tests may reject too often; "
-    "the wild cluster bootstrap and the jackknife are more reliable."
-)
 
 _MOST_LISTED = 6
 # A list of terms in an engine's note: `{0}, {1} and 3 more`.
@@ -195,9 +189,7 @@ def _without_controls(table: Context, fit: Fitted, note: Note, listed: re.Match[
 
 def _clusters(table: Context) -> Iterator[str]:
     fits = table.places.estimated
-    few = [fit for fit in fits if has_few_clusters(fit)]
-    if few and not any(note.topic == "few_clusters" for fit in few for note in fit.column.notes):
-        yield FEW_CLUSTERS_NOTE
-    is_counted = few or any(named.is_fit("clusters") for named in table.entries)
+    is_asked_for = any(named.is_fit("clusters") for named in table.entries)
+    is_counted = is_asked_for or any(map(has_few_clusters, fits))
     if is_counted and any(f.column.errors and len(f.column.errors.clusters) > 1 for f in fits):
         yield "With two-way clustering, the smaller number of clusters is given."

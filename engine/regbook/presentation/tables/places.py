@@ -104,10 +104,11 @@ class Places:
             placed.setdefault(place, []).append(text)
         yield from map(capital, placed.pop("", ()))
         for place, texts in placed.items():
-            # What holds in one place is one sentence, unless it has a full stop of its own.
-            clauses = [text.removesuffix(".") for text in texts if ". " not in text]
-            longer = [text for text in texts if ". " in text]
-            for text in ["; ".join(clauses) + ".", *longer] if clauses else longer:
+            # Two plain sentences about one place become one. More would run on.
+            is_plain = not any(". " in text or ";" in text for text in texts)
+            if len(texts) == 2 and is_plain:
+                texts = [f"{texts[0].removesuffix('.')}; {texts[1]}"]
+            for text in texts:
                 yield capital(f"{place}, {text}")
 
     def phrases(

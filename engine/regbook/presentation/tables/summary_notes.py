@@ -7,6 +7,7 @@ from regbook.errors import counted
 from regbook.presentation.labels import joined
 from regbook.presentation.tables import fit_notes, summary
 from regbook.presentation.tables.context import Context
+from regbook.presentation.tables.foot import FEW_CLUSTERS
 from regbook.presentation.tables.layouts import Layout
 from regbook.presentation.tables.pivot import Slot
 from regbook.spec.conditions import label_of
@@ -27,7 +28,10 @@ def sentences(table: Context) -> Iterator[str]:
         yield table.in_panels(text, names)
     addresses = (address for named in table.entries for address in named.slot.addresses)
     if any(address[-1].name == "clusters" for address in addresses):
-        yield fit_notes.FEW_CLUSTERS_NOTE
+        yield (
+            f"With fewer than {FEW_CLUSTERS} clusters in a group, the errors may be too small; "
+            "a regression with the wild bootstrap or the jackknife is more reliable."
+        )
 
 
 def _cells(table: Context) -> Iterator[str]:
