@@ -146,6 +146,7 @@ tables:
         ("panels: [{quantity: pp}]", "Did you mean 'p'?"),
         ("panels: [{models: [m]}, {models: [m], rows: [age]}]", "is named 'age'"),
         ("panels: [{quantity: odds, models: [m]}]", "has no columns"),
+        ("quantity: fit; units: points", "no percentage points"),
         ("rows: ['lead*']", "is named 'lead*'"),
         ("rows: [{terms: [educ, age]}]", "Add 'label'"),
         ("rows: [{label: A, terms: [educ, agee]}]", "Did you mean 'age'?"),

@@ -110,7 +110,9 @@ def shown_in(panel: PanelRequest) -> list[Choice]:
     if choices and panel.keys.across and is_transposed(panel, fits_of(choices)):
         wanted = {*fits_of(choices), *_asked_for(panel)}
         choices = [choice for choice in choose(panel) if choice.fits[0] in wanted]
-    if not choices:
+    has_any = any(fit.belongs_with(name) for fit in fits_of(choices) for name in quantities)
+    is_only_panel = len(panel.table.panels) == 1 and panel.table.source.spec.tables is not None
+    if not choices or (is_only_panel and not has_any):
         lacking = joined((f"'{name}'" for name in dict.fromkeys(quantities)), "or")
         raise refusal(
             f"Table '{panel.table.name}' has no columns: none of those chosen has {lacking}.",

@@ -158,9 +158,9 @@ class PanelCheck:
         is_relative = isinstance(asked, Effects) and asked.form != "change"
         if isinstance(asked, Margin):
             is_relative |= asked.compare == "ratio" or asked.scale in ("odds", "index")
-        is_count = kind == "fit" and term not in ("", "outcome_mean", *BOUNDED)
-        if is_relative or is_count or kind in ("test", *RATIOS):
-            raise units.no_points(term if is_count else quantity)
+        is_count = kind in ("fit", "classification") and term not in ("outcome_mean", *BOUNDED)
+        if is_relative or is_count or kind in ("test", *RATIOS, *self.request.source.checks):
+            raise units.no_points(term if is_count and term else quantity)
         for fit in fits if kind == "coefficients" else ():
             if not fit.column.traits.linear:
                 key = fit.column.key
