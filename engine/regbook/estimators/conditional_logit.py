@@ -1,4 +1,7 @@
-"""Conditional logit: fixed effects for the units, removed by conditioning on each one's number of events."""
+"""Conditional logit.
+
+The units have fixed effects, which conditioning on each one's number of events removes.
+"""
 
 from dataclasses import replace
 from functools import cache
@@ -6,7 +9,7 @@ from functools import cache
 import numpy as np
 from scipy.special import gammaln
 
-from regbook.arrays import Bools
+from regbook.arrays import Bools, Floats
 from regbook.design.absorbed.absorb import with_effects
 from regbook.design.design import Design
 from regbook.design.regressors import listed
@@ -23,30 +26,39 @@ from regbook.results.records import Note
 
 MOST_STATES = 50_000_000  # a unit's rows times its events: 400 MB
 NO_PROBABILITIES = Note(
-    "The units' own effects are not estimated, so there are odds ratios but no probabilities or marginal effects."
+    "The units' own effects are not estimated, so there are odds ratios but no "
+    "probabilities or marginal effects."
 )
 
 
 def _fit(whole: Design, solve: Solver) -> Fit:
-    design = switching = _switchers(whole)
+    switching = _switchers(whole)
+    design = switching
     likelihood, optimum = _solved(design, solve, patient=False)
     if not optimum.converged:
-        # The two models are separated by the same directions, and what is left of each is the same rows.
+        # Logit with the units' effects is separated by the same directions, and what is left of
+        # it is the same rows.
         design = fit_binary(LOGISTIC, switching, solve).design
         likelihood, optimum = _solved(design, solve, patient=True)
     optimum.required()
-    scores = cache(lambda: likelihood.scores(optimum.parameters))
+
+    @cache
+    def all_scores() -> Floats:
+        return likelihood.scores(optimum.parameters)
+
+    def statistics() -> Statistics:
+        counts = _unit_counts(whole, switching, design)
+        return counts | _likelihood_statistics(design, likelihood.units, optimum)
+
     regressors = design.regressors.without_effects()
     return Fit(
         replace(design, regressors=regressors),
         [Equation(regressors)],
         optimum.parameters,
         optimum.information,
-        scores=lambda rows: [scores()[rows]],
+        scores=lambda rows: [all_scores()[rows]],
         scales={},
-        statistics=lambda: _statistics(
-            design, _count_units(whole), _count_units(switching), likelihood.units, optimum
-        ),
+        statistics=statistics,
         notes=(*_dropped(whole, switching), *_separated(switching, design), NO_PROBABILITIES),
     )
 
@@ -55,34 +67,45 @@ def _switchers(whole: Design) -> Design:
     """The units whose outcome varies, with the regressors taken within them."""
     effect = unit_effect(whole)
     events = effect.sums(whole.response.y)
-    varies: Bools = ((events > 0) & (events < effect.sums()))[effect.levels]
+    unit_varies = (events > 0) & (events < effect.sums())
+    varies: Bools = unit_varies[effect.levels]
     if not varies.any():
         raise NoEstimateError(
             f"The outcome never varies within a {whole.panel}, and only such changes are used."
         )
-    fixed = replace(whole, model=replace(whole.model, absorb=(effect.variables,)))
-    reason = f"the outcome never varies within their {whole.panel}"
-    return with_effects(fixed if varies.all() else fixed.subsample(np.flatnonzero(varies), reason))
+
+    absorbing_units = replace(whole.model, absorb=(effect.variables,))
+    design = replace(whole, model=absorbing_units)
+    if not varies.all():
+        reason = f"the outcome never varies within their {whole.panel}"
+        design = design.subsample(np.flatnonzero(varies), reason)
+    return with_effects(design)
 
 
 def _solved(
     design: Design, solve: Solver, *, patient: bool
 ) -> tuple[ConditionalLikelihood, Optimum]:
-    matrix, units = design.regressors.absorbing.slopes, Units.of(design)
-    if not matrix.width:
-        cause = (
-            "predicts the outcome perfectly"
-            if "separated" in design.regressors.status
-            else "is constant"
-        )
+    """The conditional likelihood of a design, and where the solver gets to from zero."""
+    matrix = design.regressors.absorbing.slopes
+    units = Units.of(design)
+    if matrix.width == 0:
+        if "separated" in design.regressors.status:
+            cause = "predicts the outcome perfectly"
+        else:
+            cause = "is constant"
         raise NoEstimateError(f"Every regressor {cause} within the units whose outcome varies.")
-    if (units.lengths * fewer_events(units)).max() > MOST_STATES:
+
+    states = units.lengths * fewer_events(units)
+    if states.max() > MOST_STATES:
         raise NoEstimateError(
-            f"A {design.panel} has {units.lengths.max():,} rows, too many for the exact likelihood. In units that "
-            f"long, logit with `absorb: [{design.panel}]` has no bias to speak of."
+            f"A {design.panel} has {units.lengths.max():,} rows, too many for the exact "
+            f"likelihood. In units that long, logit with `absorb: [{design.panel}]` has no bias "
+            "to speak of."
         )
+
     likelihood = ConditionalLikelihood(matrix, design.response.y, units)
-    return likelihood, solve(likelihood, np.zeros(matrix.width), patient=patient)
+    optimum = solve(likelihood, np.zeros(matrix.width), patient=patient)
+    return likelihood, optimum
 
 
 def _count_units(design: Design) -> float:
@@ -91,43 +114,52 @@ def _count_units(design: Design) -> float:
 
 
 def _dropped(whole: Design, switching: Design) -> list[Note]:
-    units, rows = _count_units(whole) - _count_units(switching), whole.n - switching.n
-    text = f"Conditional logit leaves out {counted(units, 'unit')} ({counted(rows, 'row')}) whose outcome never varies."
-    return [Note(text)] if units else []
+    """A note on the units that never switch, if there are any."""
+    lost_units = _count_units(whole) - _count_units(switching)
+    if lost_units == 0:
+        return []
+    units = counted(lost_units, "unit")
+    rows = counted(whole.n - switching.n, "row")
+    return [Note(f"Conditional logit leaves out {units} ({rows}) whose outcome never varies.")]
 
 
 def _separated(switching: Design, design: Design) -> list[Note]:
+    """A note on the terms that separate the outcome, if there are any."""
     terms = [record.name for record in design.regressors.records if record.status == "separated"]
+    if not terms:
+        return []
     rows = counted(switching.n - design.n, "row")
     after = f": within units the outcome is predicted perfectly in {rows}, left out of the fit."
-    return [listed("No estimate exists for ", terms, after)] if terms else []
+    return [listed("No estimate exists for ", terms, after)]
 
 
-def _statistics(
-    design: Design, everyone: float, switchers: float, units: Units, optimum: Optimum
-) -> Statistics:
-    """With no regressors, all ways to place a unit's events are equally likely."""
-    ways = (
-        gammaln(units.lengths + 1)
-        - gammaln(units.events + 1)
-        - gammaln(units.lengths - units.events + 1)
-    )
-    groups, slopes = _count_units(design), len(optimum.parameters)
-    counts = {"groups": groups, "switchers": switchers, "dropped_groups": everyone - groups}
+def _unit_counts(whole: Design, switching: Design, fitted: Design) -> Statistics:
+    groups = _count_units(fitted)
     return {
-        **counts,
-        **likelihood_statistics(
-            design, optimum.loglik, -float(units.weights @ ways), slopes, slopes
-        ),
+        "groups": groups,
+        "switchers": _count_units(switching),
+        "dropped_groups": _count_units(whole) - groups,
     }
 
 
+def _likelihood_statistics(design: Design, units: Units, optimum: Optimum) -> Statistics:
+    # With no regressors, all (T choose k) ways to place a unit's events are equally likely.
+    non_events = units.lengths - units.events
+    log_ways = gammaln(units.lengths + 1) - gammaln(units.events + 1) - gammaln(non_events + 1)
+    null = -float(units.weights @ log_ways)
+    slopes = len(optimum.parameters)
+    return likelihood_statistics(design, optimum.loglik, null, parameters=slopes, slopes=slopes)
+
+
 CONDITIONAL_LOGIT = Estimator(
-    "conditional_logit",
-    "Conditional logit",
-    "Conditional logit: the exact likelihood of each unit's outcomes given their sum, which removes its fixed effect.",
-    "event",
-    _fit,
+    name="conditional_logit",
+    title="Conditional logit",
+    method=(
+        "Conditional logit: the exact likelihood of each unit's outcomes given their sum, which "
+        "removes its fixed effect."
+    ),
+    outcome="event",
+    fit=_fit,
     needs_panel=True,
     logistic=True,
 )

@@ -1,4 +1,7 @@
-"""Heckman's selection model by maximum likelihood. Its indices are mu, the probit's, log sigma and atanh rho."""
+"""Heckman's selection model by maximum likelihood.
+
+Its indices are the outcome's mu, the probit's w, log sigma, and t = atanh rho.
+"""
 
 from collections.abc import Sequence
 
@@ -27,85 +30,120 @@ from regbook.estimators.two_parts import (
 from regbook.model import normal
 from regbook.model.estimates import POSITIVE, Transform
 from regbook.model.estimator import Estimator
-from regbook.model.fit import Equation, Fit, Statistics
+from regbook.model.fit import Equation, Fit, Restrictions, Statistics
 from regbook.model.jet import Jet
 from regbook.model.likelihood import IndexLikelihood, information_criteria, likelihood_ratio
 from regbook.model.newton import Bounded, Optimum, Solver
 from regbook.results.records import Label, Traits
 
-CORRELATION = Transform(lambda value: (float(np.tanh(value)), float(np.cosh(value) ** -2)), 0.0)
-WIDEST_START = 0.9
+WIDEST_START = 0.9  # of rho
 BOUND = 5.0  # on atanh rho: beyond it, rho is within 0.0001 of its bound
+ROUNDING = 1e-9  # of a log likelihood, relative to its size
+
+
+def _rho_and_slope(t: float) -> tuple[float, float]:
+    return float(np.tanh(t)), float(np.cosh(t) ** -2)
+
+
+CORRELATION = Transform(_rho_and_slope, 0.0)
 
 
 def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
-    """log Phi(-w) if not selected; else log Phi(q) + log phi(z) - log sigma.
+    """Each row's log likelihood, as a function of (mu, w, log sigma, t).
 
-    Here w is the probit's index, z = (y - mu) / sigma, and q = w cosh t + z sinh t with rho = tanh t.
+    With z = (y - mu) / sigma, it is log Phi(w cosh t + z sinh t) + log phi(z) - log sigma in a
+    row that is selected, and log Phi(-w) in one that is not.
     """
     assert isinstance(response, SelectedResponse)
-    s, w, log_sigma, t = response.selected.astype(float), eta[1], eta[2][:1], eta[3][:1]
-    y = np.where(response.selected, response.y, eta[0])
-    precision, sinh, cosh = s * np.exp(-log_sigma), s * np.sinh(t), s * np.cosh(t)
-    z = (y - eta[0]) * precision
-    in_w, z_sinh, z_cosh = cosh + (s - 1), z * sinh, z * cosh
+    selected = response.selected.astype(float)
+    mu = eta[0]
+    log_sigma = eta[2][:1]  # the same in all rows
+    y = np.where(response.selected, response.y, mu)  # any finite value serves where it is unseen
+
+    q = _selection_index(selected, y, eta)
+    log_chance = normal.log_cdf(np.asarray(q.value)).of(q)
+    log_density = normal.log_density(y, (mu, log_sigma)).times(selected)
+    return log_chance + log_density.of(Jet.index(eta, 0), Jet.index(eta, 2))
+
+
+def _selection_index(selected: Floats, y: Floats, eta: Sequence[Floats]) -> Jet:
+    """The argument q of Phi: w cosh t + z sinh t where `selected` is 1, and -w where it is 0."""
+    mu = eta[0]
+    w = eta[1]
+    log_sigma = eta[2][:1]
+    t = eta[3][:1]
+
+    # These are zero in the rows that are not selected.
+    precision = selected * np.exp(-log_sigma)
+    sinh = selected * np.sinh(t)
+    cosh = selected * np.cosh(t)
+    z = (y - mu) * precision
+    z_sinh = z * sinh
+    z_cosh = z * cosh
+
+    in_w = cosh + (selected - 1)
     q = w * in_w + z_sinh
-    mu_sigma, mu_t = sinh * precision, -cosh * precision
-    bends = (
+    mu_sigma = sinh * precision
+    mu_t = -cosh * precision
+    first = (-mu_sigma, in_w, -z_sinh, w * sinh + z_cosh)
+    second = (
         (0.0, 0.0, mu_sigma, mu_t),
         (0.0, 0.0, 0.0, sinh),
         (mu_sigma, 0.0, z_sinh, -z_cosh),
-        (mu_t, sinh, -z_cosh, s * q),
+        (mu_t, sinh, -z_cosh, selected * q),
     )
-    selection = normal.log_cdf(q).of(Jet(q, (-mu_sigma, in_w, -z_sinh, w * sinh + z_cosh), bends))
-    density = normal.log_density(y, (eta[0], log_sigma)).times(s)
-    return selection + density.of(Jet.index(eta, 0), Jet.index(eta, 2))
+    return Jet(q, first, second)
 
 
 def _conditional_mean(_: Response, eta: Sequence[Floats]) -> Jet:
-    rho = np.tanh(eta[3])
-    slope = 1 - rho * rho
-    return selected_mean(
-        eta,
-        Jet.of_one(rho, slope, -2 * rho * slope).of(Jet.index(eta, 3)) * Jet.index(eta, 2).exp(),
-    )
+    """E[y | selected], in which the Mills ratio has the coefficient rho sigma."""
+    tanh = np.tanh(eta[3])
+    slope = 1 - tanh * tanh
+    rho = Jet.of_one(tanh, slope, -2 * tanh * slope).of(Jet.index(eta, 3))
+    sigma = Jet.index(eta, 2).exp()
+    return selected_mean(eta, rho * sigma)
 
 
 def _independent(first: FirstStep) -> tuple[Floats, float]:
-    """The maximum at rho = 0: least squares and the probit, apart."""
+    """The parameters and log likelihood at rho = 0: least squares and the probit, apart."""
     *coefficients, log_sigma = tobit.normal_start(first.selected)
-    outcome = -first.selected.total_weight * (log_sigma + normal.LOG_ROOT_TWO_PI + 0.5)
-    return np.r_[coefficients, first.probit.parameters, log_sigma, 0], first.statistic(
-        "loglik"
-    ) + outcome
+    parameters = np.concatenate([coefficients, first.probit.parameters, [log_sigma, 0]])
+    of_outcome = -first.selected.total_weight * (log_sigma + normal.LOG_ROOT_TWO_PI + 0.5)
+    return parameters, first.statistic("loglik") + of_outcome
 
 
 def _two_step(first: FirstStep) -> Floats:
+    """The parameters that the two-step estimates imply."""
     second = second_step(first)
+    coefficients = second.coefficients[:-1]
+    log_sigma = 0.5 * np.log(second.variance)
     t = np.arctanh(np.clip(second.rho, -WIDEST_START, WIDEST_START))
-    return np.r_[
-        second.coefficients[:-1], first.probit.parameters, 0.5 * np.log(second.variance), t
-    ]
+    return np.concatenate([coefficients, first.probit.parameters, [log_sigma, t]])
 
 
 def _solve(likelihood: IndexLikelihood, first: FirstStep, solve: Solver) -> tuple[Optimum, float]:
-    """The likelihood may have several maxima. The two-step estimates are consistent, so they start nearest the right
-    one; if that leads nowhere, or below the fit with rho = 0, that fit is the next start."""
+    """The maximum, and the log likelihood at rho = 0.
+
+    The likelihood may have several maxima. The two-step estimates are consistent, so they start
+    nearest the right one. If that leads nowhere, or below the fit with rho = 0, that fit is the
+    next start.
+    """
     independent, restricted = _independent(first)
+    least_loglik = restricted - ROUNDING * abs(restricted)
     bounded = Bounded(likelihood, lambda parameters: abs(parameters[-1]) > BOUND)
 
-    def is_maximum(optimum: Optimum) -> bool:
-        return optimum.converged and optimum.loglik >= restricted - 1e-9 * abs(restricted)
+    reached_bound = False
+    for start in (_two_step(first), independent):
+        optimum = solve(bounded, start)
+        if optimum.converged and optimum.loglik >= least_loglik:
+            return optimum, restricted
+        if bounded.outside(optimum.parameters):
+            reached_bound = True
 
-    tried = [solve(bounded, _two_step(first))]
-    if not is_maximum(tried[0]):
-        tried.append(solve(bounded, independent))
-    if is_maximum(tried[-1]):
-        return tried[-1], restricted
-    if any(bounded.outside(optimum.parameters) for optimum in tried):
+    if reached_bound:
         raise NoEstimateError(
-            "The likelihood rises as ρ goes to 1 or −1, so it has no maximum. Try `heckman_twostep`, or `tobit` if "
-            "the outcome itself decides selection."
+            "The likelihood rises as ρ goes to 1 or −1, so it has no maximum. Try "
+            "`heckman_twostep`, or `tobit` if the outcome itself decides selection."
         )
     raise NoEstimateError("The likelihood did not converge to a maximum. Try `heckman_twostep`.")
 
@@ -113,20 +151,27 @@ def _solve(likelihood: IndexLikelihood, first: FirstStep, solve: Solver) -> tupl
 def _fit(whole: Design, solve: Solver) -> Fit:
     first = fit_first(whole, solve)
     design = first.design
-    scalars = [
-        Equation.parameter(design, each) for each in ({"(sigma)": POSITIVE}, {"(rho)": CORRELATION})
+    equations = [
+        *first.equations,
+        Equation.parameter(design, {"(sigma)": POSITIVE}),
+        Equation.parameter(design, {"(rho)": CORRELATION}),
     ]
-    equations = [*first.equations, *scalars]
-    likelihood = IndexLikelihood.on(
-        design, knowing_sure_rows(loglik), *(each.regressors for each in equations)
-    )
+    regressors = [equation.regressors for equation in equations]
+    likelihood = IndexLikelihood.on(design, knowing_sure_rows(loglik), *regressors)
     optimum, restricted = _solve(likelihood, first, solve)
+
+    # rho = 0 has a likelihood-ratio test with classical errors, and otherwise a Wald test.
     classical = design.model.se.kind == "classical"
 
     def statistics() -> Statistics:
-        test = {"rho_chi2": likelihood_ratio(optimum.loglik, restricted, 1)} if classical else {}
-        criteria = information_criteria(optimum.loglik, len(optimum.parameters), design.n)
-        return {"n_selected": first.selected.n, **criteria, **test}
+        statistics: Statistics = {"n_selected": first.selected.n}
+        statistics |= information_criteria(optimum.loglik, len(optimum.parameters), design.n)
+        if classical:
+            statistics["rho_chi2"] = likelihood_ratio(optimum.loglik, restricted, df=1)
+        return statistics
+
+    def restrictions() -> Restrictions:
+        return {} if classical else uncorrelated(fit)
 
     fit: Fit = Fit(
         design,
@@ -136,7 +181,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         scores=lambda rows: likelihood.jet(optimum.parameters, rows).first,
         scales=two_part_scales(design, _conditional_mean),
         statistics=statistics,
-        restrictions=lambda: {} if classical else uncorrelated(fit),
+        restrictions=restrictions,
         separation=first.separation,
         notes=(*first.notes, *identification_notes(first)),
     )
@@ -144,13 +189,15 @@ def _fit(whole: Design, solve: Solver) -> Fit:
 
 
 HECKMAN = Estimator(
-    "heckman",
-    "Heckman",
-    "Heckman's selection model: maximum likelihood for a normal outcome whose error is correlated with that of a "
-    "probit for being selected. The test of ρ = 0 is a likelihood-ratio test with classical errors, and otherwise "
-    "a Wald test.",
-    "amount",
-    _fit,
+    name="heckman",
+    title="Heckman",
+    method=(
+        "Heckman's selection model: maximum likelihood for a normal outcome whose error is "
+        "correlated with that of a probit for being selected. The test of ρ = 0 is a "
+        "likelihood-ratio test with classical errors, and otherwise a Wald test."
+    ),
+    outcome="amount",
+    fit=_fit,
     traits=Traits(
         equations=EQUATIONS,
         parameters={"(sigma)": "σ", "(rho)": "ρ"},

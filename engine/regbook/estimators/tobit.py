@@ -25,49 +25,73 @@ from regbook.results.records import Traits
 from regbook.spec.defaults import has_tobit_check
 
 FAR = 1e6  # sigmas; the conditional mean nears its limit only as one over the distance
+NO_DIGITS = FAR / 10  # sigmas beyond a limit, from which its formula is all rounding
 LEAST_SIGMA = 1e-7  # of the outcome's range: what storing it as float32 can leave
 
 
 def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
-    """log phi(z) - log sigma inside, log Phi(z) at the lower limit, log Phi(-z) at the upper; z = (y - mu) / sigma."""
-    precision = np.exp(-eta[1])
-    z = (response.y - eta[0]) * precision
-    value, slope, curvature = (
-        -0.5 * z * z - (eta[1] + normal.LOG_ROOT_TWO_PI),
-        -z,
-        np.full_like(z, -1.0),
-    )
+    """Each row's log likelihood, as a function of (mu, log sigma).
+
+    With z = (y - mu) / sigma, it is log phi(z) - log sigma inside the limits, log Phi(z) at the
+    lower one, and log Phi(-z) at the upper one.
+    """
+    mu = eta[0]
+    log_sigma = eta[1]
+    precision = np.exp(-log_sigma)
+    z = (response.y - mu) * precision
+
+    # As a function of z: first as if all rows were inside, and then for those that are not.
+    value = -0.5 * z * z - (log_sigma + normal.LOG_ROOT_TWO_PI)
+    slope = -z
+    curvature = np.full_like(z, -1.0)
+
     sides = response.sides
     censored = np.flatnonzero(sides != 0)
     sign = -sides[censored]
     tail = normal.log_cdf(sign * z[censored])
-    value[censored], slope[censored], curvature[censored] = (
-        tail.value,
-        sign * tail.first[0],
-        tail.second[0][0],
-    )
-    jet = normal.of_standardized(Jet.of_one(value, slope, curvature), z, precision)
-    return Jet(value, (jet.first[0], jet.first[1] + (np.abs(sides) - 1)), jet.second)
+    value[censored] = tail.value
+    slope[censored] = sign * tail.first[0]
+    curvature[censored] = tail.second[0][0]
+
+    through_z = normal.of_standardized(Jet.of_one(value, slope, curvature), z, precision)
+    in_mu, in_log_sigma = through_z.first
+    # The density's own -log sigma has the slope -1, in the rows inside.
+    in_log_sigma = in_log_sigma + (np.abs(sides) - 1)
+    return Jet(value, (in_mu, in_log_sigma), through_z.second)
+
+
+def _probability(response: Response, eta: Sequence[Floats]) -> Jet:
+    """The chance of being inside the limits."""
+    return normal.Window(response, eta).probability()
 
 
 def _odds(response: Response, eta: Sequence[Floats]) -> Jet:
+    """P / (1 - P), from log P."""
     log_p = normal.Window(response, eta).log_probability()
     odds = 1 / np.expm1(-log_p.value)
     slope = odds * (1 + odds)
     return Jet.of_one(odds, slope, slope * (1 + 2 * odds)).of(log_p)
 
 
+def _mean(response: Response, eta: Sequence[Floats]) -> Jet:
+    """The mean of the outcome as it is recorded."""
+    return normal.Window(response, eta).censored_mean()
+
+
 def _conditional_mean(response: Response, eta: Sequence[Floats]) -> Jet:
-    """So far beyond a limit that the formula has no digits left, it is that limit."""
-    jet = normal.Window(response, eta).conditional_mean()
-    nearest = np.clip(eta[0], response.lower, response.upper)
-    far = np.abs(eta[0] - nearest) > FAR / 10 * np.exp(eta[1])
-    return jet.constant_where(far, nearest) if far.any() else jet
+    """The mean inside the limits. Where mu is very far beyond a limit, it is that limit."""
+    mean = normal.Window(response, eta).conditional_mean()
+    mu = eta[0]
+    nearest = np.clip(mu, response.lower, response.upper)
+    far = np.abs(mu - nearest) > NO_DIGITS * np.exp(eta[1])
+    if far.any():
+        return mean.constant_where(far, nearest)
+    return mean
 
 
 SCALES: dict[str, RowFunction] = {
-    "probability": lambda response, eta: normal.Window(response, eta).probability(),
-    "mean": lambda response, eta: normal.Window(response, eta).censored_mean(),
+    "probability": _probability,
+    "mean": _mean,
     "conditional_mean": _conditional_mean,
     "odds": _odds,
     "index": linear_index,
@@ -75,26 +99,35 @@ SCALES: dict[str, RowFunction] = {
 
 
 def normal_start(design: Design) -> Floats:
-    """Least squares, and the log of its residual standard deviation."""
-    parameters, _, residuals = least_squares(design)
-    return np.append(parameters, 0.5 * np.log(design.mean(residuals * residuals)))
+    """The coefficients of least squares, and then the log of its residual standard deviation."""
+    coefficients, _, residuals = least_squares(design)
+    variance = design.mean(residuals * residuals)
+    return np.append(coefficients, 0.5 * np.log(variance))
+
+
+def _likelihood(design: Design) -> IndexLikelihood:
+    return IndexLikelihood.on(design, loglik, design.regressors, design.constant)
 
 
 PROBLEM = Problem(
     sides=lambda design: design.response.sides,
-    likelihood=lambda design: IndexLikelihood.on(
-        design, loglik, design.regressors, design.constant
-    ),
+    likelihood=_likelihood,
     start=normal_start,
 )
 
 
 def _fit(whole: Design, solve: Solver) -> Fit:
     solution = solve_without_separated(whole, PROBLEM, solve)
-    design, optimum = solution.design, solution.optimum
-    sigma, separation = np.exp(optimum.parameters[-1]), solution.separation
+    design = solution.design
+    optimum = solution.optimum
+    sigma = np.exp(optimum.parameters[-1])
     if sigma < LEAST_SIGMA * np.ptp(design.response.y):
         raise NoEstimateError("The regressors fit the outcome exactly, so sigma is zero.")
+
+    separation = solution.separation
+    if separation is not None:
+        separation = replace(separation, far=FAR * sigma)
+    slope_count = design.regressors.matrix.width - 1
     return Fit(
         design,
         [Equation(design.regressors), Equation.parameter(design, {"(sigma)": POSITIVE})],
@@ -103,19 +136,21 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
         scales=SCALES,
         statistics=lambda: _statistics(design, optimum.loglik),
-        small_sample=SmallSample(df=design.n - (design.regressors.matrix.width - 1)),
-        separation=separation and replace(separation, far=FAR * sigma),
+        small_sample=SmallSample(df=design.n - slope_count),
+        separation=separation,
         notes=solution.notes,
     )
 
 
 def _as_probit(fit: Fit) -> Estimates:
     """beta / sigma, with the sign of the probit on being inside the one limit."""
-    found, log_sigma = slopes(fit), fit.spans[1].start
+    found = slopes(fit)
+    of_log_sigma = fit.spans[1].start
     sign = 1 if fit.design.response.has_lower else -1
-    factor = sign * np.exp(-fit.parameters[log_sigma])
-    values, jacobian = factor * found.values, factor * found.jacobian
-    jacobian[:, log_sigma] = -values
+    factor = sign * np.exp(-fit.parameters[of_log_sigma])
+    values = factor * found.values
+    jacobian = factor * found.jacobian
+    jacobian[:, of_log_sigma] = -values
     return replace(found, values=values, jacobian=jacobian)
 
 
@@ -126,54 +161,67 @@ def _sign_note(fit: Fit) -> str:
 
 
 def _statistics(design: Design, fitted: float) -> Statistics:
-    columns, sides = design.regressors.matrix.width, design.response.sides
-    counts = {"n_lower": design.count(sides < 0), "n_upper": design.count(sides > 0)}
+    columns = design.regressors.matrix.width
+    sides = design.response.sides
+    null = _null_loglik(design, sides)
     return {
-        **counts,
-        **likelihood_statistics(
-            design, fitted, _null_loglik(design, sides), columns + 1, columns - 1
-        ),
+        "n_lower": design.count(sides < 0),
+        "n_upper": design.count(sides > 0),
+        **likelihood_statistics(design, fitted, null, parameters=columns + 1, slopes=columns - 1),
     }
 
 
 def _null_loglik(design: Design, sides: Floats) -> float:
-    """With no regressors, uncensored rows count only by their mean and variance, and censored ones by their limit,
-    so a few weighted rows stand for all."""
-    y, weight = design.response.y, np.broadcast_to(design.weighted(np.ones(1)), design.rows)
-    inside = sides == 0
-    mean = np.average(y[inside], weights=weight[inside])
-    spread = np.sqrt(np.average((y[inside] - mean) ** 2, weights=weight[inside]))
-    rows = [
-        (
-            np.array([mean - spread, mean + spread]),
-            np.full(2, weight[inside].sum() / 2),
-            np.zeros(2),
-        )
-    ]
-    for side, limit in (-1, design.response.lower), (1, design.response.upper):
-        if (at := sides == side).any():
-            fixed = isinstance(limit, float)
-            values, weights = (
-                (np.array([limit]), weight[at].sum(keepdims=True)) if fixed else (y[at], weight[at])
-            )
-            rows.append((values, weights, np.full(len(values), side)))
-    values, weights, ends = map(np.concatenate, zip(*rows, strict=True))
-    response = Response(
-        values, np.where(ends < 0, values, -np.inf), np.where(ends > 0, values, np.inf)
-    )
-    ones = Matrix(np.ones((1, len(values))))
-    centre = np.average(values, weights=weights)
-    start = np.array([centre, 0.5 * np.log(np.average((values - centre) ** 2, weights=weights))])
+    """The maximum with an intercept alone; NaN if none is found."""
+    response, weights = _stand_ins(design, sides)
+    mean = np.average(response.y, weights=weights)
+    variance = np.average((response.y - mean) ** 2, weights=weights)
+    start = np.array([mean, 0.5 * np.log(variance)])
+
+    ones = Matrix(np.ones((1, len(weights))))
     optimum = maximize(IndexLikelihood(loglik, response, [ones, ones], weights), start)
     return optimum.loglik if optimum.converged else np.nan
 
 
+def _stand_ins(design: Design, sides: Floats) -> tuple[Response, Floats]:
+    """A few rows, and their weights, that stand for all in a model with no regressors."""
+    y = design.response.y
+    row_weights = np.broadcast_to(design.weighted(np.ones(1)), design.rows)
+
+    # Uncensored rows count only by their mean and variance, which two rows can match.
+    inside = sides == 0
+    mean = np.average(y[inside], weights=row_weights[inside])
+    spread = np.sqrt(np.average((y[inside] - mean) ** 2, weights=row_weights[inside]))
+    outcomes = [np.array([mean - spread, mean + spread])]
+    weights = [np.full(2, row_weights[inside].sum() / 2)]
+    their_sides = [np.zeros(2)]
+
+    # Censored rows count only by their limit, so those at a fixed one become one row.
+    for side, limit in (-1, design.response.lower), (1, design.response.upper):
+        at_limit = sides == side
+        if not at_limit.any():
+            continue
+        if isinstance(limit, float):
+            outcomes.append(np.array([limit]))
+            weights.append(row_weights[at_limit].sum(keepdims=True))
+        else:
+            outcomes.append(y[at_limit])
+            weights.append(row_weights[at_limit])
+        their_sides.append(np.full(len(outcomes[-1]), side))
+
+    outcome = np.concatenate(outcomes)
+    side_of_row = np.concatenate(their_sides)
+    lower = np.where(side_of_row < 0, outcome, -np.inf)
+    upper = np.where(side_of_row > 0, outcome, np.inf)
+    return Response(outcome, lower, upper), np.concatenate(weights)
+
+
 TOBIT = Estimator(
-    "tobit",
-    "Tobit",
-    "Tobit: maximum likelihood for a normal outcome that is censored at its limits.",
-    "censored",
-    _fit,
-    Traits(at_limits="censored", parameters={"(sigma)": "σ"}, checks=TOBIT_CHECK),
+    name="tobit",
+    title="Tobit",
+    method="Tobit: maximum likelihood for a normal outcome that is censored at its limits.",
+    outcome="censored",
+    fit=_fit,
+    traits=Traits(at_limits="censored", parameters={"(sigma)": "σ"}, checks=TOBIT_CHECK),
     checks={"tobit_check": Check(has_tobit_check, _as_probit, _sign_note)},
 )

@@ -1,4 +1,7 @@
-"""Truncated regression: a normal outcome that is seen only inside its limits. Its indices are mu and log sigma."""
+"""Truncated regression: a normal outcome that is seen only inside its limits.
+
+Its indices are mu and log sigma.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,42 +26,48 @@ from regbook.results.records import Traits
 
 WIDEST_SIGMA = 50  # times the residual spread; a tail that far out is an exponential distribution
 NO_MAXIMUM = (
-    "The truncated normal likelihood has no maximum, as happens when the outcome piles up against a limit with a long "
-    "tail, or is fitted exactly. If it is skewed, try its log."
+    "The truncated normal likelihood has no maximum, as happens when the outcome piles up against "
+    "a limit with a long tail, or is fitted exactly. If it is skewed, try its log."
 )
 
 
 def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
-    """log phi(z) - log sigma - log P(inside), with z = (y - mu) / sigma."""
-    return normal.log_density(response.y, eta) - normal.Window(response, eta).log_probability()
+    """Each row's log likelihood: log phi(z) - log sigma - log P(inside), z = (y - mu) / sigma."""
+    log_density = normal.log_density(response.y, eta)
+    log_inside = normal.Window(response, eta).log_probability()
+    return log_density - log_inside
 
 
 def solve_truncated(design: Design, solve: Solver) -> Optimum:
+    """The maximum in the coefficients and log sigma, on rows that are all inside their limits."""
     likelihood = IndexLikelihood.on(design, loglik, design.regressors, design.constant)
     start = tobit.normal_start(design)
-    optimum = solve(
-        Bounded(likelihood, lambda parameters: parameters[-1] > start[-1] + np.log(WIDEST_SIGMA)),
-        start,
-    )
+    widest_log_sigma = start[-1] + np.log(WIDEST_SIGMA)
+
+    def too_wide(parameters: Floats) -> bool:
+        return parameters[-1] > widest_log_sigma
+
+    optimum = solve(Bounded(likelihood, too_wide), start)
     if not optimum.converged:
         raise NoEstimateError(NO_MAXIMUM)
     return optimum
 
 
 def null_loglik(design: Design) -> float:
-    """With no regressors and fixed limits, rows count only by their mean and variance, so two stand for all."""
-    response, weights = design.response, design.weights
+    """The maximum with an intercept alone; NaN if none is found."""
+    response = design.response
+    weights = design.weights
     mean = design.mean(response.y)
     spread = np.sqrt(design.mean((response.y - mean) ** 2))
     if isinstance(response.lower, float) and isinstance(response.upper, float):
-        response = Response(
-            np.array([mean - spread, mean + spread]), response.lower, response.upper
-        )
+        # Between fixed limits, rows count only by their mean and variance, so two stand for all.
+        two_outcomes = np.array([mean - spread, mean + spread])
+        response = Response(two_outcomes, response.lower, response.upper)
         weights = np.full(2, design.total_weight / 2)
+
     ones = Matrix(np.ones((1, len(response.y))))
-    optimum = maximize(
-        IndexLikelihood(loglik, response, [ones, ones], weights), np.array([mean, np.log(spread)])
-    )
+    likelihood = IndexLikelihood(loglik, response, [ones, ones], weights)
+    optimum = maximize(likelihood, np.array([mean, np.log(spread)]))
     return optimum.loglik if optimum.converged else np.nan
 
 
@@ -72,11 +81,12 @@ def _inside_only(_: Designer, design: Design) -> Design:
 
 
 def _fit(design: Design, solve: Solver) -> Fit:
-    optimum, columns = solve_truncated(design, solve), design.regressors.matrix.width
+    optimum = solve_truncated(design, solve)
 
     def statistics() -> Statistics:
+        columns = design.regressors.matrix.width
         return likelihood_statistics(
-            design, optimum.loglik, null_loglik(design), columns + 1, columns - 1
+            design, optimum.loglik, null_loglik(design), parameters=columns + 1, slopes=columns - 1
         )
 
     fit: Fit = Fit(
@@ -92,11 +102,14 @@ def _fit(design: Design, solve: Solver) -> Fit:
 
 
 TRUNCATED = Estimator(
-    "truncated",
-    "Truncated",
-    "Truncated regression: maximum likelihood for a normal outcome, on the rows strictly inside its limits.",
-    "censored",
-    _fit,
+    name="truncated",
+    title="Truncated",
+    method=(
+        "Truncated regression: maximum likelihood for a normal outcome, on the rows strictly "
+        "inside its limits."
+    ),
+    outcome="censored",
+    fit=_fit,
     traits=Traits(at_limits="truncated", parameters={"(sigma)": "σ"}),
     adapt=_inside_only,
 )
