@@ -189,3 +189,14 @@ def test_an_identifier_in_single_precision(study):
     assert "as a float" in study.refusal("mean(x, id)", call=study.derive, frame=frame)
     assert study.load(["id"], frame=frame).rows == 40
     assert study.load(["x"], frame=frame.assign(id=np.float32(9_999_999)), cluster="id").rows == 40
+
+
+def test_an_identifier_that_a_spreadsheet_shortened(column):
+    with pytest.raises(RegbookError, match=r"fewer digits than it has, as 1\.23457E\+11"):
+        column(["1.23457E+11", "1.23458E+11"], cluster="v")
+    assert column(["99999", "1e+05"], cluster="v") == ["99999", "100000"]
+
+
+def test_ticked_answers_in_a_workbook(study):
+    pd.DataFrame({"v": [1, 2, "1,2", "3,1", "2,999"]}).to_excel(study.path("data.xlsx"))
+    assert "may be a list of answers" in study.refusal(["v"], "data.xlsx")

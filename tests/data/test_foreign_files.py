@@ -9,7 +9,7 @@ import pyreadstat
 import pytest
 
 from regbook.data import cells
-from regbook.spec.digest import data_files
+from regbook.spec.files import data_paths
 
 FILES = Path(__file__).parent / "files"
 
@@ -31,11 +31,8 @@ def test_a_catalog_labels_a_sas_file_and_counts_as_its_data(study, monkeypatch):
     assert (data["job"].kind, data["job"].value_labels) == ("categorical", {1: "Clerk", 2: "Baker"})
     assert (data["wage"].kind, data["wage"].label) == ("continuous", "Hourly wage")
     assert len(data.file.catalog_sha256) == 64
-    study.write("data: {file: workers.sas7bdat, catalog: f.sas7bcat}", "s.yaml")
-    assert [file.name for file in data_files(study.path("s.yaml"))] == [
-        "workers.sas7bdat",
-        "f.sas7bcat",
-    ]
+    paths = data_paths(study.folder, data.spec.data)
+    assert [path.name for path in paths] == ["workers.sas7bdat", "f.sas7bcat"]
 
 
 def test_a_catalog_that_is_none_is_refused(study):

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regbook.data.starter import starter_spec
+
 
 @pytest.fixture(scope="module")
 def towns():
@@ -143,3 +145,8 @@ def test_write_table_escapes_quotes_with_a_backslash(study):
 def test_a_comma_in_every_row_is_no_row_name(study):
     study.write("city,x\nSalem, OR,1\nAustin, TX,2\n")
     assert "has 3 fields" in study.refusal(["x"])
+
+
+def test_a_starter_spec_leaves_those_rows_out(study, save, towns):
+    file = save([QUESTIONS, IMPORT_IDS], [["Country", towns["people"].sum()]])
+    assert "skip_rows: [2, 3, -1]" in starter_spec(study.path(file), file)

@@ -98,6 +98,10 @@ def test_files_that_disagree(study, load):
     study.write("x\n3\n4\nabc\n", "stray.csv")
     assert "'copy.csv' is a copy of 'a.csv'" in refusal(load, "[a.csv, copy.csv]")
     assert "numbers in 'a.csv', and text in 'words.csv'" in refusal(load, "[a.csv, words.csv]")
+    study.write("x\nyes\nno\n", "truths.csv")
+    study.write("x\nMale\n9\n", "mixed.csv")
+    assert "and yes and no in 'truths.csv'" in refusal(load, "[a.csv, truths.csv]")
+    assert load("[words.csv, mixed.csv]")["x"].texts == ("9", "Female", "Male")
     assert "stray.csv:4:" in refusal(load, "[a.csv, stray.csv]")
     for name, regions in ("a", ["East", "West"]), ("b", ["North", "West"]):
         pd.DataFrame({"x": pd.Categorical(regions)}).to_stata(study.path(f"{name}.dta"))

@@ -19,7 +19,7 @@ def test_a_starter_for_each_example(study, file):
 
 def test_decimal_commas_in_every_row_are_no_delimiter(study):
     study.write("pay;hours\n" + "".join(f"{row},5;{row % 7},25\n" for row in range(30)))
-    assert "outcome: pay" in starter_spec(study.path(), "data.csv")
+    assert "continuous, 0.5 to 29.5" in starter_spec(study.path(), "data.csv")
 
 
 def test_awkward_names_and_labels_stay_text(study):

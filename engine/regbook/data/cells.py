@@ -5,6 +5,7 @@ Each distinct cell is looked at once. A column that has no one safe reading is k
 """
 
 import math
+import re
 from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal, cast
@@ -17,9 +18,14 @@ from regbook.data import dates, numerals
 from regbook.data.numerals import BLANKS, EXACT_LIMIT, MISSING_WORDS, Mark, looks_like_number
 from regbook.data.table import Cell, Column, text_of
 from regbook.data.variable import TRUTHS
+from regbook.errors import refusal
 from regbook.spec.uses import Role
 
 MANY_CELLS = 1_000
+SAVE_ALL_DIGITS = (
+    "Make it again from its source, as text or with all its digits. "
+    "If its values do tell the units apart, give it `type: categorical`."
+)
 Declared = Literal["continuous", "categorical", "text"]  # text: to match another file's text
 
 
@@ -63,9 +69,24 @@ def read_cells(column: Column, hints: Hints) -> Reading:
     cells = column.cells or ()
     if set(map(type, cells)) == {str}:
         texts = cast(Sequence[str], cells)
+        if "group" in hints.roles and not hints.declared:
+            _refuse_rounded(texts, hints.name)
         if quick := _bare_numbers(texts, column, hints) or _identifiers(texts, column, hints):
             return quick
     return _Cells(column, hints).read()
+
+
+def _refuse_rounded(texts: Sequence[str], name: str) -> None:
+    """Spreadsheets save long identifiers as `1.23457E+11`. R's `1e+05` has lost nothing."""
+    glance = texts[:MANY_CELLS]
+    rounded = []
+    for text in glance:
+        match = re.fullmatch(r"\d[.,](\d{3,})[eE]\+?(\d+)", text.strip())
+        if match and len(match[1]) < int(match[2]):
+            rounded.append(text)
+    if rounded and 10 * len(rounded) >= len(glance):
+        cause = f"The identifier '{name}' is saved with fewer digits than it has, as {rounded[0]}."
+        raise refusal(cause, SAVE_ALL_DIGITS)
 
 
 def _bare_numbers(texts: Sequence[str], column: Column, hints: Hints) -> Reading | None:

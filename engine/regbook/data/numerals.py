@@ -48,7 +48,7 @@ _NUMBER_LIKE = re.compile(
     rf"(?:[.,]?\d[\d.,{_SPACES}]*+(?:[eE][-+]?\d+)?[-%){_CURRENCY} ]*+|(?i:inf(?:inity)?))"
 )
 _IN_A_SPEC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_ANSWERS = re.compile(r"(?:0|[1-9]\d?)(?:, ?[1-9]\d?)*", re.ASCII)
+_ANSWERS = re.compile(r"(?:0|[1-9]\d{0,2})(?:, ?(?:0|[1-9]\d{0,2}))*", re.ASCII)
 
 
 def number(text: str) -> float | None:
@@ -101,14 +101,14 @@ def looks_like_number(text: str) -> bool:
 
 def may_list_answers(texts: Iterable[str]) -> bool:
     """Whether cells such as `1,2` could be the ticked answers of a question, and not decimals."""
-    has_comma = False
+    has_list = False
     for text in texts:
         if "," in text or looks_like_number(text):
             answers = text.replace(" ", "").split(",")
             if not _ANSWERS.fullmatch(text) or len(set(answers)) < len(answers):
                 return False
-            has_comma |= len(answers) > 1
-    return has_comma
+            has_list |= any(len(answer) < 3 for answer in answers[1:])  # and no thousands
+    return has_list
 
 
 def proven_marks(columns: Iterable[Collection[str]]) -> set[Mark]:
@@ -143,11 +143,14 @@ def decimal_mark(
 
 
 def _suggests_commas(texts: Collection[str], delimiter: str) -> bool:
-    """In `1,5` and `2,5` the 5 is no answer, unless some row starts with it too."""
+    """Whether cells that could be lists are likelier decimals, in a file with no other evidence."""
     if not may_list_answers(texts):
         return False
-    lists = [text.replace(" ", "").split(",") for text in texts]
+    lists = [text.replace(" ", "").split(",") for text in texts if _ANSWERS.fullmatch(text)]
     if max(map(len, lists)) > 2:
         return False
-    firsts = {answers[0] for answers in lists}
-    return delimiter == ";" or any(answers[-1] not in firsts for answers in lists)
+    pairs = [(int(answers[0]), int(answers[1])) for answers in lists if len(answers) == 2]
+    seconds = {second for _, second in pairs}
+    are_answers = seconds <= {int(answers[0]) for answers in lists}
+    rise = all(first < second for first, second in pairs)  # as survey tools write them
+    return delimiter == ";" or (not are_answers and (seconds == {5} or not rise))

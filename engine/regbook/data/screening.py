@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from regbook.data.amounts import fault_of
+from regbook.data.cells import SAVE_ALL_DIGITS
 from regbook.data.numerals import EXACT_LIMIT, MISSING_WORDS
 from regbook.data.table import Table
 from regbook.data.variable import Variable
@@ -92,8 +93,7 @@ def _rounded_identifier(variable: Variable, spec: Spec) -> Iterator[Fault]:
         yield Fault(
             f"The identifier '{variable.name}' is stored {storage}with fewer digits than it has, "
             "so different units may look alike.",
-            "Make it again from its source, as text or with all its digits. "
-            "If its values do differ, give it `type: categorical`.",
+            SAVE_ALL_DIGITS,
             spec.place("data"),
         )
 

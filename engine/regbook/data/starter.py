@@ -12,9 +12,10 @@ from regbook.data.cells import Hints
 from regbook.data.columns import file_variable
 from regbook.data.kinds import typed
 from regbook.data.readers.formats import read_files
+from regbook.data.readers.observations import NoObservation
 from regbook.data.table import Request, Table
 from regbook.data.variable import Variable
-from regbook.errors import Fault, listing, refusal
+from regbook.errors import Fault, RegbookError, listing, refusal
 from regbook.expressions.show import show
 from regbook.expressions.tree import Name
 from regbook.spec.schema import DataSource
@@ -27,7 +28,7 @@ ROWS_PER_COEFFICIENT = 10
 
 def starter_spec(file: Path, path_in_spec: str) -> str:
     """The text of a spec for this file, which it names by `path_in_spec`."""
-    table = _read(file)
+    table, skipped = _read(file)
     variables = []
     for name in table.columns:
         variable = file_variable(table, Hints(name, mark=table.mark))
@@ -37,7 +38,7 @@ def starter_spec(file: Path, path_in_spec: str) -> str:
         "Edit the model, then run `snakemake`.",
         f"title: {_scalar(file.stem)}",
         "",
-        *_data(table, path_in_spec),
+        *_data(table, path_in_spec, skipped),
         "",
         *_study(variables, table.rows, file.name),
         "",
@@ -46,16 +47,27 @@ def starter_spec(file: Path, path_in_spec: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _read(file: Path) -> Table:
-    source = DataSource.model_validate({"file": file.name})
-    return read_files(file.parent, Request(source))[0]
+def _read(file: Path) -> tuple[Table, tuple[int, ...]]:
+    """The file's table, and the rows that seem to be no observations and were left out of it."""
+    skipped: tuple[int, ...] = ()
+    while True:
+        source = DataSource.model_validate({"file": file.name, "skip_rows": skipped or None})
+        try:
+            return read_files(file.parent, Request(source))[0], skipped
+        except RegbookError as error:
+            fault = error.faults[0]
+            if not isinstance(fault, NoObservation) or fault.skip_rows == skipped:
+                raise
+            skipped = fault.skip_rows
 
 
-def _data(table: Table, path: str) -> Iterator[str]:
+def _data(table: Table, path: str, skipped: Sequence[int]) -> Iterator[str]:
     yield "data:"
     yield f"  file: {_scalar(path)}"
     if table.sheet:
         yield f"  sheet: {_scalar(table.sheet)}"
+    if skipped:
+        yield f"  skip_rows: {list(skipped)}  # these look like headers or totals; check them"
     yield "  # where: age >= 18          # keep only these rows"
     yield "  # missing: {income: [-9]}   # codes that mean missing"
 

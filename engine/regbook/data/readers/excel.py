@@ -10,7 +10,7 @@ import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from regbook.data.dates import DAY
-from regbook.data.numerals import decimal_mark
+from regbook.data.numerals import Mark, decimal_mark, proven_marks
 from regbook.data.readers import grid
 from regbook.data.readers.grid import HEAD_ROWS, Row
 from regbook.data.readers.layout import some_texts
@@ -42,13 +42,12 @@ def read(path: Path, request: Request) -> Table:
     columns = {}
     for name, cells in gathered.cells.items():
         columns[name] = _column(cells if name in verbatim else _as_days(name, cells, request))
-    texts = [some_texts(column) for column in columns.values()]
     table = Table(
         request.file,
         names,
         len(gathered.lines),
         columns,
-        request.source.decimal or decimal_mark(texts, texts),
+        request.source.decimal or _mark(list(columns.values())),
         line=gathered.lines.__getitem__,
         notes=(*grid.title_notes(head[:place], header, request.file), *body.tail.notes),
         sheet=sheet if len(workbook.sheets) > 1 else None,
@@ -147,6 +146,13 @@ def _as_days(name: str, cells: list[Cell], request: Request) -> list[Cell]:
             timedelta(hours=int(time[1]), minutes=int(time[2]), seconds=float(time[3])) / DAY
         )
     return [days.get(cell, cell) for cell in cells]
+
+
+def _mark(columns: list[Column]) -> Mark | None:
+    """The decimal mark of numbers that are typed as text. Beside real ones, `1,2` suggests none."""
+    texts = [some_texts(column) for column in columns]
+    has_numbers = any(float in map(type, column.cells or [0.0]) for column in columns)
+    return None if has_numbers and not proven_marks(texts) else decimal_mark(texts, texts)
 
 
 def _column(cells: Sequence[Cell]) -> Column:

@@ -8,6 +8,7 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
@@ -18,7 +19,7 @@ from regbook.data.dates import looks_like_date
 from regbook.data.numerals import ABSENT, Mark, plain
 from regbook.data.readers.grid import Body, Row, Tail, columns_of, holds_numbers, is_filled, is_word
 from regbook.data.table import Cell, Column, Request, Table, column_of_cells, text_of
-from regbook.errors import Place, RegbookError, listing, refusal
+from regbook.errors import Fault, Place, RegbookError, listing, refusal
 
 MOST_HEADERS = 4  # below the one with the names
 MOST_HELD_CELLS = 1_000_000
@@ -28,6 +29,13 @@ TOTALS = frozenset(
 
 # What a row's value is to the rest of its column. A "total" is their sum beyond all chance.
 Match = Literal["total", "sum", "mean", "neither", "unclear"]
+
+
+@dataclass(frozen=True)
+class NoObservation(Fault):
+    """A row that seems to be no observation, with the `skip_rows` that would leave it out."""
+
+    skip_rows: tuple[int, ...] = ()
 
 
 def check_head(header: Row, names: Sequence[str], sample: Sequence[Row], request: Request) -> None:
@@ -56,7 +64,7 @@ def check_head(header: Row, names: Sequence[str], sample: Sequence[Row], request
 def _skip(cause: str, numbers: Sequence[int], line: int, request: Request) -> RegbookError:
     skipped = list(dict.fromkeys([*(request.source.skip_rows or ()), *numbers]))
     remedy = f"Write `skip_rows: {skipped}` under `data`, or `skip_rows: []` if every row is data."
-    return refusal(cause, remedy, Place(request.file, line))
+    return RegbookError(NoObservation(cause, remedy, Place(request.file, line), tuple(skipped)))
 
 
 def _is_data(header: Row, columns: Sequence[Sequence[Cell]]) -> bool:
@@ -102,9 +110,7 @@ def _is_header(
     above_amounts = sum(kind == "amounts" for _, kind in misfits)
     if above_amounts > 1 or any(name.endswith("?") for name, _ in misfits):
         return True
-    is_full = len(misfits) == sum(map(bool, kinds)) > 1
-    phrases = sum(" " in name for name, _ in misfits)
-    return is_full and (above_amounts > 0 or phrases > 1)
+    return len(misfits) == sum(map(bool, kinds)) > 1
 
 
 def _has_import_ids(row: Row) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -15,6 +16,8 @@ from regbook.data.variable import TRUTHS
 from regbook.errors import listing, refusal
 
 ALIKE = "Code it alike in all the files."
+MIXED = "mixed"  # numbers and words, which `cells.py` judges once they are stacked
+GO_TOGETHER = ({"0 and 1", "numbers"}, {"0 and 1", "yes and no"}, {"yes and no", "text"})
 
 
 def with_partitions(table: Table, request: Request) -> Table:
@@ -78,11 +81,10 @@ def _by_mark(cell: Cell, mark: Mark) -> Cell:
 
 
 def _joined(name: str, parts: dict[str, Column], request: Request) -> Column:
-    filled = {file: part for file, part in parts.items() if _holds(part)} or parts
-    contents = {_holds(part): file for file, part in filled.items()}
-    if len(contents) > 1:
-        (one, first), (other, second), *_ = contents.items()
-        raise refusal(f"'{name}' holds {one} in '{first}', and {other} in '{second}'.", ALIKE)
+    absent = ABSENT.union(request.source.missing.get(name, ()))
+    contents = {file: _holds(part, absent) for file, part in parts.items()}
+    _refuse_other_contents(name, contents)
+    filled = {file: part for file, part in parts.items() if contents[file]} or parts
     described = Column(
         np.empty(0),
         label=next((part.label for part in parts.values() if part.label), ""),
@@ -99,18 +101,35 @@ def _joined(name: str, parts: dict[str, Column], request: Request) -> Column:
     return replace(described, values=joined, period=period, single_precision=is_single)
 
 
-def _holds(part: Column) -> str:
+def _holds(part: Column, absent: frozenset[str]) -> str:
     """What kind of values a file's column has; empty if it has none."""
     if part.cells is None:
-        if part.values.dtype.kind == "f" and np.isnan(part.values).all():
-            return ""
-        return {"": "numbers", "d": "dates"}.get(part.period, f"periods (%t{part.period})")
-    texts = [text for cell in part.cells if (text := text_of(cell).strip()) not in ABSENT]
-    if any(map(looks_like_date, texts[:100])):
-        return "dates"
-    if any(looks_like_number(text) or text.lower() in TRUTHS for text in texts):
-        return "numbers"
-    return "text" if texts else ""
+        known = part.values[~np.isnan(part.values)]
+        if part.period and known.size:
+            return "dates" if part.period == "d" else f"periods (%t{part.period})"
+        kind = "0 and 1" if ((known == 0) | (known == 1)).all() else "numbers"
+        return kind if known.size else ""
+    texts = {text_of(cell).strip() for cell in part.cells} - absent
+    if not texts:
+        return ""
+    if texts <= {"0", "1"}:
+        return "0 and 1"
+    if all(text.lower() in TRUTHS for text in texts):
+        return "yes and no"
+    for kind, fits in ("dates", looks_like_date), ("numbers", looks_like_number):
+        if any(map(fits, texts)):
+            return kind if all(map(fits, texts)) else MIXED
+    return "text"
+
+
+def _refuse_other_contents(name: str, contents: dict[str, str]) -> None:
+    """Codes in one wave and their labels in the next would be twice as many levels."""
+    files = {kind: file for file, kind in contents.items() if f"{name}=" not in file}
+    kinds = [kind for kind in files if kind not in ("", MIXED)]
+    for one, other in combinations(kinds, 2):
+        if {one, other} not in GO_TOGETHER:
+            cause = f"'{name}' holds {one} in '{files[one]}', and {other} in '{files[other]}'."
+            raise refusal(cause, ALIKE)
 
 
 def _is_single(part: Column) -> bool:
