@@ -121,14 +121,22 @@ class Build:
                 cause = "Another build of this project is running."
                 raise refusal(cause, "Wait for it to end.") from None
             renew_schema(self.project.root)
-            if self.workflow.touch:
-                return
-            due = []
-            for job, _ in self._unfinished_jobs():
-                Path(job.log[0]).unlink(missing_ok=True)
-                if step := self.producers.get(job.output[0]):
-                    due.append(step)
-            self.ownership.withdraw(due, notify=logger.warning)
+            if not self.workflow.touch:
+                self._remove_stale_outputs()
+
+    def _remove_stale_outputs(self) -> None:
+        due = []
+        for job, _ in self._unfinished_jobs():
+            Path(job.log[0]).unlink(missing_ok=True)
+            if step := self.producers.get(job.output[0]):
+                due.append(step)
+        stale = self.plan.with_dependents(due)
+        # After a checkpoint of the user's, any other step may join the build.
+        has_checkpoint = any(rule.is_checkpoint for rule in self.workflow.rules)
+        for step in self.plan.steps.values() if has_checkpoint else stale:
+            for notice in self.ownership.keep_edited(step):
+                logger.warning(notice)
+        self.ownership.withdraw(stale)
 
     def finish(self) -> None:
         """End at once. The timers that pace a cluster's queue would hold the process a second."""

@@ -7,7 +7,7 @@ while the Snakefile is read.
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +23,6 @@ from regbook.pipeline.outputs import (
     writing,
 )
 from regbook.pipeline.project import absolute, find_spec, has_our_snakefile, with_home
-from regbook.pipeline.result_files import RESULTS
 from regbook.pipeline.workflow.made_data import Products
 from regbook.pipeline.workflow.plan import Plan, Step
 from regbook.pipeline.workflow.records import last_record
@@ -67,16 +66,30 @@ class Ownership:
                 self._refuse_strangers_in(steps)
         faults.raise_any()
 
-    def withdraw(self, due: Iterable[Step], notify: Callable[[str], None]) -> None:
-        """Remove the outputs of the steps that are due, and the obsolete files.
+    def keep_edited(self, step: Step) -> Iterator[str]:
+        """Copy aside the outputs that no longer hold what regbook wrote, and say where."""
+        manifest = step.folder.manifest()
+        for name in step.names:
+            file = step.folder.path / name
+            sha = file_hash(file)
+            if not sha or sha in manifest.hashes(name) or sha == self._recorded([step]).get(name):
+                continue
+            copy = self.project.state / "edited" / step.spec / sha[:8] / name
+            with writing(copy):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+            kept = f"The edited file is kept as {copy.as_posix()}."
+            yield f"{step.output(name)} was edited, and will be built again. {kept}"
+
+    def withdraw(self, stale_steps: Iterable[Step]) -> None:
+        """Remove the outputs of these steps, and the obsolete files.
 
         A job that fails or is killed then leaves no old table. And a file that is held open gets
         a message here, where Snakemake's own removal would end in a traceback.
         """
         names: dict[OutputFolder, list[str]] = defaultdict(list)
-        for step in self._with_dependents(due):
+        for step in stale_steps:
             names[step.folder] += step.names
-            self._keep_edited(step, notify)
         for file in self.obsolete.values():
             names[file.folder].append(file.name)
         faults = Faults()
@@ -160,32 +173,6 @@ class Ownership:
         for step in steps:
             hashes |= last_record(self.project, step).files
         return hashes
-
-    def _with_dependents(self, due: Iterable[Step]) -> list[Step]:
-        """New estimates outdate the tables made from them, also where those were not asked for."""
-        due = set(due)
-        refitted = {step.spec for step in due if RESULTS in step.names}
-        stale = []
-        for step in self.plan.steps.values():
-            drawn_on = self.plan.drawn_on(step.spec) if step.kind == "render" else []
-            if step in due or not refitted.isdisjoint([step.spec, *drawn_on]):
-                stale.append(step)
-        return stale
-
-    def _keep_edited(self, step: Step, notify: Callable[[str], None]) -> None:
-        """Copy aside the outputs that no longer hold what regbook wrote."""
-        manifest = step.folder.manifest()
-        for name in step.names:
-            file = step.folder.path / name
-            sha = file_hash(file)
-            if not sha or sha in manifest.hashes(name) or sha == self._recorded([step]).get(name):
-                continue
-            copy = self.project.state / "edited" / step.spec / sha[:8] / name
-            with writing(copy):
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
-            kept = f"The edited file is kept as {copy.as_posix()}."
-            notify(f"{step.output(name)} was edited, and is built again. {kept}")
 
     def _built_specs(self) -> dict[str, str]:
         """The specs that were built here, each with the `specs` folder that it came from."""

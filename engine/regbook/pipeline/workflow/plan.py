@@ -1,6 +1,7 @@
 """The steps of a project's build, with the files that each reads and writes. Nothing is changed."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
@@ -80,6 +81,17 @@ class Plan:
         """The project's specs that the tables of this one take columns from."""
         others = other_specs(self.specs[name]) if name in self.specs else []
         return [other for other in others if other in self.files]
+
+    def with_dependents(self, due: Iterable[Step]) -> list[Step]:
+        """New estimates outdate the tables made from them, also where those were not asked for."""
+        due = set(due)
+        refitted = {step.spec for step in due if RESULTS in step.names}
+        stale = []
+        for step in self.steps.values():
+            drawn_on = self.drawn_on(step.spec) if step.kind == "render" else []
+            if step in due or not refitted.isdisjoint([step.spec, *drawn_on]):
+                stale.append(step)
+        return stale
 
     def held_scores(self, name: str) -> str:
         """Where `estimate` leaves the scores. As a rule for all specs, it cannot name each file."""

@@ -101,11 +101,13 @@ def _fault_of(request: bytes) -> str:
 
 def _end_with(snakemake: int) -> None:
     """No job may outlive a killed Snakemake, and then race with the next build."""
-    import psutil
+    if os.name == "nt":  # where an orphan keeps its parent's number
+        import psutil
 
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(snakemake)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(snakemake).wait()
+    else:
+        while os.getppid() == snakemake:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
     os._exit(1)
 
