@@ -14,6 +14,8 @@ import io
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from regbook.results.store import read_results
@@ -53,10 +55,15 @@ def test_a_project_that_it_built_is_rebuilt_with_the_same_numbers(release, proje
     shutil.copytree(release / "built", project, dirs_exist_ok=True)
     assert snakemake(project).work == ({"stored"}, {"stored"})
     assert not (project / ".regbook/edited").exists()
-    comparison = regbook(project, "diff", release / "built/results/stored", "results/stored").text
-    assert "Data: the same" in comparison
-    listed = [line.split()[0] for line in comparison.splitlines() if line.startswith("  ")]
-    assert set(listed) <= {"added"}, comparison
+    old_folder = release / "built/results/stored"
+    assert "Data: the same" in regbook(project, "diff", old_folder, "results/stored").text
+
+    old = pd.read_csv(old_folder / "estimates.csv")
+    new = pd.read_csv(project / "results/stored/estimates.csv")
+    keys = list(old.loc[:, :"by"])
+    both = old.merge(new, how="left", on=keys, suffixes=("", "_now"))
+    for field in "estimate", "se":
+        np.testing.assert_allclose(both[f"{field}_now"], both[field], rtol=1e-6)
 
 
 def test_its_results_open_with_every_number(release):

@@ -199,9 +199,9 @@ class Ownership:
         for name in self.departed:
             folder = self.project.output_folder(name)
             manifest = folder.manifest()
-            if not any(map(manifest.is_unedited, manifest.files)):
-                folder.withdraw([])
-                del built[name]
-                Path(self.plan.held_scores(name)).unlink(missing_ok=True)
+            Path(self.plan.held_scores(name)).unlink(missing_ok=True)
+            if not any(os.path.lexists(folder.path / file) for file in manifest.files):
+                folder.withdraw(manifest.files)
                 remove_empty_folders(folder.path, self.project.results)
+                del built[name]
         write_record(self.project.results / _BUILT_SPECS, {"specs": sorted(built), "from": built})
