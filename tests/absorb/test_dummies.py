@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from fitted import fit, fit_spec
-from regbook.inference import absorbed as absorbed_inference
-from regbook.inference import sandwich
+from regbook.inference.kinds.cluster import Clustered
 from with_effects import assert_same, both_ways, panel
 
 TERMS = ["x", "x^2", "d", "g", "d:z"]
@@ -18,13 +17,28 @@ QUANTITIES = {
     "levels": {"type": "predictions", "at": {"x": [-1, 1]}, "by": "d"},
     "ratio": {"type": "predictions", "at": {"d": [0, 1], "others": "means"}, "compare": "ratio"},
 }
+AT_MEANS = ("means", "ratio")
 EFFECTS = [["unit"], ["year", "unit"], ["unit", "year", "shop"]]
 ERRORS = ["classical", "robust", {"cluster": "shop"}]
 
 
 def assert_all_same(absorbed, explicit, estimator, **options):
+    separated = any("perfectly" in loss.reason for loss in absorbed.column(estimator).losses)
     for quantity in ("coefficients", *QUANTITIES):
-        assert_same(absorbed, explicit, estimator, quantity, **options)
+        if separated and quantity in AT_MEANS:  # infinite effects of both signs have no mean
+            rows = absorbed.rows(estimator, quantity) + explicit.rows(estimator, quantity)
+            assert {row.estimate for row in rows} == {None}
+        else:
+            assert_same(absorbed, explicit, estimator, quantity, **options)
+
+
+@pytest.mark.parametrize("se", ["robust", {"cluster": "unit"}], ids=str)
+def test_at_means_where_every_outcome_varies(se):
+    frame = panel()[panel().groupby("unit").y.transform("std") > 0]
+    model = {"outcome": "y", "estimators": ["probit"], "se": se}
+    found = both_ways(frame, ["unit", "year"], TERMS, QUANTITIES, **model)
+    for quantity in AT_MEANS:
+        assert_same(*found, "probit", quantity)
 
 
 @pytest.mark.parametrize("absorb", EFFECTS)
@@ -69,9 +83,8 @@ def test_probit_with_weights_or_expected_information(options):
 
 
 def test_two_way_clusters(monkeypatch):
-    """Clipping depends on which coefficients a model has, and dummies always need it; so it is switched off."""
-    for module in sandwich, absorbed_inference:
-        monkeypatch.setattr(module, "clipped", lambda matrix, _: sandwich.Variance(matrix))
+    """Clipping depends on which coefficients a model has, so it is switched off here."""
+    monkeypatch.setattr(Clustered, "may_be_indefinite", False)
     frame = panel().assign(pair=lambda frame: frame.index % 17)
     se = {"cluster": ["pair", "shop"]}
     found = both_ways(frame, ["unit", "year"], TERMS, QUANTITIES, outcome="y", se=se)
@@ -80,8 +93,9 @@ def test_two_way_clusters(monkeypatch):
 
 
 def test_clipping_reaches_the_effects():
+    frame = panel().assign(band=lambda frame: frame.unit % 4)
     found = fit(
-        panel(), outcome="y", regressors=TERMS, absorb=["unit"], se={"cluster": ["year", "sex"]}
+        frame, outcome="y", regressors=TERMS, absorb=["unit"], se={"cluster": ["year", "band"]}
     )
     assert "negative eigenvalues" in found.notes("lpm")
     assert np.linalg.eigvalsh(np.array(found.column("logit").covariance)).min() > -1e-12

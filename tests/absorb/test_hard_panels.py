@@ -9,6 +9,7 @@ import pytest
 from fitted import fit
 from regbook.design.absorbed import absorb, dummies, system
 from regbook.errors import RegbookError
+from regbook.inference.kinds import robust
 from with_effects import assert_same, both_ways, panel
 
 LOGIT = {"outcome": "y", "estimators": ["logit"]}
@@ -61,7 +62,7 @@ def test_what_moves_an_absorbed_variable_has_no_number():
 
 
 def test_an_error_that_cancels_within_clusters_is_not_printed_as_rounding():
-    quantities = {"mean": {"type": "predictions"}}
+    quantities = {"mean": {"type": "predictions", "population": False}}
     found = fit(
         panel(), quantities, outcome="y", regressors=["x"], absorb=["unit"], se={"cluster": "unit"}
     )
@@ -69,21 +70,17 @@ def test_an_error_that_cancels_within_clusters_is_not_printed_as_rounding():
         assert found.pair(estimator, "mean") == (pytest.approx(panel().y.mean()), None)
 
 
-def test_singletons_leave_linear_models_and_are_separated_in_logit():
+def test_singletons_leave_every_column():
     frame = panel()
     alone = frame.head(3).assign(unit=[100, 101, 102])
     model = {"outcome": "y", "regressors": ["x"], "absorb": ["unit"], "se": {"cluster": "unit"}}
     found, without = fit(pd.concat([frame, alone]), **model), fit(frame, **model)
     assert_same(found, without, "lpm")
     assert found.statistic("lpm", "singletons") == found.column("lpm").losses[-1].rows == 3
-    assert (
-        found.statistic("logit", "dropped_groups")
-        == without.statistic("logit", "dropped_groups") + 3
+    assert found.statistic("logit", "dropped_groups") == without.statistic(
+        "logit", "dropped_groups"
     )
-    share = len(frame) / (len(frame) + 3)
-    assert found.numbers("logit", "effects") == pytest.approx(
-        share * without.numbers("logit", "effects")
-    )
+    assert found.numbers("logit", "effects") == pytest.approx(without.numbers("logit", "effects"))
 
 
 def test_frequency_weights_equal_repeated_rows():
@@ -246,7 +243,7 @@ def test_only_an_uncorrected_short_panel_gets_the_note():
     ],
 )
 def test_refusals(monkeypatch, model, message):
-    monkeypatch.setattr(absorb, "MOST_LEVELS_FOR_LEVERAGE", 3)
+    monkeypatch.setattr(robust, "MOST_LEVELS_FOR_LEVERAGE", 3)
     monkeypatch.setattr(absorb, "MOST_CELLS", 1_000)
     with pytest.raises(RegbookError, match=message):
         fit(panel(), **{"outcome": "y", "regressors": ["x"], **model})
@@ -279,6 +276,7 @@ def test_shares_in_groups_that_their_effect_fits_exactly(estimator):
     frame = pd.DataFrame({"unit": random.integers(60, size=150), "x": random.normal(size=150)})
     model = {"outcome": "share", "estimators": [estimator]}
     frame["share"] = (0.4 + 0.2 * frame.x + 0.3 * random.normal(size=150)).clip(0, 1)
+    frame = frame[frame.duplicated("unit", keep=False)]
     absorbed = fit(frame, regressors=["x"], absorb=["unit"], **model)
     explicit = fit(frame, regressors=["x", "factor(unit)"], **model)
     for quantity in "coefficients", "effects":

@@ -142,7 +142,7 @@ def test_alpaca(men, estimator, absorb, expected):
     )
 
 
-def test_clustered_predictions_say_that_they_hold_the_effects_fixed(men):
+def test_clustered_predictions_say_that_they_count_the_sampling_of_rows(men):
     found = fit(
         men,
         {"q": {"type": "predictions", "at": {"union": 1}}},
@@ -150,4 +150,4 @@ def test_clustered_predictions_say_that_they_hold_the_effects_fixed(men):
         estimators=["ols"],
         se={"cluster": "nr"},
     )
-    assert "take the fixed effects as given" in found.notes("ols")
+    assert "sampling of the rows averaged" in found.notes("ols")

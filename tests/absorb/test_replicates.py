@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from fitted import fit, fit_spec
-from regbook.pipeline.fitting import replicates
 from regbook.results.store import to_json
 from with_effects import panel
 
@@ -57,9 +56,7 @@ def test_a_replicate_fails_if_a_regressor_varies_in_none_of_its_units():
 
 
 @pytest.mark.parametrize("se", [{"cluster": "unit"}, {"bootstrap": 5, "cluster": "unit"}], ids=str)
-@pytest.mark.parametrize("remembered", [0, 1_000])
-def test_a_quantity_added_to_cached_fits_has_the_same_bits(tmp_path, monkeypatch, se, remembered):
-    monkeypatch.setattr(replicates, "MOST_REMEMBERED", remembered)
+def test_a_quantity_added_to_cached_fits_has_the_same_bits(tmp_path, se):
     panel().to_csv(tmp_path / "panel.csv", index=False)
     spec = {"data": str(tmp_path / "panel.csv"), "models": {"m": MODEL | {"se": se}}}
     fit_spec(spec | {"quantities": {}}, cache=tmp_path / "cache")

@@ -1,5 +1,7 @@
 """Weights and standard errors against R's lm, glm, sandwich, fixest and AER, with Stata's small-sample factors."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -69,14 +71,24 @@ def test_tobit_with_sampling_weights_and_clusters():
     )
 
 
-def test_negative_eigenvalues_are_clipped():
-    found = one("ols", "lwage", ["married", "factor(year)"], se=TWO_WAY)
-    errors = [
-        found.row("ols", "coefficients", term).se
-        for term in ("(intercept)", "married", "year=1981")
-    ]
-    assert errors == approx([0.01623794791, 0.02789877405, 0.001746800308], rel=1e-7)
-    assert "negative eigenvalues" in found.notes("ols")
+def test_negative_eigenvalues_are_clipped_in_the_metric_of_the_information():
+    men = example("wagepan")
+    men = men.assign(**{f"wave{k}": np.cos(k * men.year) for k in range(1, 6)})
+    terms = ["married", *(f"wave{k}" for k in range(1, 6))]
+    found = fit(men, outcome="lwage", regressors=terms, estimators=["ols"], se=TWO_WAY)
+    X = men[terms].assign(one=1).to_numpy(float)
+    root = np.linalg.cholesky(X.T @ X)
+    scores = pd.DataFrame(
+        X * (men.lwage - X @ np.linalg.lstsq(X, men.lwage)[0]).to_numpy()[:, None]
+    )
+    by_man, by_year = (scores.groupby(men[name]).sum().to_numpy() for name in ("nr", "year"))
+    meat = by_man.T @ by_man + by_year.T @ by_year - (scores.T @ scores).to_numpy()
+    whiten = np.linalg.inv(root)
+    sizes, axes = np.linalg.eigh(whiten @ meat @ whiten.T)
+    clipped = whiten.T @ (axes * sizes.clip(0)) @ axes.T @ whiten
+    factor = 8 / 7 * (len(X) - 1) / (len(X) - 7)
+    assert sizes.min() < 0 and "negative eigenvalues" in found.notes("ols")
+    assert found.numbers("ols")[:, 1] == approx(np.sqrt(factor * clipped.diagonal()))
 
 
 @pytest.mark.parametrize("more", [[], ["factor(educ)", "factor(exper)"]])

@@ -36,9 +36,9 @@ TOBIT = {"outcome": "amount", "limits": {"lower": 0}}
             TOBIT,
             "infinite values of amount",
         ),
+        ({"s": FRAME.d}, {"selection": {"outcome": "s"}}, "no estimator that uses it"),
         ({"x": FRAME.x * 1j}, {}, "complex numbers"),
         ({}, {"where": "x > 100"}, r"no rows left: `x > 100` does not hold \(200\)"),
-        ({"firm": 1}, {"se": {"cluster": "firm"}}, "only one cluster"),
         (
             {"id": FRAME.index},
             {"regressors": ["x", "factor(id)"]},
@@ -47,7 +47,7 @@ TOBIT = {"outcome": "amount", "limits": {"lower": 0}}
         ({}, {**TOBIT, "limits": {"lower": -1}}, "censored in no row"),
         ({}, {**TOBIT, "limits": {"lower": -1}, "estimators": ["tobit"]}, "censored in no row"),
         ({}, {**TOBIT, "limits": {"lower": 3}}, "censored in every row"),
-        ({}, {"limits": {"lower": 0}}, "is 0/1, and tobit needs amounts.*Use probit"),
+        ({}, {"limits": {"lower": 0}}, "is 0/1, and tobit needs amounts.*Use a binary estimator"),
         ({}, {"outcome": "amount", "estimators": ["tobit"]}, "`limits`"),
         (
             {},

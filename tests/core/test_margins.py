@@ -142,7 +142,7 @@ def test_comparisons_of_predictions():
     (p0, se0), (p1, se1) = found.numbers("logit", "levels")
     ratio = found.row("logit", "ratio")
     assert (ratio.estimate, ratio.se) == approx((p1 / p0, p1 / p0 * np.hypot(se0 / p0, se1 / p1)))
-    assert ratio.statistic == approx((ratio.estimate - 1) / ratio.se)
+    assert ratio.statistic == approx(np.log(ratio.estimate) * ratio.estimate / ratio.se)
     assert (ratio.subject.at, ratio.subject.versus) == ((("d", "1"),), (("d", "0"),))
 
 

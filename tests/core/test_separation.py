@@ -53,7 +53,7 @@ def test_a_level_even_the_base(level, estimable):
     assert f"g={level} predicts" in found.notes("logit")
     assert ("base level g=a, the last level" in found.notes("logit")) == (level == "a")
     assert [
-        row.subject.term for row in found.rows("logit", "effects") if row.estimate is not None
+        row.subject.term for row in found.rows("logit", "effects") if row.se is not None
     ] == estimable
 
 

@@ -1,4 +1,4 @@
-"""What every estimator promises. Each is set up from what it declares, so a new one is covered as it is added."""
+"""What every estimator promises. Each is set up from what it declares, so new ones are covered."""
 
 from dataclasses import replace
 from functools import cache
@@ -10,13 +10,14 @@ from numpy.testing import assert_allclose
 
 from fitted import Found
 from regbook.design.blocks import threads
-from regbook.design.designer import Designer
 from regbook.estimators.registry import available, built_in
+from regbook.inference.infer import Inference
 from regbook.model.jet import per_row
 from regbook.model.newton import maximize
-from regbook.model.outcomes import prepare
+from regbook.pipeline.cache import Cache
 from regbook.pipeline.check import load_checked
 from regbook.pipeline.estimate import estimate
+from regbook.pipeline.fitting.fits import Fitter
 from regbook.quantities.registry import module_for
 from regbook.quantities.request import Request
 from regbook.spec.load import load_spec
@@ -34,6 +35,10 @@ EVERY = available(
     load_spec({"likelihoods": OWN, "models": {"m": {"outcome": "y", "regressors": []}}})
 )
 assert built_in().keys() < EVERY.keys()
+
+
+def is_corrected(estimator):
+    return estimator.name.endswith("_bc")
 
 
 def those(declares=lambda estimator: True):
@@ -79,13 +84,12 @@ def panel(units=90, periods=8):
 def spec_for(name, quantities=None, file=None, **keys):
     estimator = EVERY[name]
     model = {"outcome": estimator.outcome, "regressors": TERMS, "estimators": [name]}
-    model["se"] = "robust" if "robust" in estimator.errors else "classical"
     if estimator.outcome == "censored":
         model["limits"] = {"lower": 2}
-    if estimator.selects:
+    if "selection" in estimator.traits.equations:
         model["selection"] = {"regressors": [*TERMS, "v"]}
         model["outcome"] = "seen" if estimator.outcome == "amount" else estimator.outcome
-    if estimator.corrects_effects:
+    if is_corrected(estimator):
         model["absorb"] = ["unit"]
     source = ({"panel": "unit"} if estimator.needs_panel else {}) | (
         {"file": str(file)} if file else {}
@@ -114,8 +118,8 @@ def fitted(name):
         problems.append((objective, maximize(objective, start, **options)))
         return problems[-1][1]
 
-    design = Designer(load_checked(spec, panel())[1], spec.data.panel).design(spec.models[0])
-    design = prepare(EVERY[name], design)
+    dataset = load_checked(spec, panel())[1]
+    design = Fitter(dataset, EVERY, Cache(None)).design(spec.models[0], name)
     return design, EVERY[name].fit(design, solve), problems
 
 
@@ -135,7 +139,7 @@ def assert_close(found, wanted, tolerance=1e-6):
 @those()
 def test_gradients_and_information(name):
     _, fit, problems = fitted(name)
-    assert np.linalg.eigvalsh(fit.information).min() > 0
+    assert np.linalg.eigvals(fit.information).real.min() > 0
     for objective, optimum in problems:
         at = optimum.parameters + 0.03 * np.cos(np.arange(len(optimum.parameters)))
         assert_close(
@@ -147,11 +151,7 @@ def test_gradients_and_information(name):
             )
 
 
-@those(
-    lambda estimator: (
-        "robust" in estimator.errors and estimator.weights and not estimator.corrects_effects
-    )
-)
+@those(lambda estimator: estimator.weights and not is_corrected(estimator))
 def test_scores_and_information_give_each_units_influence(name):
     """More weight e on some units moves the estimates by e I^-1 times their scores."""
     design, fit, _ = fitted(name)
@@ -166,12 +166,12 @@ def test_scores_and_information_give_each_units_influence(name):
             .parameters
         )
 
-    pairs = zip(fit.indices, fit.scores(slice(0, fit.design.rows)), strict=True)
+    pairs = zip(fit.equations, fit.scores(slice(0, fit.design.rows)), strict=True)
     scores = np.concatenate(
         [index.regressors.matrix.cross(u * chosen(fit.design)) for index, u in pairs]
     )
     # A penalty's own response to the weights is of order 1 / N, and is no part of the sandwich.
-    tolerance = 0.1 if np.any(fit.added_meat()) else 1e-4
+    tolerance = 0.1 if fit.prior_meat else 1e-4
     assert_close(
         np.linalg.solve(fit.information, scores),
         differences(refitted, np.zeros(1), 1e-3)[:, 0],
@@ -179,10 +179,10 @@ def test_scores_and_information_give_each_units_influence(name):
     )
 
 
-@those(lambda estimator: not estimator.corrects_effects)
+@those(lambda estimator: not is_corrected(estimator))
 def test_scores_sum_to_zero(name):
     _, fit, _ = fitted(name)
-    for index, u in zip(fit.indices, fit.scores(slice(0, fit.design.rows)), strict=True):
+    for index, u in zip(fit.equations, fit.scores(slice(0, fit.design.rows)), strict=True):
         assert_allclose(index.regressors.matrix.cross(per_row(u, fit.design.rows)), 0, atol=1e-5)
 
 
@@ -201,7 +201,7 @@ def test_the_derivatives_of_every_scale(name):
         assert_close(exact[1:], numerical[: len(eta) + 1].transpose(0, 2, 1).reshape(-1, rows))
 
 
-@those(lambda estimator: not estimator.corrects_effects)
+@those(lambda estimator: not is_corrected(estimator))
 @pytest.mark.parametrize(
     "keys", [{}, {"at": "means"}, {"type": "predictions", "at": {"x": [0.5]}, "by": "d"}]
 )
@@ -210,7 +210,9 @@ def test_the_jacobians_of_effects_and_predictions(name, keys):
     directions = np.random.default_rng(0).normal(size=(len(fit.parameters), 2))
     for scale in fit.scales:
         spec = spec_for(name, {"q": {"type": "effects", "scale": scale, **keys}})
-        request = Request(spec, "q", spec.models[0], EVERY[name], design, fit, None, None)
+        request = Request(
+            spec, "q", spec.models[0], EVERY[name], design, Inference(fit), scale, None, None
+        )
         measure = module_for(spec.quantities["q"]).answer(request, spec.quantities["q"]).measure
 
         def values(shift, measure=measure):
@@ -221,6 +223,54 @@ def test_the_jacobians_of_effects_and_predictions(name, keys):
             differences(values, np.zeros(2)),
             1e-5,
         )
+
+
+@those(
+    lambda estimator: estimator.weights and not (estimator.needs_panel or is_corrected(estimator))
+)
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"type": "effects", "of": ["x", "g"], "by": "d"},
+        {"type": "effects", "of": ["x", "z", "d"], "at": "means", "form": "elasticity"},
+        {"type": "effects", "of": ["x"], "at": "means", "per_term": True},
+        {"type": "predictions", "at": {"x": [0.5]}, "by": "d", "compare": "ratio"},
+    ],
+)
+def test_a_population_error_is_the_spread_of_each_clusters_influence(name, keys):
+    """A cluster's influence is the estimate's derivative in that cluster's weight."""
+    if name == "firth":  # its penalty adds pseudo-observations, which belong to no cluster
+        return assert_counts_the_rows(name, keys)
+    frame = panel().assign(block=panel().unit % 6)
+    model = {"se": {"cluster": "block"}, "weights": {"sampling": "s"}}
+    model["quantities"] = {"q": {**keys, "population": True}}
+
+    def numbers(extra):
+        weighted = frame.assign(s=frame.w * (1 + extra[frame.block]))
+        return found(name, weighted, **model).numbers(name, "q")
+
+    influence = differences(lambda extra: numbers(extra)[:, 0], np.zeros(6), 1e-4)
+    lost = len(fitted(name)[1].parameters) if EVERY[name].traits.linear else 1
+    rows = fitted(name)[1].design.rows
+    wanted = np.sqrt(6 / 5 * (rows - 1) / (rows - lost) * (influence**2).sum(axis=1))
+    return assert_close(numbers(np.zeros(6))[:, 1], wanted, 1e-4)
+
+
+@those(lambda estimator: estimator.needs_panel and estimator.name != "conditional_logit")
+def test_a_population_error_of_a_panel_likelihood_agrees_with_the_bootstrap(name):
+    asked = {"q": {"type": "predictions", "by": "d", "population": True}}
+    formula = found(name, panel(), quantities=asked)
+    drawn = found(name, panel(), quantities=asked, se={"bootstrap": 60})
+    assert_allclose(formula.numbers(name, "q"), drawn.numbers(name, "q"), rtol=0.2)
+
+
+def assert_counts_the_rows(name, keys):
+    fixed, sampled = (
+        found(name, panel(), quantities={"q": {**keys, "population": flag}}).numbers(name, "q")
+        for flag in (False, True)
+    )
+    assert_allclose(fixed[:, 0], sampled[:, 0])
+    assert (fixed[:, 1] != sampled[:, 1]).all()
 
 
 def assert_same(name, one, other, quantities=("coefficients", "effects", "fit")):
@@ -238,7 +288,7 @@ def test_frequency_weights_equal_repeated_rows(name, se):
     repeated = frame.loc[frame.index.repeat(frame.w)]
     if estimator.needs_panel:  # there a weight repeats the whole unit
         repeated = repeated.assign(unit=10 * repeated.unit + repeated.groupby(level=0).cumcount())
-    keys = {"se": se} if se in estimator.errors else {}
+    keys = {"se": se}
     weighted, plain = (
         found(name, frame, weights={"frequency": "w"}, **keys),
         found(name, repeated, **keys),
@@ -246,7 +296,7 @@ def test_frequency_weights_equal_repeated_rows(name, se):
     assert_same(name, weighted, plain)
 
 
-@those(lambda estimator: "sampling" in estimator.weights and "robust" in estimator.errors)
+@those(lambda estimator: "sampling" in estimator.weights)
 def test_the_size_of_sampling_weights(name):
     one, other = (
         found(name, panel().assign(w=panel().w * size), weights={"sampling": "w"})
@@ -295,9 +345,9 @@ def test_rescaling_the_outcome_scales_its_effects(name):
     )
 
 
-@those(lambda estimator: "bootstrap" in estimator.errors)
+@those(lambda estimator: "bootstrap" not in estimator.refused_errors)
 def test_the_bootstrap_agrees_roughly_with_the_formula(name):
-    by_unit = EVERY[name].needs_panel or EVERY[name].corrects_effects
+    by_unit = EVERY[name].needs_panel or is_corrected(EVERY[name])
     drawn = found(
         name, panel(), se={"bootstrap": 30, "seed": 2, **({"cluster": "unit"} if by_unit else {})}
     )

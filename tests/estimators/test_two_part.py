@@ -117,9 +117,10 @@ def test_two_step_errors_of_what_spans_both_equations_match_the_bootstrap():
     assert_allclose(formula.numbers(HECKMAN[1], "q"), drawn.numbers(HECKMAN[1], "q"), rtol=0.12)
 
 
-def test_two_step_refuses_robust_errors(mroz):
-    with pytest.raises(RegbookError, match=r"cannot give robust .* from classical, bootstrap"):
-        fit(mroz, **{**WAGES, "se": "robust"})
+def test_two_step_robust_errors_agree_with_the_bootstrap(mroz):
+    model = {**WAGES, "estimators": ["heckman_twostep"]}
+    formula, drawn = (fit(mroz, {}, **model | {"se": se}) for se in ("robust", {"bootstrap": 300}))
+    assert_allclose(formula.numbers("heckman_twostep"), drawn.numbers("heckman_twostep"), rtol=0.15)
 
 
 def test_selection_defaults_to_a_known_outcome_or_one_inside_the_limits(mroz):
@@ -221,7 +222,7 @@ def test_rows_that_are_sure_to_be_selected_stay_in_the_outcomes_equation(mroz, e
 
 
 @pytest.mark.parametrize("estimator", ["hurdle", *HECKMAN])
-def test_a_change_of_level_counts_the_level_that_is_always_selected_at_zero(mroz, estimator):
+def test_a_change_of_level_covers_the_rows_of_a_level_that_is_always_selected(mroz, estimator):
     frame = mroz.assign(
         g=np.where((mroz.inlf == 1) & (mroz.age < 34), "c", np.where(mroz.city, "b", "a"))
     )
@@ -235,7 +236,7 @@ def test_a_change_of_level_counts_the_level_that_is_always_selected_at_zero(mroz
         },
     }
     found = fit(frame, asked, **{**HOURS, "regressors": [*FIRST, "g"], "estimators": [estimator]})
-    wanted = np.array(found.pair(estimator, "gap")) * (frame.g != "c").mean()
+    wanted = found.pair(estimator, "gap")
     assert_allclose(found.pair(estimator, "mean", "g=b"), wanted)
 
 

@@ -7,8 +7,9 @@ from copy import deepcopy
 import pytest
 
 from fitted import fit_spec, simulated
+from regbook.model import warm_starts
 from regbook.pipeline import cache
-from regbook.pipeline.fitting import keys, solvers
+from regbook.pipeline.fitting import fits
 from regbook.results.store import to_json
 
 
@@ -34,8 +35,8 @@ class Project:
             },
         }
         self.solves = 0
-        for name in "maximize", "climb":
-            monkeypatch.setattr(solvers, name, self._counting(getattr(solvers, name)))
+        for name in "search", "climb":
+            monkeypatch.setattr(warm_starts, name, self._counting(getattr(warm_starts, name)))
         self.refits()
 
     def _counting(self, solver):
@@ -109,14 +110,16 @@ def test_rows_lost_to_another_model_follow_its_name(project):
 def test_new_data_or_a_new_engine_refits_all(project):
     simulated(300, seed=2).to_csv(project.file, index=False)
     assert project.refits() == 2
-    project.monkeypatch.setattr(keys, "engine_digest", lambda: "another")
+    project.monkeypatch.setattr(fits, "engine_digest", lambda: "another")
     assert project.refits() == 2
 
 
-def test_a_quantity_added_to_a_bootstrap_refits_no_replicate(project):
+def test_a_bootstrap_keeps_the_draws_of_each_quantity(project):
     project.edit("models.other.se", {"bootstrap": 30})
     assert project.refits() == 31
     project.edit("quantities.q", {"type": "predictions"})
+    assert project.refits() == 30
+    project.edit("quantities.q.label", "New")
     assert project.refits() == 0
 
 

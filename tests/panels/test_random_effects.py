@@ -7,8 +7,7 @@ from scipy.stats import chi2
 from fitted import example
 from long_form import differences, errors_by_definition, fit_panel, long_form
 from regbook.design.matrix import Matrix
-from regbook.estimators.re_logit import LOGISTIC_ERROR
-from regbook.estimators.re_probit import NORMAL_ERROR
+from regbook.estimators.random_effects import LOGISTIC_ERROR, NORMAL_ERROR
 from regbook.model.panel import marginal
 from regbook.model.panel.integrated import probability
 from regbook.model.panel.units import Units

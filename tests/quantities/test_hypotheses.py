@@ -149,7 +149,10 @@ def test_a_dropped_coefficient_leaves_the_test():
 
 
 def test_more_restrictions_than_clusters_give_no_number():
-    found = labour({"type": "test", "terms": ["educ", "age", "exper"]}, se={"cluster": "city"})
+    frame = example("mroz").assign(block=lambda frame: frame.index % 4)
+    terms = ["educ", "age", "exper", "kidslt6"]
+    asked = {"type": "test", "terms": terms}
+    found = labour(asked, frame, regressors=terms, se={"cluster": "block"})
     assert "singular" in found.row("logit", "q", "chi2").reason
 
 

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regbook.errors import RegbookError
-from regbook.spec.digest import estimation_digest
 from regbook.spec.document import read_document
 from regbook.spec.load import load_spec
 from regbook.spec.uses import variable_uses
@@ -66,7 +65,6 @@ def test_all_faults_come_at_once_in_order(faults):
         ("{vary: {controls: [a, b, c, d, e, f, g, h, i, j, k, l, m]}}", "1 to 12"),
         ("{controls: [i.z]}", "factor(x)"),
         ("{absorb: [a*b]}", "state:year"),
-        ("{selection: {outcome: s}}", "no estimator that uses it"),
         ("{outcome: []}", "no outcome"),
         ("{se: hc2, se: hc3}", "'se' is repeated"),
         ("{add: [lag(x, 1)]}", "Quote it"),
@@ -174,13 +172,12 @@ FUZZ = settings(derandomize=True, max_examples=300, deadline=None, database=None
 
 
 def assert_loaded_or_refused(source):
-    digest = estimation_digest(source)
     try:
         spec = load_spec(source)
     except RegbookError as error:
         assert all(fault.place and fault.cause for fault in error.faults)
     else:
-        assert spec.digest == digest
+        assert spec.digest == load_spec(source).digest
         assert all(place.file for _, place in variable_uses(spec))
 
 

@@ -1,11 +1,9 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from regbook.spec.digest import data_files, estimation_digest
+from regbook.spec.load import load_spec
 
 PATH = Path(__file__).with_name("every_key.yaml")
 TEXT = PATH.read_text(encoding="utf-8")
@@ -78,21 +76,9 @@ def test_anchors_and_merges(load):
 )
 def test_digest(load, old, new, refits):
     assert old in TEXT
-    assert (load(TEXT.replace(old, new)).digest != estimation_digest(PATH)) == refits
+    assert (load(TEXT.replace(old, new)).digest != load(TEXT).digest) == refits
 
 
 def test_digest_tells_no_quantities_from_the_default_ones():
-    assert estimation_digest({"quantities": {}}) != estimation_digest({})
-
-
-def test_data_files(tmp_path):
-    assert data_files(PATH) == [PATH.parent / "hours.csv", PATH.parent / "new.csv"]
-    assert data_files(tmp_path / "absent.yaml") == []
-
-
-def test_digest_imports_nothing_heavy():
-    code = "import sys, regbook.spec.digest; print({'pydantic', 'numpy'} & set(sys.modules))"
-    assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-        == "set()\n"
-    )
+    spec = {"models": {"m": {"outcome": "y", "regressors": ["x"]}}}
+    assert load_spec(spec | {"quantities": {}}).digest != load_spec(spec).digest

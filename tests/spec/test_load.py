@@ -43,7 +43,7 @@ def test_text_stays_text(spec):
 def test_defaults(spec):
     [short] = named(spec, "short")
     assert short.estimators == ("lpm", "logit", "probit", "tobit")
-    assert (short.limits.lower, short.limits.upper, short.selection) == (0.0, "cap", None)
+    assert (short.limits.lower, short.limits.upper, short.equations) == (0.0, "cap", ())
     assert (short.place("limits").line, short.place("se").line) == (20, 23)
 
 
@@ -98,7 +98,7 @@ def test_shared_samples_are_transitive_and_match_by_outcome():
 
 def test_selection_has_the_same_regressors_by_default(spec):
     [two] = named(spec, "two")
-    assert (two.selection.outcome, two.selection.terms) == ("works", two.terms)
+    assert (two.equations[0].outcome, two.equations[0].terms) == ("works", two.terms)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ class SelectionDesign(Design):
     def plain(self, response: Response, regressors: Regressors) -> Design:
         """One of its equations, as a design of its own."""
         shared = {field.name: getattr(self, field.name) for field in fields(Design)}
-        return Design(**shared | {"response": response, "regressors": regressors})
+        return replace(Design(**shared), response=response, regressors=regressors)
 
     def of_outcome_alone(self) -> Design:
         """The rows that an estimator can use without the selection equation."""

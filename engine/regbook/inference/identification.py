@@ -144,7 +144,10 @@ class Identification:
     @cached_property
     def _parameters_of_columns(self) -> Floats:
         """For each kept column of X, the theta that gives it."""
-        return np.linalg.inv(self.regressors.transform[self.regressors.kept, : self.matrix.width])
+        return np.asarray(
+            np.linalg.inv(self.regressors.transform[self.regressors.kept, : self.matrix.width]),
+            float,
+        )
 
     @cached_property
     def _nested(self) -> Floats:

@@ -114,11 +114,11 @@ class Inference:
         jacobian = self._in_parameters(estimates)
         classical = self._classical_variances(jacobian)
         estimates, loadings = self._sampled_rows(estimates, jacobian, classical)
-        population = loadings.any(axis=1)
+        population = _nonzero(loadings)
         correction = self._prior + self._clipping
         of_parameters = self._sandwich + correction
         # Most estimates move with the slopes alone, and need no pass over the rows.
-        by_row = population | jacobian[:, len(of_parameters) :].any(axis=1)
+        by_row = population | _nonzero(jacobian[:, len(of_parameters) :])
 
         def covariance(places: Sequence[int]) -> Floats:
             places = list(places)
@@ -136,7 +136,7 @@ class Inference:
         for places in self._in_batches(by_row):
             variances[places] = covariance(places).diagonal()
         estimates = self.support.withhold(estimates, jacobian, classical, population)
-        fixed = ~(jacobian.any(axis=1) | population) & np.isfinite(estimates.jacobian).all(axis=1)
+        fixed = ~(_nonzero(jacobian) | population) & ~_nonzero(~np.isfinite(estimates.jacobian))
         found = self._checked(
             estimates.without_error(fixed, FIXED), variances, classical, covariance
         )
@@ -156,11 +156,12 @@ class Inference:
         )
         if estimates.averages is None or not loadings.any():
             return estimates, loadings
+        asked_for = estimates.averages.population
         nested = np.zeros(len(estimates), bool)
         if self.support.has_nested_effects:
             nested = self.support.on_nested_effects(jacobian, classical)
             estimates = self.support.withhold_narrow(estimates, loadings, nested)
-        return estimates, loadings if estimates.averages.population else loadings * nested[:, None]
+        return estimates, loadings if asked_for else loadings * nested[:, None]
 
     def _by_draws(self, estimates: Estimates, rows: list[list[float]]) -> Uncertain:
         """A replicate may lack some of the numbers, and then counts for the others only."""
@@ -190,7 +191,7 @@ class Inference:
         estimates, _ = self._sampled_rows(estimates, jacobian, classical)
         resampled = np.full(len(estimates), estimates.averages is not None)
         estimates = self.support.withhold(estimates, jacobian, classical, resampled)
-        estimates = estimates.without_error(~estimates.jacobian.any(axis=1), FIXED)
+        estimates = estimates.without_error(~_nonzero(estimates.jacobian), FIXED)
         found = self._checked(estimates, variances, classical, covariance)
         return replace(found, scaled_variances=scaled)
 
@@ -229,7 +230,7 @@ class Inference:
     def _classical_variances(self, jacobian: Floats) -> Floats:
         classical = self.influence.classical()
         variances = _quadratic_forms(jacobian[:, : len(classical)], classical)
-        for places in self._in_batches(jacobian[:, len(classical) :].any(axis=1)):
+        for places in self._in_batches(_nonzero(jacobian[:, len(classical) :])):
             influence = EstimateInfluence(self.influence, jacobian[places])
             variances[places] = influence.given_regressors().diagonal()
         return variances
@@ -255,3 +256,8 @@ def estimable(estimates: Estimates, fit: Fit) -> Estimates:
 
 def _quadratic_forms(rows: Floats, matrix: Floats) -> Floats:
     return np.einsum("qp,qp->q", rows @ matrix, rows)
+
+
+def _nonzero(matrix: Floats | Bools) -> Bools:
+    """Which rows have an entry that is not zero."""
+    return np.asarray(matrix.any(axis=1))

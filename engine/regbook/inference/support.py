@@ -56,7 +56,7 @@ class Support:
         """Whether some fixed effects, absorbed or dummies, lie within the clusters."""
         if self.clusters is None or self.too_few_clusters:
             return False
-        return self._absorbed_nested.any() or any(each.fixed_effects for each in self._lone)
+        return bool(self._absorbed_nested.any()) or any(each.fixed_effects for each in self._lone)
 
     def notes(self) -> Iterator[Note]:
         """Where errors are Stata's, but known to be too small."""
@@ -66,7 +66,7 @@ class Support:
             text = f"With only {self.clusters} clusters the errors may be too small; {SAFER}"
             yield Note(text, topic="few_clusters")
             return
-        terms = []
+        terms: list[str] = []
         for place, identification in self._identifications:
             name = self.fit.equations[place].term_name
             terms += map(name, identification.thinly_identified())
@@ -107,7 +107,7 @@ class Support:
         assert estimates.averages
         narrow = np.zeros(loadings.shape[1], bool)
         counts: dict[int, int] = {}  # by the identity of the rows, which averages share
-        for average in np.flatnonzero(loadings[flags].any(axis=0)):
+        for average in np.flatnonzero(loadings[flags].any(axis=0)).tolist():
             rows = estimates.averages.members(average)
             if rows is not None and id(rows) not in counts:
                 members = self.fit.whole.take(rows)

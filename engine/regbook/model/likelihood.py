@@ -76,7 +76,7 @@ class IndexLikelihood:
 
         def in_block(rows: slice) -> list[tuple[float, float]]:
             moves = self._indices([matrix[rows] for matrix in self.matrices], step)
-            return [(max(move.max(), -move.min()), move @ move) for move in moves]
+            return [(max(move.max(), -move.min()), float(move @ move)) for move in moves]
 
         found = np.array(in_order(in_block, self.matrices[0].blocks))
         largest, squares = found[:, :, 0].max(axis=0), found[:, :, 1].sum(axis=0)

@@ -135,7 +135,7 @@ def _results(
         key, model, notes = each.key, each.model, each.column.notes
         for output in (*each.built_in, *filter(None, (each.outputs.get(one.key) for one in asked))):
             # A grid has tens of thousands of rows, and `replace` would take twice as long.
-            estimates += [Estimate(**vars(row) | {"column": key}) for row in output.estimates]
+            estimates += [Estimate(**{**vars(row), "column": key}) for row in output.estimates]
             curves += [replace(curve, column=key) for curve in output.curves]
             notes += output.notes
         named = {"control_sets": model.control_sets, "varied_from": model.varied_from}

@@ -108,7 +108,7 @@ class Domain:
         moves = np.zeros((len(self.targets), len(shares)))
         for feature, nudged in self.mean_row.nudges():
             centred = feature - shares @ feature
-            step = NUDGE * np.sqrt(shares @ centred**2)
+            step = NUDGE * float(np.sqrt(shares @ centred**2))
             if step > 0 and not is_rounding(step / NUDGE, shares @ feature):
                 slopes = (values(nudged(step)) - values(nudged(-step))) / (2 * step)
                 moves += np.outer(slopes, centred)
@@ -209,7 +209,6 @@ class SampleAverages:
             return [Average(np.nan, np.zeros(self.width), NO_ROWS)] * count
         totals = domain.totals()
         jacobian = jacobian_of(self.fit, totals)
-        flat = ~jacobian.any(axis=1)
         if self._loadings:
             jacobian = np.hstack([jacobian, np.eye(count, self._loadings, domain.first)])
         averages = []
@@ -217,8 +216,7 @@ class SampleAverages:
             if totals.undecided[at]:
                 averages.append(Average(np.nan, np.zeros(self.width), UNDECIDED))
             elif np.isfinite(value):
-                at_limit = totals.sent[at] or (totals.at_limit[at] and flat[at])
-                averages.append(Average(value, jacobian[at], AT_LIMIT if at_limit else ""))
+                averages.append(Average(value, jacobian[at], AT_LIMIT if totals.sent[at] else ""))
             else:
                 averages.append(
                     Average(np.nan, jacobian[at], INFINITE if totals.at_limit[at] else "")

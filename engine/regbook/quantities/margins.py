@@ -15,7 +15,7 @@ from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimates import AS_IS, LOG, LOG_ODDS, Estimates, Transform
 from regbook.model.fit import Fit
 from regbook.model.rounding import is_rounding
-from regbook.quantities.averages import Average, Domain, SampleAverages
+from regbook.quantities.averages import AT_LIMIT, Average, Domain, SampleAverages
 from regbook.quantities.counterfactual import Counterfactuals
 from regbook.quantities.groups import Group, groups_of
 from regbook.quantities.observations import Settings
@@ -172,7 +172,12 @@ def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages
             values[at] = values[at] if doubt.keeps_estimate else np.nan
         transforms.append(_transform(request, cell, values[at]))
     subjects = [cell.subject for cell in cells]
-    return Estimates(subjects, values, jacobian, transforms, reasons, averages)
+    estimates = Estimates(subjects, values, jacobian, transforms, reasons, averages)
+    fit = averages.fit
+    if fit.separation is None or fit.values_only:
+        return estimates
+    all_at_limits = np.abs(jacobian[:, : fit.jacobian_width]).max(axis=1) == 0
+    return estimates.without_error(all_at_limits, AT_LIMIT)
 
 
 def _transform(request: Request, cell: Cell, value: float) -> Transform:
@@ -260,9 +265,8 @@ def _means(domain: Domain) -> dict[str, float]:
     for equation, values in zip(domain.fit.equations, row.values, strict=True):
         specification = equation.regressors.specification
         for term in specification.terms:
-            for column, mean in zip(
-                specification.columns[term.span], row.columns[term].shares, strict=True
-            ):  # type: ignore[arg-type]
+            shares = row.columns[term].cross(np.ones(1))
+            for column, mean in zip(specification.columns[term.span], shares, strict=True):
                 means[equation.term_name(column.name)] = float(mean)
         means |= {name: float(mean) for name, mean in values.numbers.items()}
     return {name: mean for name, mean in means.items() if np.isfinite(mean)}

@@ -225,7 +225,9 @@ class MeanRow:
 
     def _with_term(self, term: CodedTerm, direction: Floats, step: float) -> Observations:
         row = self.observations
-        moved = Columns(term.width, 1.0, shares=row.columns[term].shares + step * direction)
+        moved = Columns(
+            term.width, 1.0, shares=row.columns[term].cross(np.ones(1)) + step * direction
+        )
         return replace(row, columns=row.columns | {term: moved})
 
     def _of_variables(self, place: int) -> Iterator[tuple[Floats, Callable[[float], Observations]]]:

@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from regbook.arrays import Bools
+from regbook.arrays import Bools, Ints
 from regbook.data.dataset import Dataset
 from regbook.design.response import Categories
 from regbook.errors import NoEstimateError, located, refusal
-from regbook.model.estimates import AS_IS
+from regbook.inference.rules import Replication
+from regbook.model.estimates import AS_IS, Estimates
 from regbook.model.fit import Fit
 from regbook.quantities.means import mean_design, mean_with_error
-from regbook.quantities.request import THIS_COLUMN, Output, Request
+from regbook.quantities.request import THIS_COLUMN, Answer, Output, Request
+from regbook.results.records import Subject
 from regbook.spec.schema import OutcomeMean
 from regbook.spec.study import Spec
 
@@ -26,19 +28,31 @@ def check(spec: Spec, name: str, quantity: OutcomeMean, dataset: Dataset) -> Non
             raise refusal(cause, "Check the condition against the data.")
 
 
-def answer(request: Request, quantity: OutcomeMean) -> Output | None:
+def answer(request: Request, quantity: OutcomeMean) -> Answer:
     """The mean, with an error of the column's own kind."""
     whole = request.fit.whole
     if isinstance(whole.response, Categories):
         return None
-    chosen = _seen(request.fit)
-    if quantity.where:
-        chosen &= whole.sample.dataset.holds(quantity.where)[whole.sample.rows]
-    rows = np.flatnonzero(chosen)
+    holds = whole.sample.dataset.holds(quantity.where) if quantity.where else None
+
+    def chosen(fit: Fit) -> Ints:
+        seen = _seen(fit)
+        return np.flatnonzero(seen if holds is None else seen & holds[fit.whole.sample.rows])
+
+    def measure(fit: Fit) -> Estimates:
+        weights = fit.whole.weights_within(chosen(fit))
+        mean = weights @ np.nan_to_num(fit.whole.response.y) / weights.sum()
+        # It is no function of the parameters. A Jacobian of zeros would say that it is fixed.
+        unknown = np.full((1, fit.jacobian_width), np.nan)
+        return Estimates.of([Subject()], np.array([mean]), unknown, UNTESTED)
+
+    rows = chosen(request.fit)
     if not len(rows):
         raise NoEstimateError("No row of this column's sample meets the condition.")
     weights = None if whole.weights is None else whole.weights[rows]
     found = mean_with_error(mean_design(whole, rows, whole.response.y[rows], weights))
+    if isinstance(request.inference.rule, Replication) and np.isfinite(found.variances[0]):
+        return request.rows(measure)
     untested = replace(found, estimates=replace(found.estimates, transforms=[UNTESTED]))
     return Output(tuple(untested.rows(THIS_COLUMN, request.name)))
 

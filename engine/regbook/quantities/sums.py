@@ -95,9 +95,12 @@ class Sums:
         self._column_spans = column_spans(fit)
         derivatives = count if self.differentiates else 0
         self.totals = Totals(
-            *np.zeros((4, count)),
-            np.zeros((derivatives, fit.jacobian_width)),
-            np.zeros((derivatives, self._column_spans[-1].stop)),
+            values=np.zeros(count),
+            undecided=np.zeros(count),
+            sent=np.zeros(count),
+            at_limit=np.zeros(count),
+            in_parameters=np.zeros((derivatives, fit.jacobian_width)),
+            in_coefficients=np.zeros((derivatives, self._column_spans[-1].stop)),
         )
         self._remainder: tuple[object, list[Floats]] = (None, [])
         self._waiting: list[list[tuple[int, Floats]]] = [[] for _ in fit.equations]

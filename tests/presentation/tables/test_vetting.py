@@ -6,7 +6,7 @@ from click.testing import CliRunner
 import regbook
 from regbook.cli.commands import commands
 from regbook.errors import RegbookError
-from regbook.pipeline.fitting.columns import Fitter
+from regbook.pipeline.fitting.fits import Fitter
 from regbook.presentation.tables.vetting import vet_tables
 from regbook.resources import project_files
 

@@ -73,7 +73,9 @@ def _covariance(coefficients: Uncertain) -> tuple[tuple[float | None, ...], ...]
     _, slopes = coefficients.estimates.shown()
     covariance = coefficients.covariance(range(len(slopes))) * np.outer(slopes, slopes)
     covariance = (covariance + covariance.T) / 2
-    return tuple(map(tuple, np.where(np.isfinite(covariance), covariance, None).tolist()))  # type: ignore[call-overload]
+    cells = covariance.astype(object)
+    cells[~np.isfinite(covariance)] = None
+    return tuple(map(tuple, cells.tolist()))
 
 
 def _limits(model: Model) -> tuple[str, str]:

@@ -55,7 +55,7 @@ class Question:
     def answer(self, request: Request) -> Answer:
         """What the data cannot give is withheld, with the reason."""
         try:
-            with located(self.asked and self.asked.place):
+            with located(self.asked.place if self.asked else None):
                 return self.ask(request.named(self.name))
         except NoEstimateError as reason:
             return withheld(self.name, reason)
