@@ -89,10 +89,10 @@ def test_fewer_than_four_clusters_give_no_errors(count, has_errors):
 @pytest.mark.parametrize("absorb", [[], ["state"]])
 @pytest.mark.parametrize("se", ["robust", "hc2", "hc3"])
 def test_a_level_with_one_row_has_only_a_classical_error(se, absorb):
-    frame = states().assign(kind=lambda frame: np.where(frame.index == 7, "z", frame.year % 2), w=2)
+    frame = states().assign(kind=lambda frame: np.where(frame.index == 7, "z", np.where(frame.year % 2, "b", "a")))
     found = ols(frame, ["x", "kind"], se=se, absorb=absorb)
     assert found.row("ols", "coefficients", "kind=z").se is None
-    assert found.row("ols", "coefficients", "kind=1").se > 0
+    assert found.row("ols", "coefficients", "kind=b").se > 0
     assert ols(frame, ["x", "kind"], se="classical").row("ols", "coefficients", "kind=z").se > 0
 
 
