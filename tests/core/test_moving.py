@@ -34,7 +34,7 @@ def by_term(found, estimator="logit"):
 
 
 def by_hand(found, start, end, rows=slice(None), estimator="logit"):
-    """The mean change in a logit between two versions of X, with its error by finite differences."""
+    """The mean change in a logit between two versions of X, and its error by differences."""
     coefficients = found.numbers(estimator)[:, 0]
 
     def change(b):
@@ -271,3 +271,17 @@ def test_per_term_discrete_changes_each_binary_column_alone(at_means):
         assert by_term(found)[term] == by_hand(found, start, end)
     slopes = logit(["x", "d*g"], {**quantity, "per_term": True})
     assert by_term(found)["x"] == approx(by_term(slopes)["x"])
+
+
+def test_dummies_beside_a_separated_one_keep_their_category():
+    frame = FRAME.assign(y=FRAME.y * (1 - FRAME.c))
+    dummies, category = (by_term(logit(["x", *g], frame=frame)) for g in (["b", "c"], ["g"]))
+    assert dummies["b"] == approx(category["g=b"])
+    assert dummies["c"] == (approx(category["g=c"][0]), None)
+
+
+def test_a_link_outlives_the_rows_that_separation_takes():
+    frame = FRAME.assign(y=FRAME.y.where(FRAME.de == 0, 1))
+    found = logit(["x", "d", "e", "de"], frame=frame)
+    assert found.column("logit").linked == {"de": "d * e"}
+    assert by_term(found)["d"][0] == approx(by_term(logit(["x", "d*e"], frame=frame))["d"][0])

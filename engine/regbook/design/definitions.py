@@ -116,13 +116,11 @@ class Definitions:
 
         A band such as `age >= 30 and age < 50` is not.
         """
-        operands = _operands(self.of(name))
-        if len(operands) < 2 or not self.is_indicator(name):
+        parts = _operands(self.of(name))
+        if len(parts) < 2 or not self.is_indicator(name):
             return False
-        sources = [
-            source for operand in operands for source in names(self._expansions.within(operand))
-        ]
-        return len(set(sources)) == len(sources) and any(map(self._is_switch, operands))
+        sources = [source for part in parts for source in names(self._expansions.within(part))]
+        return len(set(sources)) == len(sources) and any(map(self._is_switch, parts))
 
     def _is_switch(self, node: Node) -> bool:
         """Whether it is an indicator of the model, the opposite of one, or a factor's level."""
@@ -176,6 +174,7 @@ class Definitions:
 
 
 def _operands(node: Node) -> list[Node]:
-    if isinstance(node, Call) and node.function in ("*", "and"):
-        return [operand for argument in node.arguments for operand in _operands(argument)]
-    return [node]
+    """What a product or a conjunction joins."""
+    if not (isinstance(node, Call) and node.function in ("*", "and")):
+        return [node]
+    return [operand for argument in node.arguments for operand in _operands(argument)]

@@ -3,7 +3,7 @@
 The spec's own definitions are read first. The remaining columns are searched in the data.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
@@ -30,7 +30,11 @@ class Links:
     with_effects: frozenset[str]  # linked, but with an effect of that column alone
     outsiders: frozenset[str]  # in formulas but not in the model, so they never move
     near_misses: tuple[NearMiss, ...]
-    restate: Callable[[Node], Node]  # gives a term in the variables that can move
+    restated: Mapping[Node, Node]  # the model's expressions, with steps in place of conditions
+
+    def restate(self, node: Node) -> Node:
+        """A term or a part of one, in the variables that can move."""
+        return substitute(self.restated.get(node, node), self.formulas)
 
 
 class _Graph:
@@ -74,8 +78,8 @@ def find_links(
 ) -> Links:
     """The links among a model's `numeric` variables and `factors`.
 
-    `terms` are its numeric terms that are more than a variable, such as `log(x)`, and `made` those
-    that are variables of their own, such as `age > 40`.
+    `terms` are its numeric terms, and their parts, that are more than a variable, such as `log(x)`.
+    `made` are the parts that are variables of their own, such as `age > 40`.
     """
     variables = list(dict.fromkeys((*numeric, *factors)))
     definitions = Definitions(sample, variables, factors, made)
@@ -91,16 +95,14 @@ def find_links(
     steps = {name: graph.expanded(definition) for name, definition in graph.steps.items()}
     order = TopologicalSorter({name: names(step) for name, step in steps.items()}).static_order()
 
-    def restate(node: Node) -> Node:
-        return substitute(definitions.restated(node), formulas)
-
+    restated = {node: definitions.restated(node) for node in terms}
     return Links(
         formulas,
         {name: steps[name] for name in order if name in steps},
         frozenset(with_effects),
         frozenset(outsiders),
         tuple(misses),
-        restate,
+        restated,
     )
 
 

@@ -200,10 +200,22 @@ def _links(terms: Sequence[Parts], sample: Sample) -> Links:
     numeric = _names_in(part.node for part in parts if not part.factor)
     factors = _names_in(part.node for part in parts if part.factor)
     made = {part.name: part.made_from for part in parts if part.made_from}
-    products = dict.fromkeys(map(_numeric_product, terms))
-    built = tuple(node for node in products if not isinstance(node, Name | Number))
-    key = "links", numeric, factors, built
-    return sample.remember(key, lambda: find_links(sample, numeric, factors, built, made))
+    nodes = dict.fromkeys([*map(_numeric_product, terms), *(part.node for part in parts)])
+    built = tuple(node for node in nodes if not isinstance(node, Name | Number))
+
+    # Rows that separation or resampling leaves out change nothing about what a column is.
+    key = numeric, factors, built
+    wider = sample
+    while key not in _known_links(wider) and wider.coded_as:
+        wider, _ = wider.coded_as
+    if key not in _known_links(wider):
+        wider = sample
+        _known_links(sample)[key] = find_links(sample, numeric, factors, built, made)
+    return _known_links(wider)[key]
+
+
+def _known_links(sample: Sample) -> dict[object, Links]:
+    return sample.remember("links", dict)
 
 
 def _factor(name: str, sample: Sample) -> Factor:

@@ -148,15 +148,16 @@ class Counterfactuals:
 
     def _can_hold(self, name: str) -> bool:
         """An indicator that the fit dropped is part of the base, or of the fixed effects."""
-        status = self._own_status.get(name)
-        if status == "absorbed" or name in self.absorbed:
+        if self._own_status.get(name) == "absorbed" or name in self.absorbed:
             return False
-        return status == "separated" or self._has_estimates(name)
+        return self._has_estimates(name)
 
     def _has_estimates(self, name: str) -> bool:
+        """Whether some term in it has a coefficient, be it one that separation makes infinite."""
         for regressors in self.fit.regressors:
             for term in regressors.specification.terms_with(name):
-                if name in term.variables and regressors.kept[term.span].any():
+                statuses = regressors.status[term.span]
+                if name in term.variables and ("estimated" in statuses or "separated" in statuses):
                     return True
         return False
 

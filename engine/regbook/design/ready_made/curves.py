@@ -90,7 +90,7 @@ def curves(probes: Probes, may_link: MayLink) -> Iterator[tuple[str, Node]]:
 def _screened_pairs(probes: Probes, may_link: MayLink) -> list[Pair]:
     """Later columns come first, since a source is usually named before what is made from it."""
     found = []
-    for source in np.flatnonzero(probes.is_amount):
+    for source in np.flatnonzero(probes.is_amount).tolist():
         for column in _following_a_curve(probes, source):
             if may_link(probes.variables[column], probes.nodes[source]):
                 found.append((column, source))
@@ -106,10 +106,10 @@ def _following_a_curve(probes: Probes, source: int) -> Ints:
         return columns
     probe = probes.varied(source)
     x, table = probe.table[source], probe.table[columns]
-    if not np.isfinite(x).all() or np.ptp(x) == 0:
+    spread, lowest = x.std(), x.min()
+    if not 0 < spread < np.inf:
         return columns[:0]
 
-    spread, lowest = x.std(), x.min()
     scaled = (x - x.mean()) / spread
     square = scaled * scaled
     curves: list[Floats] = [scaled, square, square * scaled, square * square]

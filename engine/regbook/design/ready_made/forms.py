@@ -183,6 +183,6 @@ def _least_squares(basis: Floats, values: Floats, errors: Floats) -> Floats:
     weighted = basis * weights[:, None]
     lengths = np.linalg.norm(weighted, axis=0)
     lengths[lengths == 0] = 1
-    if not np.isfinite(lengths).all():
+    if not (np.isfinite(lengths).all() and np.isfinite(values * weights).all()):
         return np.zeros(len(lengths))
     return np.linalg.lstsq(weighted / lengths, values * weights, rcond=None)[0] / lengths

@@ -46,13 +46,13 @@ def near_misses(probes: Probes, free: Collection[str], curved: Collection[str]) 
     is_free[probes.is_variable] = [name in free for name in probes.variables]
     is_free &= probes.is_amount
     distinct = probes.distinct.copy()
-    for column in np.flatnonzero(is_free & (distinct < FEWEST_VALUES)):
+    for column in np.flatnonzero(is_free & (distinct < FEWEST_VALUES)).tolist():
         distinct[column] = len(np.unique(probes.varied(column).table[column]))
     is_source = is_free & (distinct >= FEWEST_VALUES)
     is_free &= distinct >= FEWEST_VALUES // 2  # a quadratic may take each value twice
 
     found: dict[frozenset[str], NearMiss] = {}
-    for source in np.flatnonzero(is_source):
+    for source in np.flatnonzero(is_source).tolist():
         name, node = probes.variables[source], probes.nodes[source]
         columns = probes.relatives(source)
         if not len(columns := columns[is_free[columns]]):

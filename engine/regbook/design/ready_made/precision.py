@@ -32,7 +32,7 @@ class Precision:
             return cls(spread)
         typical = float(np.sort(np.abs(values))[len(values) // 2])
 
-        fits = _are_multiples(values, 10.0 ** -DECIMALS[:, None])
+        fits = _are_multiples(values, np.power(10.0, -DECIMALS[:, None]))
         decimals = float(DECIMALS[fits][0]) if fits.any() else np.inf
         half_decimal = 10.0**-decimals / 2
         if half_decimal >= COARSEST * spread:

@@ -24,7 +24,7 @@ def switched(probes: Probes, may_link: MayLink) -> Iterator[tuple[str, Node]]:
     """Each column that is a switch times an amount or another switch, with its formula."""
     if probes.is_amount.all():
         return
-    for column in np.flatnonzero(probes.is_variable & ~probes.is_factor):
+    for column in np.flatnonzero(probes.is_variable & ~probes.is_factor).tolist():
         name = probes.variables[column]
         if not may_link(name, ONE):
             continue
@@ -77,9 +77,9 @@ def _quotient(
     """
     precision = probes.precision(name)
     longer = [each for each in names(product) if precision.is_shorter_than(probes.precision(each))]
-    if len(longer) != 1:
+    if not longer:
         return None
-    (factor,) = longer
+    factor = max(longer, key=probes.variables.index)
     divisor = derivative(product, factor)
     if factor in names(divisor) or not probes.values(divisor, slice(None)).all():
         return None
@@ -202,7 +202,7 @@ def _screened_products(probes: Probes) -> Iterator[tuple[int, int, int]]:
     # A product is related to one of its sources at least.
     has_relatives = np.array([len(probes.relatives(each)) > 0 for each in range(len(probes.nodes))])
     related = columns[has_relatives[columns]]
-    for place in np.flatnonzero(has_relatives[amounts]):
+    for place in np.flatnonzero(has_relatives[amounts]).tolist():
         source, earlier = amounts[place], amounts[:place]
         others = np.concatenate([earlier[~has_relatives[earlier]], amounts[place + 1 :]])
         yield from _products_with(probes, probes.varied(source), related, source, others)

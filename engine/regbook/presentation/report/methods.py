@@ -204,7 +204,7 @@ def _margins(prose: Prose) -> Iterator[str]:
     if "step" in contrasts:
         yield (
             "The effect of an indicator is the change from 0 to 1, and that of a category the "
-            "change from the base level."
+            "change from the base level. Indicators that exclude each other count as one category."
         )
     if contrasts - {""}:
         yield (

@@ -13,6 +13,7 @@ from regbook.presentation.digits import as_written, decimals_for, fixed, pair_de
 from regbook.presentation.formats.layout import is_column_number, spans
 from regbook.presentation.prose import Prose, in_points
 from regbook.presentation.tables.table import Cell, Table
+from regbook.presentation.tables.wording import is_of_product
 from regbook.results.records import Estimate, Settings
 from regbook.spec.schema import Effects
 
@@ -231,6 +232,8 @@ class _Sentence:
         quantity = self.prose.spec.quantities.get(self.row.quantity)
         if isinstance(quantity, Effects) and quantity.per_term:
             point += ", moving this term alone"
+        elif is_of_product(subject, self.prose.shown(self.column.key)):
+            point += ", moving this term alone among the observations in which it is 1"
         return point
 
     def _interval(self) -> str:

@@ -9,7 +9,7 @@ from regbook.presentation.labels import Labels, capital, heading, joined, lowere
 from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.sources import RATIOS, Fitted
 from regbook.presentation.tables.term_rows import shared_reference, shared_settings
-from regbook.results.records import Column, ErrorRule, Estimate
+from regbook.results.records import Column, ErrorRule, Estimate, Subject
 from regbook.spec.conditions import label_of
 from regbook.spec.schema import Classification, Effects, Hypothesis, OutcomeMean, Validation
 
@@ -160,6 +160,7 @@ def reading(fit: Fitted, quantity: str, terms: Collection[str]) -> Iterator[str]
         yield "Effects of indicators and categories are discrete changes."
     if isinstance(asked, Effects) and not asked.per_term:
         yield from _linked(fit, {subject.variable for subject in subjects})
+        yield from _products(fit, steps)
     if quantity in fit.source.checks:
         yield fit.source.checks[quantity].note
 
@@ -172,6 +173,23 @@ def _linked(fit: Fitted, moved: Collection[str]) -> Iterator[str]:
             is_hidden = bool(fit.record(name).control_set)
             made = "the controls that are made from it" if is_hidden else fit.labels.term(name)
             yield f"The effect of {joined(sources, 'or')} includes the change in {made}."
+
+
+def is_of_product(subject: Subject, fit: Fitted) -> bool:
+    """Whether an effect is that of a product of indicators, over the rows where it is 1."""
+    if subject.contrast.kind != "step" or fit.labels.is_continuous(subject.term):
+        return False
+    return subject.term in fit.column.linked or len(fit.record(subject.term).parts) > 1
+
+
+def _products(fit: Fitted, steps: Sequence[Subject]) -> Iterator[str]:
+    terms = list(dict.fromkeys(step.term for step in steps if is_of_product(step, fit)))
+    if terms:
+        name = fit.labels.term(terms[0]) if len(terms) == 1 else "each interaction"
+        yield (
+            f"The effect of {name} is that of this term alone, among the observations in which it "
+            "is 1."
+        )
 
 
 def _hypothesis(asked: Hypothesis, estimate: Estimate, labels: Labels) -> str:
