@@ -140,6 +140,8 @@ def test_write_table_with_row_names(study, towns, delimiter, quoting):
 def test_write_table_escapes_quotes_with_a_backslash(study):
     study.write('"x" "name"\n"1" 2.5 "the \\"Rock\\" inn"\n"2" NA "b"\n')
     assert study.load(["x", "name"])["name"].texts == ("b", 'the "Rock" inn')
+    study.write('"x"\t"name"\n1\t"C:\\"\n2\t"b"\n')
+    assert study.load(["x", "name"])["name"].texts == ("C:\\", "b")
 
 
 def test_a_comma_in_every_row_is_no_row_name(study):

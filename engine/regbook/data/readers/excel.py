@@ -123,6 +123,8 @@ def _put(lines: dict[int, list[Cell]], row: int, column: int, cell: Cell) -> Non
 
 def _cell(value: object) -> Cell:
     """A duration counts days, as it does in the workbook."""
+    if type(value) is float or type(value) is str:
+        return value
     if isinstance(value, timedelta):
         return value / DAY
     return "" if value is None else cell_of(value)

@@ -120,7 +120,7 @@ def find_layout(path: Path, request: Request) -> Layout:
     if "\0" in head:
         cause = f"'{request.file}' is not plain text."
         raise refusal(cause, "Give it its format's extension, or set `encoding`.")
-    escapes_quotes = bool(re.match(r'"[^"\n]*"[ \t]"', head)) and '\\"' in head
+    escapes_quotes = _escapes_quotes(head)
     if escapes_quotes:
         head = head.replace('\\"', '""')
 
@@ -130,9 +130,7 @@ def find_layout(path: Path, request: Request) -> Layout:
     quotes_text = _quotes_text(head, header, sample)
     if _has_row_names(header, sample) and (quotes_text or delimiter in " \t"):
         names = ["", *names]
-        notes.append(
-            f"The first column of {request.file} has no heading, and is taken for row names."
-        )
+        notes.append(f"The first column of {request.file} has no heading, so it names the rows.")
     marks_missing = _marks_missing(head, delimiter, sample, quotes_text)
     return Layout(
         request,
@@ -143,7 +141,7 @@ def find_layout(path: Path, request: Request) -> Layout:
         sample,
         marks_missing,
         escapes_quotes,
-        (*notes,),
+        tuple(notes),
     )
 
 
@@ -204,6 +202,14 @@ def _delimiters(head: str, written: str | None) -> Sequence[str]:
         cause = f"`delimiter` is '{written}', which is not one character."
         raise refusal(cause, 'Write it like ";", or tab.')
     return delimiter
+
+
+def _escapes_quotes(head: str) -> bool:
+    """Whether quotes inside cells follow a backslash. A cell may also just end in one."""
+    quoted_header = re.match(r'"[^"\n]*"([ \t])"', head)
+    if not quoted_header or '\\"' not in head:
+        return False
+    return has_stray_quote(StringIO(head, ""), quoted_header[1])
 
 
 def _has_row_names(header: Row, sample: list[Row]) -> bool:

@@ -31,17 +31,14 @@ def _read(path: Path, request: Request) -> Table:
     parsed = parse_file(path)
     converter = _Converter(request.source.encoding or parsed.extra.encoding or "utf-8")
     objects = converter.named(parsed.object) or {path.stem: parsed.object}
-    frames = {
-        name: each for name, each in objects.items() if "data.frame" in converter.classes(each)
-    }
+    frames = {name: each for name, each in objects.items() if converter.is_frame(each)}
     if not frames:
         cause = f"'{request.file}' holds no data frame."
         raise refusal(cause, "In R, save one with saveRDS(as.data.frame(x), file).")
 
     found = {name: request.found_among(converter.names(each)) for name, each in frames.items()}
-    tables = {
-        name: converter.table(frames[name], request) for name in request.choose(found, "data frame")
-    }
+    chosen = request.choose(found, "data frame")
+    tables = {name: converter.table(frames[name], request) for name in chosen}
     longest = max(tables, key=lambda name: tables[name].rows)
     return replace(tables[longest], sheet=longest if len(frames) > 1 else None)
 
@@ -51,6 +48,9 @@ class _Converter:
 
     def __init__(self, encoding: str) -> None:
         self.encoding = encoding  # of text that does not name its own
+
+    def is_frame(self, candidate: RObject) -> bool:
+        return "data.frame" in self.classes(candidate)
 
     def table(self, frame: RObject, request: Request) -> Table:
         vectors: list[RObject] = frame.value
