@@ -122,3 +122,17 @@ def test_a_subsample_with_nothing_to_fit_loses_only_its_columns():
         "In this sample the outcome is always 0.",
         "No rows are left in this subsample.",
     ]
+
+
+def test_at_means_a_separated_share_withholds_what_it_would_send_to_zero():
+    asked = {
+        "ame": {"type": "effects", "at": "means"},
+        "index": {"type": "effects", "at": "means", "of": "x", "scale": "index"},
+        "at": {"type": "predictions", "at": {"g": ["a", "c"], "others": "means"}},
+    }
+    found = logit(shares(), asked)
+    assert "mean index is infinite" in found.row("logit", "ame", "x").reason
+    assert found.pair("logit", "index", "x") == approx(found.pair("logit", "coefficients", "x"))
+    at_a, at_c = found.rows("logit", "at")
+    assert at_a.se > 0 and (at_c.estimate, at_c.se) == (0, None)
+    assert found.pair("logit", "ame", "g=c") == (approx(-at_a.estimate), None)

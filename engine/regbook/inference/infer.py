@@ -21,8 +21,8 @@ from regbook.results.records import ErrorRule, Note
 
 NOT_ESTIMABLE = "Not estimable: it depends on a term that was dropped."
 INFINITE = (
-    "Not estimable: it is infinite, since the outcome is predicted perfectly in some rows. "
-    "Leave those out with where."
+    "Not estimable: it is infinite, since the outcome is predicted perfectly for some "
+    "observations. Exclude them with a where condition."
 )
 NO_ERROR = "The data do not determine its standard error."
 FIXED = "It has no standard error: the model's form fixes it, whatever the coefficients."

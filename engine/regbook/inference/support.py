@@ -22,7 +22,7 @@ NO_SHARE = 1e-12
 
 TOO_FEW_CLUSTERS = (
     "It has no standard error: there are fewer than four clusters. "
-    "Cluster at a finer level, under se."
+    "Cluster at a finer level with the se key."
 )
 FEW_IN_AVERAGE = (
     "It has no standard error: it depends on the fixed effects of fewer than four clusters. "
@@ -30,7 +30,7 @@ FEW_IN_AVERAGE = (
 )
 ONE_CLUSTER = (
     "It has no standard error: it rests on a single cluster, whose variation clustered errors "
-    "cannot measure. Cluster at a finer level, under se."
+    "cannot measure. Cluster at a finer level with the se key."
 )
 ONE_ROW = (
     "It has no standard error: it rests on a single observation, whose variance robust errors "

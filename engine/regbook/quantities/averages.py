@@ -22,12 +22,16 @@ from regbook.quantities.sums import Sums, Target, Totals, jacobian_of
 NUDGE = 1e-5  # in standard deviations, for the derivative in a mean
 
 UNDECIDED = (
-    "Not estimable: the outcome is predicted perfectly in some rows, and the data do not say "
-    "which way that takes these values. Leave those rows out with where."
+    "Not estimable: the outcome is predicted perfectly for some observations, and the data do not say "
+    "which way that takes these values. Exclude them with a where condition."
 )
 AT_LIMIT = (
     "It has no standard error: it is the limit at values that predict the outcome perfectly. "
-    "Merge such levels, or leave their rows out with where."
+    "Merge such levels, or exclude them with a where condition."
+)
+NO_MEANS = (
+    "Not estimable at means: some observations are predicted perfectly, so the mean index is "
+    "infinite. Exclude them with a where condition, or take average effects."
 )
 NO_ROWS = "Not defined: it covers no rows."
 
@@ -216,7 +220,12 @@ class SampleAverages:
             if totals.undecided[at]:
                 averages.append(Average(np.nan, np.zeros(self.width), UNDECIDED))
             elif np.isfinite(value):
-                averages.append(Average(value, jacobian[at], AT_LIMIT if totals.sent[at] else ""))
+                # A mean row may be at a limit already, so it is known by having stopped moving.
+                stopped = domain.mean_row and not jacobian[at, : self.fit.jacobian_width].any()
+                sent = totals.sent[at] or (
+                    stopped and totals.at_limit[at] and domain.targets[at].settings
+                )
+                averages.append(Average(value, jacobian[at], AT_LIMIT if sent else ""))
             else:
                 averages.append(
                     Average(np.nan, jacobian[at], INFINITE if totals.at_limit[at] else "")

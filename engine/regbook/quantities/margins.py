@@ -15,7 +15,8 @@ from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimates import AS_IS, LOG, LOG_ODDS, Estimates, Transform
 from regbook.model.fit import Fit
 from regbook.model.rounding import is_rounding
-from regbook.quantities.averages import AT_LIMIT, Average, Domain, SampleAverages
+from regbook.model.separation.limits import NO_REACH
+from regbook.quantities.averages import AT_LIMIT, NO_MEANS, Average, Domain, SampleAverages
 from regbook.quantities.counterfactual import Counterfactuals
 from regbook.quantities.groups import Group, groups_of
 from regbook.quantities.observations import Settings
@@ -177,7 +178,19 @@ def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages
     if fit.separation is None or fit.values_only:
         return estimates
     all_at_limits = np.abs(jacobian[:, : fit.jacobian_width]).max(axis=1) == 0
+    # Any share of an infinite coefficient would make all effects at means zero, however rare.
+    of_means = np.array([each.at_means and not _sets_separating(each, fit) for each in subjects])
+    estimates = estimates.without_value(all_at_limits & of_means, NO_MEANS)
     return estimates.without_error(all_at_limits, AT_LIMIT)
+
+
+def _sets_separating(subject: Subject, fit: Fit) -> bool:
+    """Whether it is a prediction at a value of a variable that predicts the outcome perfectly."""
+    assert fit.separated
+    specification = fit.regressors[fit.separated.equation].specification
+    terms = specification.terms_with(*dict(subject.at))
+    separating = (np.abs(fit.separated.mixture[term.span]).max() > NO_REACH for term in terms)
+    return not subject.contrast and any(separating)
 
 
 def _transform(request: Request, cell: Cell, value: float) -> Transform:
