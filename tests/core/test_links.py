@@ -184,3 +184,14 @@ def test_the_stated_base_of_an_event_study_is_left_out(absorb, treated):
             gaps[k] - gaps[-1]
         )
     assert "Dropped" not in found.notes("ols")
+
+
+@pytest.mark.parametrize("quantity", [{"of": "treated:w"}, {"per_term": "discrete"}])
+def test_a_products_levels_have_effects_against_its_stated_base(quantity):
+    frame = FRAME.assign(treated=FRAME.firm % 2)
+    variables = {"w": {"type": "categorical", "base": 2}}
+    quantities = {"effects": {"type": "effects", **quantity}}
+    found = logit(frame, ["treated:w"], variables, quantities, absorb=["firm", "w"])
+    coded = logit(frame, ["treated*w"], variables, quantities, absorb=["firm", "w"])
+    assert list(effects(found)) == ["treated:w=1", "treated:w=3"]
+    assert found.numbers("logit", "effects") == approx(coded.numbers("logit", "effects"))

@@ -185,3 +185,12 @@ def test_the_file_keeps_identifiers_exact_and_text_inert(tmp_path):
     )
     assert float(first["m.probit.prediction"]) == found.scores["s"]["m.probit.prediction"][0]
     assert (second["m.lpm.prediction"], second["m.lpm.reason"]) == ("", "missing value")
+
+
+def test_logs_and_products_that_the_file_lacks_are_rebuilt(score):
+    frame = simulated().assign(e=lambda f: (f.w > 1) * 1)
+    made = frame.assign(lz=np.log(frame.z).round(5), de=frame.d * frame.e)
+    new = frame[["z", "d", "e"]].head(20)
+    rebuilt, _ = score(made, new, regressors=["z", "lz", "d", "e", "de"])
+    written, _ = score(frame, new, regressors=["z", "log(z)", "d*e"])
+    assert numbers(rebuilt, "logit") == approx(numbers(written, "logit"), rel=1e-3)

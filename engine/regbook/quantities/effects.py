@@ -93,9 +93,10 @@ class _Plan:
             name = equation.term_name(column.record.name)
             subject = Subject(name, equation=equation.name, variable=name)
             if self.quantity.per_term == "discrete" and self._is_binary(column.term):
-                yield _change_alone(replace(subject, contrast=self._step("0", "1")), [column])
+                recipe = _change_alone(replace(subject, contrast=self._step("0", "1")), [column])
             else:
-                yield self._slope_alone(subject, [column])
+                recipe = self._slope_alone(subject, [column])
+            yield self._given_drops(recipe, [column])
 
     def _specification(self, equation: int) -> Specification:
         return self.fit.regressors[equation].specification
@@ -103,9 +104,11 @@ class _Plan:
     def _columns(self) -> Iterator[Column]:
         for equation in self.equations:
             specification = self._specification(equation)
+            is_base = self.fit.regressors[equation].left_out_bases
             for term in specification.terms[1:]:
                 for place in range(term.span.start, term.span.stop):
-                    yield Column(equation, term, place, specification.columns[place])
+                    if not is_base[place]:
+                        yield Column(equation, term, place, specification.columns[place])
 
     def _with_effects(self) -> dict[str, list[Column]]:
         """The variables that have effects, in the model's order; a linked one with its columns."""
@@ -184,7 +187,7 @@ class _Plan:
             recipe = _change_alone(replace(subject, contrast=contrast), columns, among, start, end)
         else:
             recipe = self._slope_alone(subject, columns)
-        return self._unless_dropped(recipe, columns)
+        return self._given_drops(recipe, columns)
 
     def _of_product_term(self, written: str) -> Iterator[Recipe]:
         """Each column of a term such as `treat:post`, over the rows where it is 1."""
@@ -195,7 +198,7 @@ class _Plan:
         for name, columns in by_name.items():
             subject = Subject(name, contrast=self._step("0", "1"), variable=name)
             recipe = _change_alone(subject, columns, among=self._as_expression(columns[0]))
-            yield self._unless_dropped(recipe, columns)
+            yield self._given_drops(recipe, columns)
 
     def _slope_alone(self, subject: Subject, columns: Sequence[Column]) -> Recipe:
         subject = replace(subject, contrast=Contrast("slope", self.quantity.form))
@@ -208,9 +211,27 @@ class _Plan:
             )
         return _general_slope(subject, derivatives)
 
-    def _unless_dropped(self, recipe: Recipe, columns: Sequence[Column]) -> Recipe:
+    def _given_drops(self, recipe: Recipe, columns: Sequence[Column]) -> Recipe:
+        """The recipe of some columns alone, in view of the columns that the fit dropped.
+
+        A stated base that was left out is zero by the spec's choice, so it leaves nothing open.
+        """
         statuses = {self.fit.regressors[each.equation].status[each.place] for each in columns}
-        return recipe if statuses & {"estimated", "separated"} else replace(recipe, reason=DROPPED)
+        if not statuses & {"estimated", "separated"}:
+            return replace(recipe, reason=DROPPED)
+
+        def combine(fit: Fit, averages: Sequence[Average]) -> tuple[float, Floats]:
+            value, jacobian = recipe.combine(fit, averages) if recipe.combine else averages[0][:2]
+            if fit.values_only:
+                return value, jacobian
+            jacobian = jacobian.copy()
+            for regressors, span in zip(fit.regressors, fit.open_spans, strict=True):
+                is_of_base = regressors.null[regressors.left_out_bases].any(axis=0)
+                jacobian[span][is_of_base] = 0
+            return value, jacobian
+
+        has_base = any(regressors.left_out_bases.any() for regressors in self.fit.regressors)
+        return replace(recipe, combine=combine) if has_base else recipe
 
     def _step(self, start: str, end: str) -> Contrast:
         """A step has no elasticity, so both logged forms give the change in the log."""

@@ -195,3 +195,10 @@ def test_few_clusters_are_always_counted(table, grid, keys):
     built = table(keys, models=models)
     assert grid(built)["Clusters"][0] == "13"
     assert "default_notes" in keys or ("wild" in built.note and "jackknife" in built.note)
+
+
+def test_a_note_says_which_rows_a_products_effect_covers(table):
+    variables = MOTHERS + "  both: {from: mother * city, label: Urban mother}\n"
+    models = "models: {m: {outcome: inlf, regressors: [mother, city, both], estimators: [logit]}}"
+    note = table("quantity: effects", models=models, variables=variables).note
+    assert "The effect of Urban mother is that of this term alone, among the observations" in note
