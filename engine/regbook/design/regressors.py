@@ -59,14 +59,16 @@ class Regressors:
         return np.array([status == "estimated" for status in self.status])
 
     @cached_property
+    def left_out_bases(self) -> Bools:
+        """By column, whether it is a stated base that gave way to its product's other levels."""
+        return (np.array(self.status) == "collinear") & (self.specification.bases > 0)
+
+    @cached_property
     def records(self) -> tuple[TermRecord, ...]:
         if self.kept.all():
             return self.specification.records
-        # A stated base that gave way to the other levels of its product is a base like any other.
-        pairs = zip(self.status, self.specification.bases, strict=True)
-        statuses: Iterator[Status] = (
-            "base" if status == "collinear" and bases else status for status, bases in pairs
-        )
+        pairs = zip(self.status, self.left_out_bases, strict=True)
+        statuses: Iterator[Status] = ("base" if is_base else status for status, is_base in pairs)
         return tuple(
             record if record.status == "base" else replace(record, status=next(statuses))
             for record in self.specification.records

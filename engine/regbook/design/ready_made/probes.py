@@ -52,6 +52,7 @@ class Probes:
         self.is_variable: Bools = np.arange(len(self.nodes)) < len(variables)
         self.is_amount: Bools = ~self.is_indicator & ~self.is_factor
 
+        self._arrays = [sample.values(name) for name in variables]
         rows = _scattered_rows(sample.size)
         self.pool = Probe(rows, self._gather(rows))
         in_order = np.sort(self.pool.table, axis=1)
@@ -168,8 +169,9 @@ class Probes:
         return thinned(rows)
 
     def _gather(self, rows: Ints) -> Floats:
-        variables = {name: self.sample.values(name)[rows] for name in self.variables}
-        return np.array([evaluate(node, variables) for node in self.nodes])
+        table = [values[rows] for values in self._arrays]
+        table += [self.values(term, rows) for term in self.nodes[len(self.variables) :]]
+        return np.array(table)
 
 
 def thinned(rows: Ints, most: int = PROBE_ROWS) -> Ints:
