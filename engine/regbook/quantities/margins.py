@@ -11,6 +11,7 @@ from regbook.arrays import Floats
 from regbook.errors import counted, located, refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import names
+from regbook.inference.infer import estimable
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimates import AS_IS, LOG, LOG_ODDS, Estimates, Transform
 from regbook.model.fit import Fit
@@ -208,6 +209,9 @@ def _compared(
     estimates: Estimates, fit: Fit, quantity: Margin, shape: tuple[int, ...]
 ) -> Estimates:
     """Each point against the first; or, if there is only one, each group."""
+    if quantity.compare == "ratio" and not fit.values_only:
+        # Of two infinite averages, the ratio would be that of a few separated rows.
+        estimates = estimable(estimates, fit)
     along_points = shape[2] > 1
     places = np.arange(len(estimates)).reshape(shape)
     axis = 2 if along_points else 1
