@@ -209,8 +209,7 @@ class Identification:
                     return False
                 continue
             scale = self.regressors.spreads[: len(gram)]
-            sizes = np.linalg.eigvalsh(gram / np.outer(scale, scale))
-            if sizes[0] < 1e-9 * sizes[-1]:
+            if not _clearly_definite(gram / np.outer(scale, scale)):
                 return False
         return True
 
@@ -320,6 +319,15 @@ class Identification:
         carried = np.abs(transform @ slopes).max(axis=1) > 1e-6 * sizes
         terms = self.regressors.specification.terms
         return frozenset().union(*(term.variables for term in terms if carried[term.span].any()))
+
+
+def _clearly_definite(gram: Floats) -> bool:
+    """Whether no column of a scaled Gram matrix is all but explained by the earlier ones."""
+    try:
+        pivots = np.linalg.cholesky(gram).diagonal() ** 2
+    except np.linalg.LinAlgError:
+        return False
+    return bool(pivots.min() > 1e-8 * pivots.max())
 
 
 def _renumbered(dummies: Dummies, rows: Ints) -> Dummies:

@@ -78,13 +78,17 @@ class ParameterInfluence:
 
     def group_sums(self, groups: Ints, count: int) -> Floats:
         """See `Influence`."""
+        return self.bread @ self.score_sums(groups, count)
+
+    def score_sums(self, groups: Ints, count: int) -> Floats:
+        """sum_i w_i s_i within each group, (parameters, count)."""
         design = self.fit.design
         own_groups = groups[design.sample.rows]
         sums = [
             matrix.group_sums(design.weighted(scores), own_groups, count)
             for matrix, scores in zip(self.matrices, self.scores, strict=True)
         ]
-        return self.bread @ np.vstack(sums)
+        return np.vstack(sums)
 
     def cross_products(self, inflation: Inflation | None = None) -> Floats:
         """See `Influence`."""
@@ -245,9 +249,15 @@ class _Deviations(EstimateInfluence):
 def clustered_products(influence: Influence, design: Design, variables: tuple[str, ...]) -> Floats:
     """sum_g S_g S_g', where S_g sums the influence in one combination of these variables."""
     groups, count = design.sample.groups(*variables)
-    sums = influence.group_sums(design.sample.by_file_row(groups), count)
+    groups = design.sample.by_file_row(groups)
     frequencies = design.group_frequencies(*variables)
-    return (sums if frequencies is None else sums / frequencies) @ sums.T
+
+    def products(sums: Floats) -> Floats:
+        return (sums if frequencies is None else sums / frequencies) @ sums.T
+
+    if isinstance(influence, ParameterInfluence):  # with many clusters, B is cheaper outside
+        return influence.bread @ products(influence.score_sums(groups, count)) @ influence.bread.T
+    return products(influence.group_sums(groups, count))
 
 
 def _squared_weights(design: Design, rows: slice) -> Floats:

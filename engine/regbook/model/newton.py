@@ -18,7 +18,7 @@ from regbook.model.symmetric import positive_definite, solve_symmetric
 # A step's size is its root mean square effect on a row's index, in units of its information.
 TOLERANCE = 1e-7  # the last step is still taken, so coefficients are good to about its square
 ROUGH_TOLERANCE = 1e-2
-UNFELT_MOVE = 5e-9  # of any one row's index; the information changes by no larger a share
+UNFELT_MOVE = 1e-8  # of any one row's index; an error changes by about half that share at most
 MOST_STEPS = 200
 MOST_HALVINGS = 40
 STALLED_GAIN = 1e-7

@@ -5,10 +5,10 @@ The bias of fixed effects is then of another kind, which no estimator here corre
 
 import numpy as np
 
-from regbook.arrays import Ints
+from regbook.arrays import Floats, Ints
 from regbook.design.design import Design
 from regbook.design.sample import Sample
-from regbook.expressions.tree import Call, Name, Node, names, walk
+from regbook.expressions.tree import Call, Name, Node
 
 # A ready-made lag may miss the row before now and then, where rows between have left the sample.
 LEAST_AGREEMENT = 0.9
@@ -18,13 +18,13 @@ FEWEST_CHANGES = 20
 def lagged_outcome(design: Design) -> str | None:
     """The variable that is a lag or lead of the outcome, by its definition or by its values."""
     sample, specification = design.sample, design.regressors.specification
-    outcome = _sources(Name(design.model.outcome), sample)
+    outcome = _sources(design.model.outcome, sample, lagged=False)
     variables = [*specification.numeric, *specification.factors]
     for name in variables:
-        if outcome & _lagged_sources(Name(name), sample):
+        if outcome & _sources(name, sample, lagged=True):
             return name
 
-    indicators = [name for name in variables if len(sample.variable(name).observed) == 2]
+    indicators = [name for name in variables if _has_two_values(sample.values(name))]
     if indicators:
         earlier, later = _successive_rows(design)
         for name in indicators:
@@ -41,27 +41,30 @@ def _meaning(name: str, sample: Sample) -> Node | None:
     return sample.variable(name).definition
 
 
-def _sources(node: Node, sample: Sample) -> set[str]:
-    """The file's columns from which an expression is made, leaving lags aside."""
-    match node:
-        case Name(name):
-            meaning = _meaning(name, sample)
-            return {name} if meaning is None else _sources(meaning, sample)
-        case Call(function, arguments) if function != "lag":
-            return set().union(*(_sources(argument, sample) for argument in arguments))
-    return set()
-
-
-def _lagged_sources(node: Node, sample: Sample) -> set[str]:
-    """The file's columns that enter an expression from another period."""
+def _sources(variable: str, sample: Sample, *, lagged: bool) -> set[str]:
+    """The file's columns that enter a variable from another period, or else from its own."""
     found: set[str] = set()
-    for part in walk(node):
-        if isinstance(part, Call) and part.function == "lag":
-            found |= _sources(part.arguments[0], sample)
-    for name in names(node):
-        if (meaning := _meaning(name, sample)) is not None:
-            found |= _lagged_sources(meaning, sample)
+    seen: set[tuple[str, bool]] = set()
+    waiting: list[tuple[Node, bool]] = [(Name(variable), False)]
+    while waiting:  # definitions may run deeper than recursion can
+        node, in_lag = waiting.pop()
+        if isinstance(node, Call):
+            waiting += [(each, in_lag or node.function == "lag") for each in node.arguments]
+        elif isinstance(node, Name) and (node.name, in_lag) not in seen:
+            seen.add((node.name, in_lag))
+            meaning = _meaning(node.name, sample)
+            if meaning is not None:
+                waiting.append((meaning, in_lag))
+            elif in_lag == lagged:
+                found.add(node.name)
     return found
+
+
+def _has_two_values(values: Floats) -> bool:
+    if len(np.unique(values[:100])) > 2:  # this spares the pass for most variables
+        return False
+    low, high = values.min(), values.max()
+    return bool(low < high and ((values == low) | (values == high)).all())
 
 
 def _successive_rows(design: Design) -> tuple[Ints, Ints]:

@@ -70,8 +70,9 @@ class UnitLikelihood:
         return float(self.units.weights @ self.units.lengths)
 
     def unevenness(self, step: Floats) -> float:
-        """No more than if one row took the whole move."""
-        return float(np.sqrt(self.rows))
+        """The largest move of a row's index under this step, over the root mean square move."""
+        moves = self.matrix.dot(step[: self.matrix.width])
+        return float(np.nan_to_num(np.abs(moves).max() / np.sqrt(moves @ moves / len(moves))))
 
     def few_units(self) -> Ints | None:
         """A random share of the units, if that is still enough to start from."""
