@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import regbook
 from differential.brute import expected_numbers
+from differential.brute.margins import Refusal
 from differential.brute.numbers import Key, Number
 from differential.draw import draw_case
 
@@ -23,12 +24,13 @@ FIT_STATISTICS = {"n", "outcome_mean", "loglik"}
 
 def disagreements(case, tally=None):
     """A line for each number that differs, or that only one side gives."""
-    with threadpool_limits(1):
-        expected = expected_numbers(case)
-    try:
-        found = regbook_numbers(case)
-    except regbook.RegbookError as error:
-        return [f"refused: {error}"]
+    expected, right_refusal = _attempt(expected_numbers, case, Refusal)
+    found, refusal = _attempt(regbook_numbers, case, regbook.RegbookError)
+    if right_refusal or refusal:
+        if tally is not None:
+            tally["specs refused"] += 1
+        agree = right_refusal and right_refusal in refusal
+        return [] if agree else [f"the refusal is '{refusal}' and should be '{right_refusal}'"]
 
     lines = []
     for key in {**expected, **found}:
@@ -38,6 +40,14 @@ def disagreements(case, tally=None):
         if tally is not None:
             tally[_kind(right)] += 1
     return lines
+
+
+def _attempt(compute, case, kind_of_refusal):
+    try:
+        with threadpool_limits(1):
+            return compute(case), ""
+    except kind_of_refusal as refusal:
+        return {}, str(refusal)
 
 
 def regbook_numbers(case):

@@ -6,14 +6,14 @@ derivatives are numerical, separation is a linear program, and ranks are singula
 
 import numpy as np
 
-from differential.brute.averages import averages
 from differential.brute.design import Design
 from differential.brute.errors import Errors
 from differential.brute.fit import NoFit, fit_model
+from differential.brute.margins import margins
 from differential.brute.numbers import Key, coefficients, fit_statistics, joint_test
 from differential.brute.sample import select_rows
 
-QUANTITIES = {"effects": averages, "predictions": averages, "test": joint_test}
+QUANTITIES = {"effects": margins, "predictions": margins, "test": joint_test}
 
 
 def expected_numbers(case):

@@ -1,13 +1,11 @@
-"""Effects and predictions: set the variables, rebuild the matrix, predict each row, and average."""
+"""One effect or prediction: set the variables, rebuild the matrix, predict each row, and average."""
 
-import itertools
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
-from differential.brute.numbers import Number, tested, tested_as_probability, tested_in_logs
-from differential.brute.predict import change, prediction, slope
+from differential.brute import predict
+from differential.brute.fit import Fit
 
 STEP = 1e-3
 
@@ -18,121 +16,129 @@ class Average:
     gradient: np.ndarray  # in the parameters
     sampling: np.ndarray  # what each row of the design adds by being averaged over
     groups: tuple[np.ndarray, ...]  # the sets of rows that it averages over
-    is_at_separation: bool = False  # whether it sets a variable to a level that separates
+    moved: frozenset[str]  # the variables that it sets, or whose effect it is
+    is_at_separation: bool  # whether the values set take it to a limit
+    is_positive: bool  # of a comparison, whether both sides are
 
 
-def averages(fit, errors, quantity):
-    """Each row of an `effects` or a `predictions`."""
-    points, at_means = _points(quantity.get("at", {}))
-    groups = _groups(fit.design, quantity.get("by"))
-    for term, measure in _measures(fit, quantity):
-        grid = {}
-        for (at, values), (by, rows) in itertools.product(points.items(), groups.items()):
-            grid[at, by] = measure(values, rows, at_means)
-        if "compare" in quantity:
-            grid = _compared(grid, list(points), list(groups), quantity["compare"])
-        for (at, by), average in grid.items():
-            yield [term, at, by], _number(fit, errors, quantity, average)
+@dataclass(frozen=True)
+class Point:
+    """Where averages are taken: on a scale, with some values set, over some rows or at their means."""
 
+    fit: Fit
+    scale: str
+    values: dict
+    rows: np.ndarray
+    at_means: bool
 
-def _points(at):
-    """The values to set, by their name in the results; and whether the rest are at their means."""
-    if at == "means":
-        return {"means": {}}, True
-    lists = {name: values for name, values in at.items() if name != "others"}
-    points = {}
-    for values in itertools.product(*lists.values()):
-        point = dict(zip(lists, values, strict=True))
-        named = point | ({"others": "means"} if "others" in at else {})
-        points[";".join(f"{name}={value}" for name, value in named.items())] = point
-    return points, "others" in at
+    def prediction(self):
+        at = self._with_exclusions()
 
+        def by_row(state):
+            return predict.prediction(self.fit, self.scale, self._matrix(state, at))
 
-def _groups(design, by):
-    if not by:
-        return {"": np.ones(len(design.data), bool)}
-    (name,) = by
-    values = design.data[name]
-    return {f"{name}={level}": (values == level).to_numpy() for level in sorted({*values.dropna()})}
+        sets_separating = any(self._is_separating(name) for name in self.values)
+        return self._average(by_row, [at], keeps_limit_at_means=sets_separating)
 
+    def change(self, name, start, end):
+        held = dict.fromkeys(self.fit.design.excluded_by(name), 0) | self._with_exclusions()
+        ends = [held | {name: start}, held | {name: end}]
 
-def _measures(fit, quantity):
-    """Each term, with the function that gives its average at a point and in a group."""
-    design, scale = fit.design, quantity["scale"]
-    if quantity["type"] == "predictions":
-        yield "", partial(_prediction, fit, scale)
-        return
-    of = quantity.get("of") or design.with_own_effect()
-    for name in of:
-        if isinstance(of, dict):
-            yield name, partial(_change, fit, scale, name, *of[name])
-        elif name in design.levels:
-            base, *others = design.levels[name]
-            for level in others:
-                yield f"{name}={level}", partial(_change, fit, scale, name, base, level)
-        elif ":" in name or design.is_product_of_indicators(name):
-            yield name, partial(_product_alone, fit, scale, name)
-        elif design.is_indicator(name):
-            yield name, partial(_change, fit, scale, name, 0, 1)
+        def by_row(state):
+            before, after = (self._matrix(state, at) for at in ends)
+            return predict.change(self.fit, self.scale, before, after)
+
+        return self._average(by_row, ends)
+
+    def slope(self, name):
+        design, at = self.fit.design, self._with_exclusions()
+
+        def by_row(state):
+            state = design.with_values(state, at)
+
+            def matrix(step):
+                moved = design.with_values(state, {name: state[name] + step}, hold_steps=True)
+                return design.matrix(moved)
+
+            return predict.slope(self.fit, self.scale, matrix(0), _derivative(matrix))
+
+        return self._average(by_row, [at], also_moved=name)
+
+    def product_alone(self, name):
+        """The change in a product's own column, over the rows where it is 1."""
+        design = self.fit.design
+        place = design.names.index(name)
+
+        def by_row(state):
+            after = self._matrix(state, self.values)
+            before = after.copy()
+            before[:, place] = 0
+            return predict.change(self.fit, self.scale, before, after)
+
+        is_one = design.matrix(design.observed)[:, place] == 1
+        among = Point(self.fit, self.scale, self.values, self.rows & is_one, self.at_means)
+        return among._average(by_row, [self.values], also_moved=name)
+
+    def _matrix(self, state, values):
+        design = self.fit.design
+        return design.matrix(design.with_values(state, values))
+
+    def _with_exclusions(self):
+        ones = [name for name, value in self.values.items() if value == 1]
+        zeros = [other for name in ones for other in self.fit.design.excluded_by(name)]
+        return dict.fromkeys(zeros, 0) | self.values
+
+    def _average(self, by_row, settings, also_moved="", keeps_limit_at_means=False):
+        """`by_row` takes a state, and gives each row's value and gradient."""
+        design = self.fit.design
+        shares = design.weights[self.rows] / design.weights[self.rows].sum()
+        state = {name: column[self.rows] for name, column in design.observed.items()}
+        sampling = np.zeros(len(self.rows))
+        if self.at_means:
+            state, deviations = self._at_means(by_row, state, shares)
+            (value,), (gradient,) = by_row(state)
         else:
-            yield name, partial(_slope, fit, scale, name)
+            values, gradients = by_row(state)
+            value, gradient = shares @ values, shares @ gradients
+            deviations = values - value
+        sampling[self.rows] = shares * deviations
 
+        before = self.fit.directions.sides(design.matrix(state))
+        after = np.array([self.fit.directions.sides(self._matrix(state, at)) for at in settings])
+        is_flat = not predict.is_linear(self.fit, self.scale) and after.all(axis=1)
+        is_undecided = np.isnan(after).any() and not self.fit.is_fitted.all()
+        is_lost_at_means = self.at_means and np.all(is_flat) and not keeps_limit_at_means
+        if is_undecided or is_lost_at_means or not all(map(self._can_be_set, settings)):
+            value = np.nan
 
-def _prediction(fit, scale, values, rows, at_means):
-    design = fit.design
-    values = _with_exclusions(design, values)
+        is_at_separation = after[:, before == 0].any() or np.any(is_flat)
+        moved = frozenset({also_moved, *settings[0]} - {""})
+        return Average(value, gradient, sampling, (self.rows,), moved, is_at_separation, value > 0)
 
-    def by_row(state):
-        return prediction(fit, scale, design.matrix(design.with_values(state, values)))
+    def _at_means(self, by_row, state, shares):
+        """The one row at the means, and how the number changes as they move towards each row."""
+        design = self.fit.design
+        means = {name: (shares @ column)[None] for name, column in state.items()}
 
-    return _average(fit, by_row, rows, at_means, [values])
+        def towards_each_row(step):
+            moved = {name: means[name] + step * (state[name] - means[name]) for name in state}
+            return by_row(design.at_means(moved))[0]
 
+        return design.at_means(means), _derivative(towards_each_row)
 
-def _change(fit, scale, name, start, end, values, rows, at_means):
-    design = fit.design
-    held = dict.fromkeys(design.excluded_by(name), 0) | _with_exclusions(design, values)
-    ends = [held | {name: start}, held | {name: end}]
+    def _can_be_set(self, values):
+        """An absorbed variable cannot, nor can two indicators that exclude each other both be 1."""
+        design = self.fit.design
+        absorbed = {name for effect in design.model.get("absorb", []) for name in effect.split(":")}
+        ones = [name for name, value in values.items() if value == 1]
+        excluded = {other for name in ones for other in design.excluded_by(name)}
+        return absorbed.isdisjoint(values) and excluded.isdisjoint(ones)
 
-    def by_row(state):
-        return change(fit, scale, *(design.matrix(design.with_values(state, at)) for at in ends))
-
-    return _average(fit, by_row, rows, at_means, ends)
-
-
-def _product_alone(fit, scale, name, values, rows, at_means):
-    """The change in a product's own column, over the rows where it is 1."""
-    design = fit.design
-    place = design.names.index(name)
-
-    def by_row(state):
-        after = design.matrix(design.with_values(state, values))
-        before = after.copy()
-        before[:, place] = 0
-        return change(fit, scale, before, after)
-
-    is_one = design.matrix(design.observed)[:, place] == 1
-    return _average(fit, by_row, rows & is_one, at_means, [values])
-
-
-def _slope(fit, scale, name, values, rows, at_means):
-    design = fit.design
-    values = _with_exclusions(design, values)
-
-    def by_row(state):
-        state = design.with_values(state, values)
-
-        def matrix(step):
-            moved = design.with_values(state, {name: state[name] + step}, hold_steps=True)
-            return design.matrix(moved)
-
-        return slope(fit, scale, matrix(0), _derivative(matrix))
-
-    return _average(fit, by_row, rows, at_means, [values])
-
-
-def _with_exclusions(design, values):
-    zeros = [other for name in values if values[name] == 1 for other in design.excluded_by(name)]
-    return dict.fromkeys(zeros, 0) | values
+    def _is_separating(self, name):
+        """Whether a separating direction changes one of a variable's coefficients."""
+        fit = self.fit
+        columns = [fit.design.moves(name, column) for column in fit.design.names]
+        return np.abs(fit.directions.free[columns]).max(initial=0) > 1e-7
 
 
 def _derivative(function):
@@ -140,82 +146,3 @@ def _derivative(function):
     near = function(STEP) - function(-STEP)
     far = function(2 * STEP) - function(-2 * STEP)
     return (8 * near - far) / (12 * STEP)
-
-
-def _average(fit, by_row, rows, at_means, settings):
-    """`by_row` takes a state, and gives each row's value and gradient."""
-    design = fit.design
-    shares = design.weights[rows] / design.weights[rows].sum()
-    state = {name: column[rows] for name, column in design.observed.items()}
-    sampling = np.zeros(len(rows))
-    if at_means:
-        means = {name: (shares @ column)[None] for name, column in state.items()}
-        (value,), (gradient,) = by_row(design.at_means(means))
-
-        def towards_each_row(step):
-            moved = {name: means[name] + step * (state[name] - means[name]) for name in state}
-            return by_row(design.at_means(moved))[0]
-
-        sampling[rows] = shares * _derivative(towards_each_row)
-    else:
-        values, gradients = by_row(state)
-        value, gradient = shares @ values, shares @ gradients
-        sampling[rows] = shares * (values - value)
-
-    is_at_separation = any(_separates(fit, *pair) for at in settings for pair in at.items())
-    return Average(value, gradient, sampling, (rows,), is_at_separation)
-
-
-def _separates(fit, name, value):
-    """Whether the rows that have this level are all predicted perfectly."""
-    design = fit.design
-    if name in design.levels:
-        has_level = design.observed[f"{name}={value}"] == 1
-    elif design.is_indicator(name):
-        has_level = design.observed[name] == value
-    else:
-        return False
-    return has_level.any() and not fit.is_fitted[has_level].any()
-
-
-def _compared(grid, points, groups, compare):
-    """Each point against the first or, with one point, each group against the first."""
-    compared = {}
-    for (at, by), average in grid.items():
-        first = (points[0], by) if len(points) > 1 else (at, groups[0])
-        if first == (at, by):
-            continue
-        base = grid[first]
-        if compare == "difference":
-            value, own, other = average.value - base.value, 1, -1
-        else:
-            value = average.value / base.value
-            own, other = 1 / base.value, -value / base.value
-        compared[at, by] = replace(
-            average,
-            value=value,
-            gradient=own * average.gradient + other * base.gradient,
-            sampling=own * average.sampling + other * base.sampling,
-            groups=average.groups + base.groups,
-            is_at_separation=average.is_at_separation or base.is_at_separation,
-        )
-    return compared
-
-
-def _number(fit, errors, quantity, average):
-    if not np.isfinite(average.value):
-        return Number()
-    if average.is_at_separation:
-        return Number(average.value)
-
-    se = errors.of_average(average, quantity.get("population"))
-    is_prediction = quantity["type"] == "predictions"
-    compare = quantity.get("compare")
-    if compare == "ratio":
-        if is_prediction and quantity["scale"] != "index" and average.value > 0:
-            return tested_in_logs(average.value, se, errors.df)
-        return tested(average.value, se, errors.df, null=1)
-    is_probability = is_prediction and not compare and quantity["scale"] == "probability"
-    if is_probability and not fit.family.is_linear:
-        return tested_as_probability(average.value, se, errors.df)
-    return tested(average.value, se, errors.df)

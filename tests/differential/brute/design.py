@@ -94,7 +94,7 @@ class Design:
 
     def is_indicator(self, name):
         if name in self.data:
-            return name != "k" and self.data[name].isin([0, 1]).all()
+            return name not in self.levels and self.data[name].isin([0, 1]).all()
         return is_step(name)
 
     def is_product_of_indicators(self, name):
@@ -115,35 +115,43 @@ class Design:
         return own + list(self.levels)
 
     def excluded_by(self, name):
-        """The indicators that are never 1 with this one, and not by chance."""
-        if not self.is_indicator(name):
+        """The indicators that are never 1 with this one, unless that may be chance."""
+        indicators = [
+            each
+            for each in self.with_own_effect()
+            if self.is_indicator(each) and self.variables.get(each, {}).get("linked", True)
+        ]
+        if name not in indicators:
             return []
         ones = self.observed[name]
-        found = []
-        for other in self.with_own_effect():
-            if other == name or other in self.levels or not self.is_indicator(other):
-                continue
-            others = self.observed[other]
-            chance = hypergeom.pmf(0, len(ones), ones.sum(), others.sum())
-            if ones @ others == 0 and chance <= CHANCE_OF_EXCLUSION:
-                found.append(other)
-        return found
+        missed = [other for other in indicators if ones @ self.observed[other] == 0]
+        their_rows = np.any([self.observed[other] for other in missed], axis=0)
+        chance = hypergeom.pmf(0, len(ones), ones.sum(), their_rows.sum())
+        return missed if chance <= CHANCE_OF_EXCLUSION else []
+
+    def moves(self, name, column):
+        """Whether a column of this name changes with a variable."""
+        parts = column.split(":")
+        made = [self.made_from.get(part, part.partition("=")[0]) for part in parts]
+        return name in [column, *parts, *(source for each in made for source in names_in(each))]
 
     def _add_term(self, written):
-        """`a*b` is a, b and their product. A category leaves its base out of every term."""
+        """`a*b` is a, b and their product. Only in `a:b` alone does a base level get a column."""
         factors = written.replace("*", ":").split(":")
         sizes = range(1, len(factors) + 1) if "*" in written else [len(factors)]
         for size in sizes:
             for crossed in itertools.combinations(factors, size):
-                for parts in itertools.product(*map(self._parts_of, crossed)):
+                choices = [self._parts_of(factor, ":" in written) for factor in crossed]
+                for parts in itertools.product(*choices):
                     self.columns.append(Column(written, parts))
 
-    def _parts_of(self, factor):
+    def _parts_of(self, factor, with_base):
         name = factor.removeprefix("factor(").removesuffix(")") if "factor(" in factor else factor
         variable = self.variables.get(name, {})
         is_text = name in self.data and self.data[name].dtype.kind not in "if"
         if name != factor or is_text or variable.get("type") == "categorical":
-            return self._add_category(name, variable.get("base"))
+            base, *others = self._add_category(name, variable.get("base"))
+            return [*others, base] if with_base else others  # last, so the first to be dropped
 
         if factor.startswith("mean("):
             amount, group = names_in(factor)
@@ -160,7 +168,7 @@ class Design:
         self.levels[name] = sorted(values.unique().tolist(), key=lambda v: (v != base, v))
         for level in self.levels[name]:
             self.observed[f"{name}={level}"] = (values == level).to_numpy(float)
-        return [f"{name}={level}" for level in self.levels[name][1:]]
+        return [f"{name}={level}" for level in self.levels[name]]
 
     def _find_relations(self, links):
         """The expression of each part whose sources are all in the model, sources first."""

@@ -9,6 +9,7 @@ from differential.brute.sample import cluster_names, group_codes
 FEWEST_CLUSTERS = 4
 MOST_FROM_ONE_CLUSTER = 0.25
 NEGLIGIBLE = 1e-7
+TINY = NEGLIGIBLE**2  # for variances
 
 
 class Errors:
@@ -24,9 +25,11 @@ class Errors:
         # What each row of the design adds to the parameters; nothing, if it is separated.
         self.influence = np.zeros((len(fit.y), len(fit.parameters)))
         self.influence[fit.is_fitted] = fit.scores @ self.bread
-        self.leverage = np.zeros(len(fit.y))
-        if fit.family.is_linear:
-            self.leverage = fit.weights * np.sum(fit.matrix @ self.bread * fit.matrix, axis=1)
+        if self.rule in ("hc2", "hc3"):
+            leverage = fit.weights * np.sum(fit.matrix @ self.bread * fit.matrix, axis=1)
+            # A row with a leverage of 1 has no residual, and what it identifies has no error.
+            room = np.where(leverage > 1 - NEGLIGIBLE, 1, 1 - leverage)
+            self.influence /= room[:, None] ** (0.5 if self.rule == "hc2" else 1)
 
         plain = self._classical() if self.rule == "classical" else self._spread(self.influence)
         self.clipping = self._clipping(plain)
@@ -54,26 +57,31 @@ class Errors:
 
     def of_average(self, average, population):
         """The standard error of an average, where `population` is the key's value or None."""
-        gradient = average.gradient
+        gradient = average.gradient[: len(self.bread)]
         classical = gradient @ self.bread @ gradient
-        from_nested = self._classical_variance_along(gradient, self.nested)
-        from_lone = self._classical_variance_along(gradient, self.lone)
-        if self.cluster_count < FEWEST_CLUSTERS:
+        depends_on_nested = self._classical_variance_along(gradient, self.nested) > TINY * classical
+        counts_rows = depends_on_nested if population is None else population
+
+        covered = self._covered_directions(average.moved) if counts_rows else self.nested
+        missed = self._classical_variance_along(gradient, self.lone)
+        missed -= self._classical_variance_along(gradient, covered)
+        is_narrow = min(map(self.count_clusters, average.groups)) < FEWEST_CLUSTERS
+        if self.cluster_count < FEWEST_CLUSTERS or (depends_on_nested and is_narrow):
             return np.nan
-        if from_lone - from_nested > MOST_FROM_ONE_CLUSTER * classical:
+        if missed > MOST_FROM_ONE_CLUSTER * classical:
             return np.nan
 
-        depends_on_nested = from_nested > NEGLIGIBLE**2 * classical
-        if population is None:
-            population = depends_on_nested
-        if not population:
+        if not counts_rows:
             return np.sqrt(gradient @ self.covariance @ gradient)
-        if depends_on_nested and min(map(self.count_clusters, average.groups)) < FEWEST_CLUSTERS:
-            return np.nan
         influence = average.sampling + self.influence @ gradient
-        return np.sqrt(
-            self._spread(influence[:, None]).item() + gradient @ self.clipping @ gradient
-        )
+        variance = self._spread(influence[:, None]).item()
+        return np.sqrt(variance + gradient @ self.clipping @ gradient)
+
+    def _covered_directions(self, moved):
+        """`population` sees a lone direction, unless a variable that is moved spreads it."""
+        design = self.fit.design
+        is_moved = [any(design.moves(name, column) for name in moved) for column in self.fit.names]
+        return self.lone @ null_space(self.lone[is_moved])
 
     def _classical(self):
         fit = self.fit
@@ -88,9 +96,6 @@ class Errors:
         rows = len(self.fit.matrix)
         is_linear = self.fit.family.is_linear
         if self.rule in ("hc2", "hc3"):
-            # A row with a leverage of 1 has no residual, and what it identifies has no error.
-            room = np.where(self.leverage > 1 - NEGLIGIBLE, 1, 1 - self.leverage)
-            influence = influence / room[:, None] ** (0.5 if self.rule == "hc2" else 1)
             return influence.T @ influence
         if not self.clusters:
             lost = self._count_parameters() if is_linear else 1
@@ -135,12 +140,18 @@ class Errors:
             len({*zip(codes, cluster, strict=True)}) == len({*codes}) for cluster in self.clusters
         )
 
+    def _is_one_cluster(self, column):
+        members = [dummies(codes[self.fit.is_fitted]).T for codes in self.clusters]
+        return any((column == each).all(axis=1).any() for each in members)
+
     def _nested_directions(self):
         """The changes of parameters that shift the levels of effects nested in a cluster."""
         fit, design = self.fit, self.fit.design
         effects = design.absorbed + [group_codes(design.data, name) for name in design.levels]
         nested = [dummies(codes)[fit.is_fitted] for codes in effects if self._is_nested(codes)]
-        shifts = np.hstack([fit.matrix[:, :0], *nested])
+        # An indicator of one whole cluster is that cluster's effect too.
+        indicators = [column for column in fit.matrix.T if self._is_one_cluster(column)]
+        shifts = np.column_stack([fit.matrix[:, :0], *nested, *indicators])
         return self._with_sigma(span(np.linalg.lstsq(fit.matrix, shifts)[0]))
 
     def _lone_directions(self):

@@ -1,6 +1,7 @@
 """Newton's method on the rows that separation leaves, with numerical derivatives."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,6 +40,14 @@ class Fit:
         return [self.design.names[place] for place in self.kept] + [
             "(sigma)"
         ] * self.family.has_sigma
+
+    @cached_property
+    def curvatures(self):
+        """Each fitted row's information about its index, in a model without sigma."""
+        ones = np.ones((len(self.matrix), 1))
+        alone = Likelihood(self.family, self.y[self.is_fitted], ones, self.weights)
+        index = np.array([self.matrix @ self.parameters] * 2)
+        return (alone.scores(index - STEP) - alone.scores(index + STEP))[:, 0] / (2 * STEP)
 
     @property
     def weights(self):
@@ -94,14 +103,14 @@ class Likelihood:
     def derivatives(self, parameters):
         """Each row's weighted score, and minus the Hessian of the sum."""
         arguments = self.maps @ parameters
-        scores = self._scores(arguments)
+        scores = self.scores(arguments)
         information = np.zeros((self.size, self.size))
         for shift, rows in zip(STEP * np.eye(2)[:, :, None], self.maps, strict=True):
-            change = self._scores(arguments + shift) - self._scores(arguments - shift)
+            change = self.scores(arguments + shift) - self.scores(arguments - shift)
             information -= rows.T @ change / (2 * STEP)
         return scores, (information + information.T) / 2
 
-    def _scores(self, arguments):
+    def scores(self, arguments):
         scores = 0
         for shift, rows in zip(np.eye(2)[:, :, None], self.maps, strict=True):
             shifted = arguments + 1j * COMPLEX_STEP * shift

@@ -8,6 +8,10 @@ from scipy.special import expit, logit
 
 NAN = np.nan
 
+# A function, its derivative and its inverse.
+LOG_ODDS = logit, lambda value: 1 / (value * (1 - value)), expit
+LOGS = np.log, lambda value: 1 / value, np.exp
+
 
 class Key(NamedTuple):
     sample: str
@@ -41,10 +45,11 @@ def tested_in_logs(estimate, se, df):
     return Number(estimate, logged.se * estimate, logged.p, np.exp(logged.low), np.exp(logged.high))
 
 
-def tested_as_probability(estimate, se, df):
-    """The interval is that of the log odds."""
-    log_odds = tested(logit(estimate), se / (estimate * (1 - estimate)), df)
-    return tested(estimate, se, df)._replace(low=expit(log_odds.low), high=expit(log_odds.high))
+def tested_within(bounded, estimate, se, df):
+    """The test stays, and the interval comes from a scale without bounds."""
+    forward, slope, back = bounded
+    free = tested(forward(estimate), se * slope(estimate), df)
+    return tested(estimate, se, df)._replace(low=back(free.low), high=back(free.high))
 
 
 def coefficients(fit, errors):

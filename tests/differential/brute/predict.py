@@ -1,7 +1,8 @@
 """Each row's prediction, change or slope, as its limit under separation.
 
-Each function returns the rows' values and their gradients in the parameters. A value is NaN where
-it has no limit, or depends on a column that was dropped.
+Each function returns the rows' values and their gradients. A value is NaN where it has no limit, or
+depends on a column that was dropped. On a linear scale such parts may yet cancel in an average or a
+difference, so there the gradient goes on, past the parameters, into the directions left open.
 """
 
 import numpy as np
@@ -12,8 +13,10 @@ STEP = 1e-4
 
 
 def prediction(fit, scale, matrix):
-    sides = fit.directions.sides(matrix)
     values, gradients = _follow_fit(fit, scale, matrix)
+    if is_linear(fit, scale):
+        return values, np.hstack([gradients, matrix @ fit.directions.free])
+    sides = fit.directions.sides(matrix)
     for side in 1, -1:
         values[sides == side] = fit.family.limit(scale, side)
     values[np.isnan(sides)] = np.nan
@@ -22,8 +25,6 @@ def prediction(fit, scale, matrix):
 
 
 def change(fit, scale, before, after):
-    if _is_linear(fit, scale):
-        return prediction(fit, scale, after - before)
     start, start_gradients = prediction(fit, scale, before)
     end, end_gradients = prediction(fit, scale, after)
     return end - start, end_gradients - start_gradients
@@ -31,7 +32,7 @@ def change(fit, scale, before, after):
 
 def slope(fit, scale, matrix, derivative):
     """`derivative` is that of the matrix in the variable."""
-    if _is_linear(fit, scale):
+    if is_linear(fit, scale):
         return prediction(fit, scale, derivative)
     below, below_gradients = _follow_fit(fit, scale, matrix - STEP * derivative)
     above, above_gradients = _follow_fit(fit, scale, matrix + STEP * derivative)
@@ -39,14 +40,14 @@ def slope(fit, scale, matrix, derivative):
     gradients = (above_gradients - below_gradients) / (2 * STEP)
 
     # A row at a finite limit is flat. A row that follows the fit needs a finite slope of its index.
-    is_moved = fit.directions.sides(matrix) != 0
+    is_at_limit = fit.directions.sides(matrix) != 0
     values[fit.directions.sides(derivative) != 0] = np.nan
-    values[is_moved] = 0 * prediction(fit, scale, matrix[is_moved])[0]
-    gradients[is_moved] = 0
+    values[is_at_limit] = 0 * prediction(fit, scale, matrix[is_at_limit])[0]
+    gradients[is_at_limit] = 0
     return values, gradients
 
 
-def _is_linear(fit, scale):
+def is_linear(fit, scale):
     return fit.family.is_linear or scale == "index"
 
 

@@ -26,6 +26,7 @@ def draw_case(seed):
     data = draw_data(random, model)
     variables = {name: {"from": expression} for name, expression in DERIVED.items()}
     variables["k"] = {"type": "categorical", "base": 1}
+    variables["lone"] = {"linked": False}  # by chance, its one row may be a cell of two factors
     spec = {
         "variables": variables,
         "models": {"m": model},
