@@ -89,7 +89,9 @@ def test_fewer_than_four_clusters_give_no_errors(count, has_errors):
 @pytest.mark.parametrize("absorb", [[], ["state"]])
 @pytest.mark.parametrize("se", ["robust", "hc2", "hc3"])
 def test_a_level_with_one_row_has_only_a_classical_error(se, absorb):
-    frame = states().assign(kind=lambda frame: np.where(frame.index == 7, "z", np.where(frame.year % 2, "b", "a")))
+    frame = states().assign(
+        kind=lambda frame: np.where(frame.index == 7, "z", np.where(frame.year % 2, "b", "a"))
+    )
     found = ols(frame, ["x", "kind"], se=se, absorb=absorb)
     assert found.row("ols", "coefficients", "kind=z").se is None
     assert found.row("ols", "coefficients", "kind=b").se > 0
@@ -168,3 +170,10 @@ def test_models_that_share_their_rows_lose_their_singletons_together():
     defaults = {"outcome": "amount", "regressors": ["x"], "estimators": ["ols"]}
     found = fit_spec({"defaults": defaults, "models": models}, frame)
     assert [found.statistic("ols", "n", name) for name in models] == [311, 311, 312, 312]
+
+
+def test_a_model_of_fixed_effects_alone_takes_clusters():
+    found = ols(states(), [], {"q": {"type": "predictions"}}, absorb=["state", "year"])
+    assert found.row("ols", "q").se == approx(
+        states().groupby("state").amount.mean().sem(), rel=0.02
+    )

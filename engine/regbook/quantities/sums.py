@@ -103,6 +103,7 @@ class Sums:
             in_coefficients=np.zeros((derivatives, self._column_spans[-1].stop)),
         )
         self._remainder: tuple[object, list[Floats]] = (None, [])
+        self._stacks: dict[int, Floats] = {}  # by equation, the one-column terms of `_remainder`
         self._waiting: list[list[tuple[int, Floats]]] = [[] for _ in fit.equations]
 
     def of(self, scale: RowFunction, targets: Sequence[Target]) -> "Sums":
@@ -137,9 +138,7 @@ class Sums:
             changed[equation, term] = before.with_column(column - term.span.start, setting)
         moved = [Moved(equation, term, columns) for (equation, term), columns in changed.items()]
 
-        eta = list(self._without(moved))
-        for equation, term, columns in moved:
-            eta[equation] = eta[equation] + columns.dot(self.fit.coefficients[equation][term.span])
+        eta = self._with(moved)
         jet, sides = self._evaluate(scale, eta, moved, list(targets))
         for place, target in targets.items():
             if target.slope is None:
@@ -158,6 +157,18 @@ class Sums:
             if self.differentiates:
                 self._add_jacobian(place, in_eta, moved, sides)
 
+    def _with(self, moved: Sequence[Moved]) -> list[Floats]:
+        """The indices with these terms at their new columns."""
+        eta = list(self._without(moved))
+        shifts = [0.0] * len(eta)  # what all rows share is added once, however many terms are set
+        for equation, term, columns in moved:
+            part = columns.dot(self.fit.coefficients[equation][term.span])
+            if np.ndim(part):
+                eta[equation] = eta[equation] + part
+            else:
+                shifts[equation] += float(part)
+        return [index + shift if shift else index for index, shift in zip(eta, shifts, strict=True)]
+
     def _without(self, moved: Sequence[Moved]) -> list[Floats]:
         """The indices less these terms: the same for all levels of a factor, or points of a grid."""
         terms = [(each.equation, each.term) for each in moved]
@@ -169,6 +180,7 @@ class Sums:
                     self.fit.coefficients[equation][term.span]
                 )
             self._remainder = terms, eta
+            self._stacks.clear()
         return self._remainder[1]
 
     def _evaluate(
@@ -261,11 +273,7 @@ class Sums:
             vector = self._weighted(slope)
             if beyond and not vector.any():  # the usual case: the scale is flat at its limits
                 continue
-            for _, term, columns in (each for each in moved if each.equation == equation):
-                observed = self.observations.observed(equation, term)
-                self._in_coefficients(place, equation)[term.span] += columns.cross(
-                    vector
-                ) - observed.cross(vector)
+            self._add_change(place, equation, vector, moved)
             if beyond:
                 null = fit.regressors[equation].null
                 self.totals.in_parameters[place, fit.open_spans[equation]] = (
@@ -276,6 +284,25 @@ class Sums:
             self._waiting[equation].append((place, vector))
             if len(self._waiting[equation]) == VECTORS_PER_PRODUCT:
                 self._multiply(equation)
+
+    def _add_change(
+        self, place: int, equation: int, vector: Floats, moved: Sequence[Moved]
+    ) -> None:
+        """Add (X* - X)'v. A category of dummies moves many single columns, which go as one."""
+        row, singles = self._in_coefficients(place, equation), []
+        for _, term, columns in (each for each in moved if each.equation == equation):
+            row[term.span] += columns.cross(vector)
+            if term.factors:
+                row[term.span] -= self.observations.observed(equation, term).cross(vector)
+            else:
+                singles.append(term)
+        if not singles:
+            return
+        if equation not in self._stacks:
+            observed = [self.observations.observed(equation, term) for term in singles]
+            stack = [per_row(each.dot(np.ones(1)), len(vector)) for each in observed]
+            self._stacks[equation] = np.array(stack)
+        row[[term.span.start for term in singles]] -= self._stacks[equation] @ vector
 
     def _in_coefficients(self, place: int, equation: int) -> Floats:
         return self.totals.in_coefficients[place, self._column_spans[equation]]
