@@ -1,6 +1,6 @@
 """An equation's columns on a sample, centred and of full rank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -24,38 +24,49 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 WIDEST_DENSE_TERM = 24  # a term with more columns is stored sparse
-ROUNDING = 1e-14
+ROUNDING = 1e-14  # of a column's values, relative to its centre
+PROBED_ROWS = 101  # about as many are looked at to find a column's centre
+
+# How a note says why columns of each status were dropped.
+WHY_DROPPED = {
+    "collinear": "collinear with earlier terms",
+    "empty": "zero in every row of the sample",
+    "absorbed": "absorbed by the fixed effects",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Regressors:
-    """Fitting uses Z = X T, whose parameters theta give the coefficients b = T theta."""
+    """An equation's columns X, as they are fitted.
+
+    Fitting uses Z = X T, whose parameters theta give the coefficients b = T theta.
+    """
 
     specification: Specification
-    matrix: Matrix
-    transform: Floats
+    matrix: Matrix  # Z
+    transform: Floats  # T, (columns of X, columns of Z)
     null: Floats  # directions of b about which the data say nothing, scaled like theta
     spreads: Floats  # the root mean square of each column of Z
     status: tuple[Status, ...]  # by column of X
     gram: Floats | None  # Z'Z, while the rows are those it was computed on
     relations: Floats | None = None  # like `null`, for every dropped column
-    effects: LevelSystem | None = (
-        None  # the fixed effects that were swept out of Z, while the rows are the same
-    )
-
+    effects: LevelSystem | None = None  # those swept out of Z, while the rows are the same
     swept: Floats | None = None  # P, (levels, columns of X), such that X - D P is net of them
 
     @property
     def absorbs(self) -> bool:
+        """Whether the matrix has fixed effects beside Z."""
         return isinstance(self.matrix, AbsorbingMatrix)
 
     @property
     def absorbing(self) -> AbsorbingMatrix:
+        """The matrix, where it is known to have fixed effects."""
         assert isinstance(self.matrix, AbsorbingMatrix)
         return self.matrix
 
     @cached_property
     def kept(self) -> Bools:
+        """Which columns of X are estimated."""
         return np.array([status == "estimated" for status in self.status])
 
     @cached_property
@@ -65,47 +76,48 @@ class Regressors:
 
     @cached_property
     def records(self) -> tuple[TermRecord, ...]:
+        """A record for each column of X and each base level, with its status in this sample."""
         if self.kept.all():
             return self.specification.records
-        pairs = zip(self.status, self.left_out_bases, strict=True)
-        statuses: Iterator[Status] = ("base" if is_base else status for status, is_base in pairs)
-        return tuple(
-            record if record.status == "base" else replace(record, status=next(statuses))
-            for record in self.specification.records
-        )
+        records = []
+        column = 0
+        for record in self.specification.records:
+            if record.status == "base":  # it has no column
+                records.append(record)
+                continue
+            status: Status = "base" if self.left_out_bases[column] else self.status[column]
+            records.append(replace(record, status=status))
+            column += 1
+        return tuple(records)
 
     @cached_property
     def separating_directions(self) -> Floats:
         """The directions of b that only separated rows had a say in, (columns of X, d)."""
         assert self.relations is not None
-        return self.relations[:, np.array(self.status)[~self.kept] == "separated"]
+        of_dropped = np.array(self.status)[~self.kept]
+        return self.relations[:, of_dropped == "separated"]
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        reasons = {
-            "collinear": "collinear with earlier terms",
-            "empty": "zero in every row of the sample",
-        }
-        reasons["absorbed"] = "absorbed by the fixed effects"
-        dropped = (
-            (why, [r.name for r in self.records[1:] if r.status == status])
-            for status, why in reasons.items()
-        )
-        return (
-            *self.specification.notes,
-            *(listed(f"Dropped as {why}: ", names, ".") for why, names in dropped if names),
-        )
+        """The specification's notes, and one for each reason that columns were dropped."""
+        notes = list(self.specification.notes)
+        for status, why in WHY_DROPPED.items():
+            names = [record.name for record in self.records[1:] if record.status == status]
+            if names:
+                notes.append(listed(f"Dropped as {why}: ", names, "."))
+        return tuple(notes)
 
     def estimates_same(self, other: "Regressors") -> bool:
-        return (
-            self.status == other.status
-            and self.specification.columns == other.specification.columns
-        )
+        """Whether both have the same columns, and drop the same ones."""
+        if self.status != other.status:
+            return False
+        return self.specification.columns == other.specification.columns
 
     def without_effects(self) -> "Regressors":
         """The swept columns alone, for a likelihood from which the fixed effects cancel."""
         matrix = self.absorbing.slopes
-        transform, spreads = self.transform[:, : matrix.width], self.spreads[: matrix.width]
+        transform = self.transform[:, : matrix.width]
+        spreads = self.spreads[: matrix.width]
         return replace(self, matrix=matrix, transform=transform, spreads=spreads, effects=None)
 
     def take(self, rows: Ints) -> "Regressors":
@@ -114,9 +126,12 @@ class Regressors:
 
 
 def listed(before: str, terms: Sequence[str], after: str, most: int = 6) -> Note:
-    more = f" and {len(terms) - most:,} more" if len(terms) > most else ""
-    slots = ", ".join(f"{{{place}}}" for place in range(min(most, len(terms))))
-    return Note(f"{before}{slots}{more}{after}", tuple(terms[:most]))
+    """A note that lists terms between two texts. Past `most`, it only counts them."""
+    shown = tuple(terms[:most])
+    slots = ", ".join("{" + str(place) + "}" for place in range(len(shown)))
+    if len(terms) > most:
+        slots += f" and {len(terms) - most:,} more"
+    return Note(before + slots + after, shown)
 
 
 def build_regressors(
@@ -125,44 +140,55 @@ def build_regressors(
     before: Regressors | None = None,
     effects: LevelSystem | None = None,
 ) -> Regressors:
-    """`before` is the equation on a wider sample: columns that only it could estimate are lost to separation."""
+    """Writes out an equation's columns, centres them, and drops the redundant ones.
+
+    `before` is the equation on a wider sample: columns that only it could estimate are lost to
+    separation. `effects` are fixed effects to sweep out.
+    """
     dense, sparse, order = _layout(specification, all_dense=bool(effects))
+    stored_at = np.argsort(order)  # for each of the specification's columns, its place in memory
     centres = _centres(specification, sample)
     matrix = _unfilled(dense, sparse, specification, sample)
 
     def fill(rows: slice) -> list[Floats]:
-        """The cross-products are taken while the block is in cache."""
-        return [_fill(matrix, rows, dense, centres, specification, sample).gram()]
+        block = _fill(matrix, rows, dense, centres, specification, sample)
+        return [block.gram()]  # while the block is in cache
 
     (gram,) = total(fill, matrix.blocks)
     _require_finite(gram, specification, sample)
+
     # A column that is constant but for rounding is constant.
     flat = gram.diagonal() <= sample.size * (ROUNDING * centres[order]) ** 2
-    gram[flat] = gram[:, flat] = 0
-    spread = np.sqrt(gram.diagonal() / sample.size)[np.argsort(order)]
-    transform = np.eye(specification.width)
-    transform[0] -= centres
-    totals = gram.diagonal().copy()
+    gram[flat] = 0
+    gram[:, flat] = 0
+    squares = gram.diagonal().copy()
+    spread = np.sqrt(squares / sample.size)[stored_at]
+    empty = (spread == 0) & (centres == 0)
+
     swept = None
     if effects:
-        swept, gram = net_of_effects(matrix, effects, totals)
+        swept, gram = net_of_effects(matrix, effects, squares)
         swept[effects.largest] += centres
     absorbed = (gram.diagonal() == 0) & bool(effects)
+
     # If one of a product's levels must go, it is the base that the spec states.
-    turns = specification.bases
-    basis = full_rank(matrix, gram, transform[:, order], np.argsort(order), totals, turns)
-    status = _statuses(basis.kept, (spread == 0) & (centres == 0), absorbed, before)
+    centring = np.eye(specification.width)
+    centring[0] -= centres
+    basis = full_rank(matrix, gram, centring[:, order], stored_at, squares, specification.bases)
+    if before is None:
+        status = _statuses(basis.kept, empty, absorbed)
+    else:
+        status = _statuses_after_separation(basis.kept, before.status)
+
     relations = basis.null / np.where(spread > 0, spread, 1)[~basis.kept]
-    null = relations[:, _binding(specification, status)]
-    spreads = np.sqrt(basis.gram.diagonal() / sample.size)
     regressors = Regressors(
         specification,
         basis.matrix,
         basis.transform,
-        null,
-        spreads,
-        status,
-        basis.gram,
+        null=relations[:, _binding(specification, status)],
+        spreads=np.sqrt(basis.gram.diagonal() / sample.size),
+        status=status,
+        gram=basis.gram,
         relations=relations,
         swept=swept,
     )
@@ -176,9 +202,11 @@ def raw_columns(
     dense, sparse, order = _layout(specification, all_dense)
     matrix = _unfilled(dense, sparse, specification, sample)
     uncentred = np.zeros(specification.width)
-    in_order(
-        lambda rows: _fill(matrix, rows, dense, uncentred, specification, sample), matrix.blocks
-    )
+
+    def fill(rows: slice) -> None:
+        _fill(matrix, rows, dense, uncentred, specification, sample)
+
+    in_order(fill, matrix.blocks)
     return matrix, order
 
 
@@ -189,7 +217,8 @@ def _layout(
     widest = specification.width if all_dense else WIDEST_DENSE_TERM
     dense = [term for term in specification.terms if term.width <= widest]
     sparse = [term for term in specification.terms if term.width > widest]
-    order = np.concatenate([np.arange(term.span.start, term.span.stop) for term in dense + sparse])
+    columns = np.arange(specification.width)
+    order = np.concatenate([columns[term.span] for term in dense + sparse])
     return dense, sparse, order
 
 
@@ -199,7 +228,9 @@ def _unfilled(
     specification: Specification,
     sample: Sample,
 ) -> Matrix:
-    room = np.empty((sum(term.width for term in dense), sample.size))
+    """The sparse columns, and room for the dense ones."""
+    width = sum(term.width for term in dense)
+    room = np.empty((width, sample.size))
     return Matrix(room, _sparse(sparse, specification, sample))
 
 
@@ -215,39 +246,62 @@ def _beside(regressors: Regressors, effects: LevelSystem) -> Regressors:
     )
 
 
-def _statuses(
-    kept: Bools, empty: Bools, absorbed: Bools, before: Regressors | None
-) -> tuple[Status, ...]:
-    if before:
-        return tuple(
-            "estimated" if keep else "separated" if status == "estimated" else status
-            for keep, status in zip(kept, before.status, strict=True)
-        )
-    return tuple(
-        "estimated" if keep else "empty" if zero else "absorbed" if swept else "collinear"
-        for keep, zero, swept in zip(kept, empty, absorbed, strict=True)
-    )
+def _statuses(kept: Bools, empty: Bools, absorbed: Bools) -> tuple[Status, ...]:
+    statuses: list[Status] = []
+    for is_kept, is_empty, is_absorbed in zip(kept, empty, absorbed, strict=True):
+        if is_kept:
+            statuses.append("estimated")
+        elif is_empty:
+            statuses.append("empty")
+        elif is_absorbed:
+            statuses.append("absorbed")
+        else:
+            statuses.append("collinear")
+    return tuple(statuses)
+
+
+def _statuses_after_separation(kept: Bools, before: Sequence[Status]) -> tuple[Status, ...]:
+    statuses: list[Status] = []
+    for is_kept, earlier in zip(kept, before, strict=True):
+        if is_kept:
+            statuses.append("estimated")
+        elif earlier == "estimated":
+            statuses.append("separated")
+        else:
+            statuses.append(earlier)
+    return tuple(statuses)
 
 
 def _binding(specification: Specification, status: Sequence[Status]) -> Bools:
-    """Which dropped columns leave some effects undetermined.
+    """Which of the dropped columns leave some effects undetermined.
 
-    A lone numeric term that is redundant, such as the last of a set of dummies, just leaves the model.
+    A lone numeric term that is redundant, such as the last of a set of dummies, just leaves the
+    model.
     """
-    binding = np.array([state in ("separated", "absorbed") for state in status])
-    binding[0] = False
-    dropped = np.array([state != "estimated" for state in status])
-    for term in (term for term in specification.terms if dropped[term.span].any()):
-        shares_variables = any(
-            other is not term and other.variables & term.variables for other in specification.terms
-        )
-        binding[term.span] |= bool(term.factors) or shares_variables
+    dropped = np.array(status) != "estimated"
+    binding = np.isin(np.array(status), ["separated", "absorbed"])
+    binding[0] = False  # the intercept
+    for term in specification.terms:
+        if dropped[term.span].any() and not _is_lone_numeric(term, specification):
+            binding[term.span] = True
     return binding[dropped]
 
 
+def _is_lone_numeric(term: CodedTerm, specification: Specification) -> bool:
+    """Whether a term has no factor, and shares no variable with another term."""
+    if term.factors:
+        return False
+    others = [other for other in specification.terms if other is not term]
+    return all(term.variables.isdisjoint(other.variables) for other in others)
+
+
 def _centres(specification: Specification, sample: Sample) -> Floats:
-    """A middle value of each numeric column. Being a value of the column, it turns a constant into exact zeros."""
-    values = specification.values(sample, slice(None, None, max(1, sample.size // 101)))
+    """A middle value of each numeric column, and 0 for the others.
+
+    Being a value of the column, it turns a constant into exact zeros.
+    """
+    stride = max(1, sample.size // PROBED_ROWS)
+    values = specification.values(sample, slice(None, None, stride))
     centres = np.zeros(specification.width)
     for term in specification.terms[1:]:
         if not term.factors:
@@ -264,17 +318,18 @@ def _fill(
     specification: Specification,
     sample: Sample,
 ) -> Matrix:
-    """Write a block's dense columns, and give the block."""
-    block, values = matrix[rows], specification.values(sample, rows)
+    """Writes a block's dense columns, and returns the block."""
+    block = matrix[rows]
+    values = specification.values(sample, rows)
     start = 0
     for term in terms:
-        columns, target = term.columns(values, term.stored), block.dense[start : start + term.width]
-        if columns.slots is None:
+        columns = term.columns(values, term.stored)
+        target = block.dense[start : start + term.width]
+        if columns.slots is None:  # one numeric column
             np.subtract(columns.multiplier, centres[term.span.start], out=target[0])
         else:
-            np.multiply(
-                columns.slots == np.arange(term.width)[:, None], columns.multiplier, out=target
-            )
+            indicators = columns.slots == np.arange(term.width)[:, None]
+            np.multiply(indicators, columns.multiplier, out=target)
         start += term.width
     return block
 
@@ -282,6 +337,7 @@ def _fill(
 def _sparse(
     terms: Sequence[CodedTerm], specification: Specification, sample: Sample
 ) -> "csr_array | None":
+    """The columns of these terms, each of which has at most one entry in a row."""
     if not terms:
         return None
     from scipy.sparse import csr_array, hstack
@@ -291,16 +347,16 @@ def _sparse(
     for term in terms:
         columns = term.columns(values, term.stored)
         assert columns.slots is not None
-        present = columns.slots < term.width
+        present = columns.slots < term.width  # a base level has no column
         entries = np.broadcast_to(columns.multiplier, sample.size)[present]
-        starts = np.concatenate([[0], np.cumsum(present)])
-        pieces.append(
-            csr_array((entries, columns.slots[present], starts), shape=(sample.size, term.width))
-        )
+        row_starts = np.concatenate([[0], np.cumsum(present)])
+        shape = (sample.size, term.width)
+        pieces.append(csr_array((entries, columns.slots[present], row_starts), shape=shape))
     return csr_array(hstack(pieces, format="csr"))
 
 
 def _require_finite(gram: Floats, specification: Specification, sample: Sample) -> None:
+    """Refuses cross-products that are not finite, by the term at fault if there is one."""
     if np.isfinite(gram).all():
         return
     for term in specification.terms[1:]:

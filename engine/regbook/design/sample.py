@@ -16,62 +16,70 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Gathers each column once, and copies nothing when all the file's rows are in."""
+    """Some rows of a dataset.
+
+    It gathers each column once, and copies nothing when all the file's rows are in.
+    """
 
     dataset: Dataset
     rows: Rows  # of the file
     size: int
     losses: tuple[Loss, ...] = ()
-    made: Mapping[str, Variable] = field(
-        default_factory=dict
-    )  # terms that are variables of their own
-    coded_as: "tuple[Sample, Ints] | None" = (
-        None  # a wider sample whose levels hold, and these rows' places in it
-    )
+    # Terms that are variables of their own.
+    made: Mapping[str, Variable] = field(default_factory=dict)
+    # A wider sample whose levels hold, and these rows' places in it.
+    coded_as: "tuple[Sample, Ints] | None" = None
     _memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def remember(self, key: object, compute: Callable[[], Value]) -> Value:
+        """What `compute` gives, computed only once for each key."""
         if key not in self._memory:
             self._memory[key] = compute()
         return self._memory[key]
 
     def variable(self, name: str) -> Variable:
+        """A variable by name, with its values in all the file's rows."""
         return self.made[name] if name in self.made else self.dataset[name]
 
     def values(self, name: str) -> Floats:
+        """A variable's values in these rows, (size,)."""
         return self.remember(("values", name), lambda: self.variable(name).values[self.rows])
 
     def levels(self, name: str) -> tuple[Floats, Ints]:
         """The variable's codes in display order, and each row's place among them."""
+        return self.remember(("levels", name), lambda: self._levels(name))
 
-        def compute() -> tuple[Floats, Ints]:
-            if self.coded_as is None:
-                codes, places = self.variable(name).levels(self.rows)
-                # Only an incomplete row of a two-equation model lacks a level, and nothing reads the one it gets.
-                return codes, np.minimum(places, len(codes) - 1) if self.variable(
-                    name
-                ).missing else places
+    def _levels(self, name: str) -> tuple[Floats, Ints]:
+        if self.coded_as is not None:
             wider, positions = self.coded_as
             codes, places = wider.levels(name)
             return codes, places[positions]
 
-        return self.remember(("levels", name), compute)
+        variable = self.variable(name)
+        codes, places = variable.levels(self.rows)
+        if variable.missing:
+            # Only an incomplete row of a two-equation model lacks a level, and nothing reads the
+            # one it gets.
+            places = np.minimum(places, len(codes) - 1)
+        return codes, places
 
     def groups(self, *names: str) -> tuple[Ints, int]:
-        """Each row's group, as 0..G-1, among the combinations of these variables that occur here; and G."""
+        """Each row's group, as 0 to G - 1, and G.
 
-        def compute() -> tuple[Ints, int]:
-            last, count = self.variable(names[-1]).groups(self.rows)
-            if len(names) == 1:
-                return last, count
-            distinct, groups = np.unique(
-                self.groups(*names[:-1])[0] * count + last, return_inverse=True
-            )
-            return groups, len(distinct)
+        The groups are the combinations of these variables that occur here.
+        """
+        return self.remember(("groups", names), lambda: self._groups(names))
 
-        return self.remember(("groups", names), compute)
+    def _groups(self, names: tuple[str, ...]) -> tuple[Ints, int]:
+        of_last, count = self.variable(names[-1]).groups(self.rows)
+        if len(names) == 1:
+            return of_last, count
+        of_others, _ = self.groups(*names[:-1])
+        distinct, groups = np.unique(of_others * count + of_last, return_inverse=True)
+        return groups, len(distinct)
 
     def file_rows(self, positions: Ints) -> Ints:
+        """The file's rows at these positions in the sample."""
         return positions if isinstance(self.rows, slice) else self.rows[positions]
 
     def by_file_row(self, groups: Ints) -> Ints:
@@ -83,17 +91,19 @@ class Sample:
         return in_file
 
     def take(self, positions: Ints, reason: str = "", *, same_levels: bool = True) -> "Sample":
-        lost = (
-            (Loss(reason, self.size - len(positions)),)
-            if reason and len(positions) < self.size
-            else ()
-        )
-        coded_as = (self, positions) if same_levels else None
+        """The rows at these positions. With a `reason`, the others are recorded as a loss.
+
+        With `same_levels`, factors keep this sample's levels, even those left without rows.
+        """
+        losses = self.losses
+        lost = self.size - len(positions)
+        if reason and lost > 0:
+            losses += (Loss(reason, lost),)
         return Sample(
             self.dataset,
-            self.file_rows(positions),
-            len(positions),
-            self.losses + lost,
-            self.made,
-            coded_as,
+            rows=self.file_rows(positions),
+            size=len(positions),
+            losses=losses,
+            made=self.made,
+            coded_as=(self, positions) if same_levels else None,
         )

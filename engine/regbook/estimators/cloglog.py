@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from regbook.arrays import Floats
-from regbook.estimators.logit import TRY_FIRTH
 from regbook.estimators.fixed_effects import fit_event
+from regbook.estimators.logit import TRY_FIRTH
 from regbook.model.binary import Link
 from regbook.model.estimator import Estimator
 from regbook.model.jet import Jet
@@ -21,25 +21,37 @@ def _probability(eta: Floats) -> Jet:
 
 
 def _loglik(y: Floats, eta: Floats) -> Jet:
-    """With h = exp(eta): -h without the event; with it log(1 - exp(-h)), whose slope is r = h / (exp(h) - 1)."""
+    """With the hazard h = exp(eta), it is log(1 - exp(-h)) for an event, and otherwise -h."""
     bounded = np.clip(eta, -BOUND, BOUND)
     hazard = np.exp(bounded)
+
+    # An event's log p has the slope r = h / (exp(h) - 1). Below the bound, log p is eta itself.
     capped = np.minimum(hazard, BOUND)
     p = -np.expm1(-capped)
+    log_p = np.log(p) + np.minimum(eta - bounded, 0)
     r = capped * np.exp(-capped) / p
-    survival = (y - 1) * hazard
-    value = y * (np.log(p) + np.minimum(eta - bounded, 0)) + survival
-    return Jet.of_one(value, y * r + survival, y * r * np.minimum(1 - capped - r, 0) + survival)
+    slope = y * r
+    curvature = slope * np.minimum(1 - capped - r, 0)
+
+    survival = (y - 1) * hazard  # it is its own first and second derivative
+    return Jet.of_one(y * log_p + survival, slope + survival, curvature + survival)
 
 
-EXTREME_VALUE = Link(_probability, _loglik, lambda p: float(np.log(-np.log1p(-p))), TRY_FIRTH)
+def _index_at(p: float) -> float:
+    return float(np.log(-np.log1p(-p)))
+
+
+EXTREME_VALUE = Link(_probability, _loglik, _index_at, TRY_FIRTH)
 
 CLOGLOG = Estimator(
-    "cloglog",
-    "Cloglog",
-    "Complementary log-log: maximum likelihood, with the probability of the event 1 − exp(−exp(index)).",
-    "event",
-    partial(fit_event, EXTREME_VALUE, "cloglog"),
+    name="cloglog",
+    title="Cloglog",
+    method=(
+        "Complementary log-log: maximum likelihood, with the probability of the event 1 − "
+        "exp(−exp(index))."
+    ),
+    outcome="event",
+    fit=partial(fit_event, EXTREME_VALUE, "cloglog"),
     expected_information=True,
     absorbs=True,
 )

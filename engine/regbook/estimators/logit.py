@@ -1,4 +1,4 @@
-"""Logit."""
+"""Logit: p = 1 / (1 + exp(-eta))."""
 
 from functools import partial
 
@@ -15,29 +15,35 @@ FLOOR = -700.0  # exp overflows beyond
 
 
 def _cdf(z: Floats) -> Jet:
-    against = np.exp(-np.maximum(z, FLOOR))
-    p = 1 / (1 + against)
-    q = against * p
+    odds_against = np.exp(-np.maximum(z, FLOOR))
+    p = 1 / (1 + odds_against)
+    q = odds_against * p  # 1 - p would lose its digits where p is near 1
     slope = p * q
     return Jet.of_one(p, slope, slope * (q - p))
 
 
 def _log_cdf(z: Floats) -> Jet:
+    """log p, which has the slope q = 1 - p and the curvature -p q."""
     bounded = np.maximum(z, FLOOR)
-    against = np.exp(-bounded)
-    minus_p = -1 / (1 + against)
-    q = -against * minus_p
-    return Jet.of_one(z - bounded - np.log1p(against), q, minus_p * q)
+    odds_against = np.exp(-bounded)
+    minus_p = -1 / (1 + odds_against)
+    q = -odds_against * minus_p
+    log_p = z - bounded - np.log1p(odds_against)  # below the floor, it is z itself
+    return Jet.of_one(log_p, q, minus_p * q)
 
 
-LOGISTIC = Link.symmetric(_cdf, _log_cdf, lambda p: float(np.log(p) - np.log1p(-p)), TRY_FIRTH)
+def _log_odds(p: float) -> float:
+    return float(np.log(p) - np.log1p(-p))
+
+
+LOGISTIC = Link.symmetric(_cdf, _log_cdf, _log_odds, TRY_FIRTH)
 
 LOGIT = Estimator(
-    "logit",
-    "Logit",
-    "Logit: maximum likelihood, with a logistic probability of the event.",
-    "event",
-    partial(fit_event, LOGISTIC, "logit"),
+    name="logit",
+    title="Logit",
+    method="Logit: maximum likelihood, with a logistic probability of the event.",
+    outcome="event",
+    fit=partial(fit_event, LOGISTIC, "logit"),
     expected_information=True,
     absorbs=True,
     logistic=True,

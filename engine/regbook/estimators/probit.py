@@ -1,12 +1,12 @@
-"""Probit."""
+"""Probit: p = Phi(eta)."""
 
 from functools import partial
 
 from scipy.special import ndtri
 
+from regbook.estimators.fixed_effects import fit_event
 from regbook.estimators.logit import TRY_FIRTH
 from regbook.model import normal
-from regbook.estimators.fixed_effects import fit_event
 from regbook.model.binary import Link
 from regbook.model.coefficients import slopes
 from regbook.model.estimator import Check, Estimator
@@ -25,12 +25,12 @@ TOBIT_CHECK = {
 }
 
 PROBIT = Estimator(
-    "probit",
-    "Probit",
-    "Probit: maximum likelihood, with a normal probability of the event.",
-    "event",
-    partial(fit_event, NORMAL, "probit"),
-    Traits(checks=TOBIT_CHECK),
+    name="probit",
+    title="Probit",
+    method="Probit: maximum likelihood, with a normal probability of the event.",
+    outcome="event",
+    fit=partial(fit_event, NORMAL, "probit"),
+    traits=Traits(checks=TOBIT_CHECK),
     checks={"tobit_check": Check(has_tobit_check, slopes)},
     expected_information=True,
     absorbs=True,

@@ -20,15 +20,18 @@ from regbook.model.likelihood import (
     likelihood_statistics,
 )
 from regbook.model.linear import least_squares
-from regbook.model.newton import Solver
+from regbook.model.newton import Evaluation, Optimum, Solver
 from regbook.model.separation import absorbed
 from regbook.model.separation.finding import Problem, solve_without_separated
 
-FARTHEST_START = 6.0
+FARTHEST_START = 6.0  # that starting slopes may move a row's index
+SHARE_GRID = np.linspace(0.01, 0.99, 50)  # on which groups' starting intercepts are interpolated
 
 
 @dataclass(frozen=True)
 class Link:
+    """The probability of an event as a function of the index, with all that follows from it."""
+
     probability: Callable[[Floats], Jet]
     loglik: Callable[[Floats, Floats], Jet]  # of y in {0, 1}, and the index
     inverse: Callable[[float], float]  # the index at a probability
@@ -42,7 +45,7 @@ class Link:
         inverse: Callable[[float], float],
         separation_remedy: str = "",
     ) -> "Link":
-        """For F(-z) = 1 - F(z), where the log likelihood is log F((2y - 1) eta)."""
+        """The link of a cdf with F(-z) = 1 - F(z), whose log likelihood is log F((2y - 1) eta)."""
 
         def loglik(y: Floats, eta: Floats) -> Jet:
             sign = 2 * y - 1
@@ -52,67 +55,92 @@ class Link:
         return cls(cdf, loglik, inverse, separation_remedy)
 
     def row_loglik(self, response: Response, eta: Sequence[Floats]) -> Jet:
+        """The log likelihood, in the form that `IndexLikelihood` takes."""
         return self.loglik(response.y, eta[0])
 
     def both(self, eta: Floats) -> tuple[Jet, Jet]:
         """log p and log (1 - p)."""
-        return self.loglik(np.ones_like(eta), eta), self.loglik(np.zeros_like(eta), eta)
+        of_event = self.loglik(np.ones_like(eta), eta)
+        of_none = self.loglik(np.zeros_like(eta), eta)
+        return of_event, of_none
 
     def odds(self, eta: Floats) -> Jet:
-        event, other = self.both(eta)
-        return (event - other).exp()
+        """p / (1 - p)."""
+        of_event, of_none = self.both(eta)
+        return (of_event - of_none).exp()
 
     def expected(self, _: Response, eta: Sequence[Floats]) -> Jet:
         """A jet whose curvature is the log likelihood's, averaged over y."""
-        return Jet.of_one(
-            0.0, 0.0, sum(np.exp(jet.value) * jet.second[0][0] for jet in self.both(eta[0]))
-        )
+        curvature: Numbers = 0.0
+        for log_chance in self.both(eta[0]):
+            curvature = curvature + np.exp(log_chance.value) * log_chance.second[0][0]
+        return Jet.of_one(0.0, 0.0, curvature)
 
     def scales(self, design: Design) -> dict[str, RowFunction]:
+        """The predictions that a fit with this link gives, by name."""
         scales: dict[str, RowFunction] = {
             "probability": lambda _, eta: self.probability(eta[0]),
             "odds": lambda _, eta: self.odds(eta[0]),
             "index": linear_index,
         }
-        return scales if design.model.limits else {**scales, "mean": scales["probability"]}
+        if not design.model.limits:  # with limits, the outcome is an amount and not the event
+            scales["mean"] = scales["probability"]
+        return scales
 
     def start(self, design: Design) -> Floats:
-        """With fixed effects, an intercept for each group of the largest."""
-        start = np.zeros(design.regressors.matrix.width)
-        if design.regressors.absorbs:
-            shares, first = groups.group_shares(design), len(design.regressors.matrix.dense)
-            grid = np.linspace(0.01, 0.99, 50)
-            start[first : first + len(shares)] = np.interp(
-                shares, grid, [self.inverse(share) for share in grid]
-            )
-        else:
-            start[0] = self.inverse(design.mean(design.response.y))
-            # Large samples start from a subsample instead, and replicates from the whole sample's solution.
-            if design.regressors.gram is not None and design.rows < THINNING * FEWEST_THINNED_ROWS:
-                start += self._discriminant(design, start[:1])
+        """Starting values. With fixed effects, an intercept for each group of the largest."""
+        regressors = design.regressors
+        start = np.zeros(regressors.matrix.width)
+        if regressors.absorbs:
+            shares = groups.group_shares(design)
+            indices = [self.inverse(share) for share in SHARE_GRID]
+            first = len(regressors.matrix.dense)
+            start[first : first + len(shares)] = np.interp(shares, SHARE_GRID, indices)
+            return start
+
+        start[0] = self.inverse(design.mean(design.response.y))
+        # Large samples start from a subsample instead, and replicates, which have no
+        # cross-products at hand, from the whole sample's solution.
+        is_large = design.rows >= THINNING * FEWEST_THINNED_ROWS
+        if regressors.gram is not None and not is_large:
+            start += self._discriminant(design, start[:1])
         return start
 
     def _discriminant(self, design: Design, intercept: Floats) -> Numbers:
-        """The LPM's slopes over f (1 - R2), with f the density at the mean: Fisher's estimate of the logit's, which
-        saves a step or two. Nothing if it would throw some row far into a tail."""
-        y, share = design.response.y, design.mean(design.response.y)
+        """Fisher's estimate of the logit's slopes, which saves a step or two.
+
+        It is the LPM's slopes over f (1 - R2), with f the density at the mean. It is left at zero
+        if it would throw some row far into a tail.
+        """
+        y = design.response.y
+        share = design.mean(y)
         slopes, _, residuals = least_squares(design)
         slopes[0] -= share
+
         unexplained = design.mean(residuals * residuals) / design.mean((y - share) ** 2)
-        divisor = self.probability(intercept).first[0] * unexplained
-        return (
-            slopes / divisor
-            if np.abs(y - share - residuals).max() < FARTHEST_START * divisor
-            else 0.0
-        )
+        density = self.probability(intercept).first[0]
+        divisor = density * unexplained
+        farthest_fitted = np.abs(y - share - residuals).max()
+        if farthest_fitted < FARTHEST_START * divisor:
+            return slopes / divisor
+        return 0.0
+
+
+def _sides(design: Design) -> Floats:
+    """1 for an event, -1 for none, and 0 for a share between them."""
+    return np.trunc(2 * design.response.y - 1)
 
 
 def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | None = None) -> Fit:
-    """`loglik` replaces the link's, for an outcome that may lie between 0 and 1."""
-    row_loglik, absorbs = loglik or link.row_loglik, whole.regressors.absorbs
+    """Maximizes the link's likelihood, on the rows that are not predicted perfectly.
+
+    `loglik` replaces the link's, for an outcome that may lie between 0 and 1.
+    """
+    row_loglik = loglik or link.row_loglik
+    absorbs = whole.regressors.absorbs
     kind = AbsorbingLikelihood if absorbs else IndexLikelihood
     problem = Problem(
-        sides=lambda design: np.trunc(2 * design.response.y - 1),
+        sides=_sides,
         likelihood=lambda design: kind.on(design, row_loglik, design.regressors),
         start=link.start,
         screen=absorbed.screen if absorbs else None,
@@ -120,13 +148,13 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
         remedy=link.separation_remedy,
     )
     solution = solve_without_separated(whole, problem, solve)
-    design, parameters = solution.design, solution.optimum.parameters
-    expected = design.model.information == "expected"
-    curvature = (
-        kind.on(design, link.expected, design.regressors)(parameters)
-        if expected
-        else solution.optimum
-    )
+    design = solution.design
+    parameters = solution.optimum.parameters
+
+    curvature: Evaluation | Optimum = solution.optimum
+    if design.model.information == "expected":
+        expected = kind.on(design, link.expected, design.regressors)
+        curvature = expected(parameters)
     return Fit(
         design,
         [Equation(design.regressors)],
@@ -142,11 +170,11 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
 
 
 def binary_statistics(design: Design, whole: Design, loglik: float) -> Statistics:
-    share, columns = design.mean(design.response.y), groups.count_parameters(design)
+    """The likelihood's statistics on the rows fitted, and those of any fixed effects' groups."""
+    share = design.mean(design.response.y)
     null = design.total_weight * float(xlogy(share, share) + xlogy(1 - share, 1 - share))
-    statistics = likelihood_statistics(design, loglik, null, columns, columns - 1)
-    return (
-        statistics | groups.group_statistics(design, whole)
-        if design.regressors.absorbs
-        else statistics
-    )
+    parameters = groups.count_parameters(design)
+    statistics = likelihood_statistics(design, loglik, null, parameters, slopes=parameters - 1)
+    if design.regressors.absorbs:
+        statistics |= groups.group_statistics(design, whole)
+    return statistics

@@ -21,23 +21,31 @@ SUFFIX = ".record"
 
 
 class Cache:
-    """A file is a checksum line and JSON, replaced whole, so concurrent jobs and damage can only cause a miss."""
+    """Records by key: in memory, and in a folder if one is given.
+
+    A file is a checksum line and JSON, replaced whole, so concurrent jobs and damage can only cause
+    a miss. `parts` are files that hold what other jobs' `as_part` gave.
+    """
 
     def __init__(self, folder: Path | None, parts: Sequence[Path] = ()) -> None:
         self.folder = folder
         self.written: dict[str, bytes] = {}
-        self._given = {
-            key: text.encode()
-            for part in parts
-            for key, text in from_json(part.read_bytes()).items()
-        }
+        self._given: dict[str, bytes] = {}
+        for part in parts:
+            for key, text in from_json(part.read_bytes()).items():
+                self._given[key] = text.encode()
 
     def get(self, key: str, kind: type[Record]) -> Record | None:
+        """The record under a key, read as a `kind`; None if there is none."""
         content = self.written.get(key) or self._given.get(key) or self._read(key)
-        return None if content is None else _adapter(kind).validate_json(content)
+        if content is None:
+            return None
+        return _adapter(kind).validate_json(content)
 
     def put(self, key: str, record: object) -> None:
-        self.written[key] = content = to_json(record, fallback=lambda array: array.tolist())
+        """Keeps a record. A folder that cannot be written to is no fault."""
+        content = to_json(record, fallback=lambda array: array.tolist())
+        self.written[key] = content
         if self.folder:
             with suppress(RegbookError):
                 write_whole(self.folder / (key + SUFFIX), _checksum(content) + b"\n" + content)
@@ -51,6 +59,7 @@ class Cache:
         return record
 
     def as_part(self) -> bytes:
+        """All the records that were put here, for another job to start from."""
         return to_json(dict(sorted(self.written.items())))
 
     def _read(self, key: str) -> bytes | None:
@@ -59,7 +68,7 @@ class Cache:
         path = self.folder / (key + SUFFIX)
         try:
             checksum, _, content = path.read_bytes().partition(b"\n")
-            os.utime(path)
+            os.utime(path)  # marks it as recently used
         except OSError:
             return None
         return content if checksum == _checksum(content) else None
@@ -72,8 +81,10 @@ class Cache:
         for path in self.folder.glob(f"*{SUFFIX}"):
             with suppress(OSError):
                 files.append((path.stat(), path))
+        newest_first = sorted(files, key=lambda file: -file[0].st_mtime_ns)
+
         held = 0
-        for status, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
+        for status, path in newest_first:
             held += status.st_size
             if held > MOST_BYTES:
                 with suppress(OSError):

@@ -1,7 +1,8 @@
 """Regressors beside fixed effects.
 
-The matrix is [Z, D] with Z = X T - D A: each column is taken net of the effects. That moves only the effects' own
-parameters, keeps b = T theta, and lets rank be judged on the variation that is left.
+The matrix is [Z, D] with Z = X T - D A: each column is taken net of the effects. That moves only
+the effects' own parameters, keeps b = T theta, and lets rank be judged on the variation that is
+left.
 """
 
 from dataclasses import dataclass
@@ -16,10 +17,15 @@ from regbook.design.blocks import total
 from regbook.design.matrix import Matrix
 from regbook.design.rank import COLLINEAR
 
+ROWS_PER_LEVEL = 3  # a block must be long enough to outweigh adding up its sums by level
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AbsorbingMatrix(Matrix):
-    """`dot` and `cross` span [Z, D]. Products of the matrix with itself are those of Z alone."""
+    """The regressors and the dummies of the fixed effects, [Z, D].
+
+    `dot` and `cross` span both. Products of the matrix with itself are those of Z alone.
+    """
 
     dummies: Dummies
 
@@ -28,53 +34,65 @@ class AbsorbingMatrix(Matrix):
 
     @cached_property
     def slopes(self) -> Matrix:
+        """Z alone."""
         return Matrix(self.dense)
 
     @property
     def width(self) -> int:
+        """The columns of Z and the levels of D."""
         return len(self.dense) + self.dummies.width
 
     @property
     def block_rows(self) -> int:
-        """A block must be long enough to outweigh adding up its sums by level."""
-        return max(self.slopes.block_rows, 3 * self.dummies.width)
+        """The most rows that are worked on at one time."""
+        return max(self.slopes.block_rows, ROWS_PER_LEVEL * self.dummies.width)
 
     def dot(self, parameters: Floats) -> Floats:
+        """Z theta + D a, where the parameters are theta and then a."""
         split = len(self.dense)
         return self.slopes.dot(parameters[:split]) + self.dummies.dot(parameters[split:])
 
     def cross(self, vector: Floats) -> Floats:
+        """Z'v and then D'v."""
         return np.concatenate([self.slopes.cross(vector), self.dummies.cross(vector)])
 
     def level_sums(self, weights: Floats | None) -> Floats:
         """Z'WD, (columns of Z, levels)."""
         sums = np.empty((len(self.dense), self.dummies.width))
-        for row, column in zip(sums, self.dense, strict=True):
-            row[:] = self.dummies.cross(column if weights is None else column * weights)
+        for place, column in enumerate(self.dense):
+            weighted = column if weights is None else column * weights
+            sums[place] = self.dummies.cross(weighted)
         return sums
 
     def subtract(self, projection: Floats) -> Floats:
-        """Turn Z into Z - D P in place, for P of shape (levels, columns), and give its new cross-products."""
+        """Turns Z into Z - D P in place, and returns the new Z'Z. P is (levels, columns)."""
         by_column = np.ascontiguousarray(projection.T)
 
-        def in_block(rows: slice) -> list[Floats]:
+        def subtract_in_block(rows: slice) -> list[Floats]:
             block = self[rows]
             for column, values in zip(block.dense, by_column, strict=True):
                 column -= block.dummies.dot(values)
             return [block.gram()]
 
-        return total(in_block, self.blocks)[0]
+        (gram,) = total(subtract_in_block, self.blocks)
+        return gram
 
 
 def sweep(columns: Floats, system: LevelSystem) -> tuple[Floats, Floats]:
-    """Replace columns, (k, n), by their residuals on the effects. Gives their P, (levels, k), and cross-products."""
-    matrix, weights = AbsorbingMatrix(columns, dummies=system.dummies), system.weights
-    (sums,) = total(
-        lambda rows: [matrix[rows].level_sums(None if weights is None else weights[rows])],
-        matrix.blocks,
-    )
+    """Replaces columns, (k, n), by their residuals on the effects, in place.
+
+    Returns their coefficients P on the levels, (levels, k), and the residuals' cross-products.
+    """
+    matrix = AbsorbingMatrix(columns, dummies=system.dummies)
+
+    def block_sums(rows: slice) -> list[Floats]:
+        weights = None if system.weights is None else system.weights[rows]
+        return [matrix[rows].level_sums(weights)]
+
+    (sums,) = total(block_sums, matrix.blocks)
     projection = system.solve(np.ascontiguousarray(sums.T))
-    return projection, matrix.subtract(projection)
+    gram = matrix.subtract(projection)
+    return projection, gram
 
 
 def net_of_effects(matrix: Matrix, effects: LevelSystem, totals: Floats) -> tuple[Floats, Floats]:
@@ -89,5 +107,7 @@ def net_of_effects(matrix: Matrix, effects: LevelSystem, totals: Floats) -> tupl
     if matrix.width > 1:
         projection[:, 1:], gram[1:, 1:] = sweep(matrix.dense[1:], effects)
     gone = (totals == 0) | (gram.diagonal() <= COLLINEAR * totals)
-    matrix.dense[gone] = gram[gone] = gram[:, gone] = 0
+    matrix.dense[gone] = 0
+    gram[gone] = 0
+    gram[:, gone] = 0
     return projection, gram

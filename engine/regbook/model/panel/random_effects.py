@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy.special import chdtrc
 
-from regbook.arrays import Floats
+from regbook.arrays import Floats, Numbers
 from regbook.design.design import Design
 from regbook.errors import NoEstimateError
 from regbook.model.binary import fit_binary
@@ -24,43 +24,69 @@ from regbook.results.records import Note
 
 MOST_ROUNDS = 12
 TRIAL_RHOS = (0.1, 0.3, 0.6)
-NOT_NEGATIVE = Transform(lambda value: (max(value, 0.0), float(value > 0)), None)
+LEAST_FIRST_RHO = 0.02
+MOST_FIRST_RHO = 0.95
+ROUNDING = 1e-12  # of a log likelihood, for each observation
+
 AT_ZERO = Note(
-    "The variance of the unit effects is estimated at its bound of zero, so the coefficients are the pooled model's, "
-    "and σᵤ and ρ have no standard errors."
+    "The variance of the unit effects is estimated at its bound of zero, so the coefficients are "
+    "the pooled model's, and σᵤ and ρ have no standard errors."
 )
 UNBOUNDED = (
-    "Within each unit the regressors predict the outcome perfectly, as time does for an event that is never undone, "
-    "so σᵤ and the coefficients have no finite estimates."
+    "Within each unit the regressors predict the outcome perfectly, as time does for an event that "
+    "is never undone, so σᵤ and the coefficients have no finite estimates."
 )
-UNSTABLE = "The likelihood has no maximum at which its quadrature is stable, as happens when ρ is all but one."
+UNSTABLE = (
+    "The likelihood has no maximum at which its quadrature is stable, as happens when ρ is all but "
+    "one."
+)
+
+
+def _positive_part(value: float) -> tuple[float, float]:
+    """max(value, 0), and its slope."""
+    return max(value, 0.0), float(value > 0)
+
+
+NOT_NEGATIVE = Transform(_positive_part, None)
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """The model without unit effects. It is the start, the null of the test, and separated exactly when this one is."""
+    """The model without unit effects.
+
+    It is the start, the null of the test, and separated exactly when the one with them is.
+    """
 
     fit: Fit
     loglik: float
 
     def scaled(self, rho: float, latent: Latent) -> Floats:
         """Parameters with this rho and much the same integrated probabilities."""
-        return np.append(self.fit.parameters, np.sqrt(rho * latent.variance)) / np.sqrt(1 - rho)
+        parameters = np.append(self.fit.parameters, np.sqrt(rho * latent.variance))
+        return parameters / np.sqrt(1 - rho)
 
     def beaten_by(self, loglik: float) -> bool:
-        return loglik > self.loglik + 1e-12 * self.fit.design.total_weight
+        """Whether a log likelihood is higher than the pooled one, by more than rounding."""
+        return loglik > self.loglik + ROUNDING * self.fit.design.total_weight
 
 
 def fit_random_effects(latent: Latent, whole: Design, solve: Solver) -> Fit:
+    """Maximizes the likelihood in the coefficients and sigma, which may end at its bound of 0."""
     plain = fit_binary(latent.link, whole, solve)
-    pooled, design = Pooled(plain, float(plain.all_statistics()["loglik"])), plain.design  # type: ignore[arg-type]
+    plain_loglik = plain.all_statistics()["loglik"]
+    assert not isinstance(plain_loglik, Statistic)
+    pooled = Pooled(plain, float(plain_loglik))
+
+    design = plain.design
     units = Units.of(design)
     _require_variation(units, design)
     nodes = np.full(len(units), FEWEST_NODES)
     likelihood = RandomEffectLikelihood(
         design.regressors.matrix, design.response.y, units, latent, nodes
     )
-    if (start := _start(likelihood, pooled)) is not None:
+
+    start = _start(likelihood, pooled)
+    if start is not None:
         likelihood, optimum = _solve_until_stable(likelihood, start, solve)
         if pooled.beaten_by(optimum.loglik):
             return _interior(likelihood, optimum, pooled)
@@ -70,87 +96,118 @@ def fit_random_effects(latent: Latent, whole: Design, solve: Solver) -> Fit:
 def _require_variation(units: Units, design: Design) -> None:
     if units.lengths.max() == 1:
         raise NoEstimateError(
-            f"Each {design.panel} has one row, so its effect cannot be told from the row's own error."
+            f"Each {design.panel} has one row, so its effect cannot be told from the row's own "
+            "error."
         )
-    if not ((units.events > 0) & (units.events < units.lengths)).any():
+    switches = (units.events > 0) & (units.events < units.lengths)
+    if not switches.any():
         raise NoEstimateError(
             f"The outcome never varies within a {design.panel}, so σᵤ has no finite estimate."
         )
 
 
 def _start(likelihood: RandomEffectLikelihood, pooled: Pooled) -> Floats | None:
-    """None if the maximum is at sigma = 0: the likelihood falls from there, and is lower farther out too.
+    """The parameters to start from; None if the maximum is at sigma = 0.
 
-    Its slope in sigma^2 there is half the sum over units of (sum_t l')^2 + sum_t l''.
+    It is there if the likelihood falls from there, and is lower farther out too.
     """
-    design, latent, weights = pooled.fit.design, likelihood.latent, likelihood.units.weights
-    effect, (eta,) = unit_effect(design), pooled.fit.eta(slice(None))
-    jet = latent.link.loglik(design.response.y, eta)
-    slopes = np.asarray(jet.first[0])
-    if weights @ (effect.sums(slopes) ** 2 + effect.sums(np.asarray(jet.second[0][0]))) > 0:
-        return pooled.scaled(
-            _rough_rho(
-                design.response.y - latent.link.probability(eta).value, design, likelihood.units
-            ),
-            latent,
-        )
-    trials = [pooled.scaled(rho, latent) for rho in TRIAL_RHOS]
-    return next(
-        (trial for trial in trials if pooled.beaten_by(float(weights @ likelihood.logliks(trial)))),
-        None,
-    )
+    design = pooled.fit.design
+    latent = likelihood.latent
+    weights = likelihood.units.weights
+    (eta,) = pooled.fit.eta(slice(None))
+
+    # At zero, the slope in sigma^2 is half the sum over units of (sum_t l')^2 + sum_t l''.
+    effect = unit_effect(design)
+    loglik = latent.link.loglik(design.response.y, eta)
+    slopes = effect.sums(np.asarray(loglik.first[0]))
+    bends = effect.sums(np.asarray(loglik.second[0][0]))
+    rises_from_zero = weights @ (slopes**2 + bends) > 0
+    if rises_from_zero:
+        residuals = design.response.y - latent.link.probability(eta).value
+        return pooled.scaled(_rough_rho(residuals, design, likelihood.units), latent)
+
+    for rho in TRIAL_RHOS:
+        trial = pooled.scaled(rho, latent)
+        if pooled.beaten_by(float(weights @ likelihood.logliks(trial))):
+            return trial
+    return None
 
 
 def _rough_rho(residuals: Floats, design: Design, units: Units) -> float:
-    """The residuals' correlation within units, turned into the latent one as for events with even chances."""
+    """A guess at rho, from the pooled residuals' correlation within units."""
     effect = unit_effect(design)
     squares = effect.sums(residuals * residuals)
-    correlation = (
-        units.weights
-        @ (effect.sums(residuals) ** 2 - squares)
-        / (units.weights @ (squares * (units.lengths - 1)))
-    )
-    return float(np.clip(np.sin(np.pi / 2 * correlation), 0.02, 0.95))
+    products = effect.sums(residuals) ** 2 - squares  # over all pairs of a unit's rows
+    covariance = units.weights @ products
+    variance = units.weights @ (squares * (units.lengths - 1))
+    correlation = covariance / variance
+    latent_correlation = np.sin(np.pi / 2 * correlation)  # as for events with even chances
+    return float(np.clip(latent_correlation, LEAST_FIRST_RHO, MOST_FIRST_RHO))
 
 
 def _solve_until_stable(
     likelihood: RandomEffectLikelihood, start: Floats, solve: Solver
 ) -> tuple[RandomEffectLikelihood, Optimum]:
-    """The nodes are chosen at the start, and judged again at each maximum."""
-    likelihood = likelihood.refined(start, *likelihood.changes(start))
+    """The maximum, and the likelihood with the nodes that it needed.
+
+    The nodes are chosen at the start, and judged again at each maximum.
+    """
+    logliks, changes = likelihood.changes(start)
+    likelihood = likelihood.refined(start, logliks, changes)
+    weights = likelihood.units.weights
+    parameters = start
     for attempt in range(MOST_ROUNDS):
-        optimum = solve(likelihood, start, patient=bool(attempt))
-        start, weights = optimum.parameters, likelihood.units.weights
-        logliks, changes = likelihood.changes(start)
-        if likelihood.in_the_limit(start) > weights @ (logliks - changes):
+        optimum = solve(likelihood, parameters, patient=attempt > 0)
+        parameters = optimum.parameters
+        logliks, changes = likelihood.changes(parameters)
+
+        least_loglik = weights @ (logliks - changes)  # allowing for the rule's error
+        if likelihood.in_the_limit(parameters) > least_loglik:
             raise NoEstimateError(UNBOUNDED)
         if optimum.converged and np.average(changes, weights=weights) <= STABLE:
             return likelihood, optimum
-        finer = likelihood.refined(start, logliks, changes)
-        if attempt and np.array_equal(finer.nodes, likelihood.nodes):
+
+        finer = likelihood.refined(parameters, logliks, changes)
+        if attempt > 0 and np.array_equal(finer.nodes, likelihood.nodes):
             break
         likelihood = replace(finer, near_optimum=True)
     raise NoEstimateError(UNSTABLE)
 
 
 def _interior(likelihood: RandomEffectLikelihood, optimum: Optimum, pooled: Pooled) -> Fit:
-    """Intervals come from log sigma, as in Stata. A bootstrap keeps sigma itself, since a replicate's may be zero."""
-    sigma, logged = optimum.parameters[-1], pooled.fit.design.model.se.kind != "bootstrap"
-    rate = sigma if logged else np.sign(sigma)  # d sigma / d the new parameter
+    """The fit at a maximum where sigma is not zero. The solver may have found it negative."""
+    # Intervals come from log sigma, as in Stata. A bootstrap keeps sigma itself, since a
+    # replicate's may be zero.
+    logged = pooled.fit.design.model.se.kind != "bootstrap"
+    sigma = optimum.parameters[-1]
+    parameter = np.log(abs(sigma)) if logged else abs(sigma)
+    rate = sigma if logged else np.sign(sigma)  # d sigma / d that parameter
     rates = np.append(np.ones(len(optimum.parameters) - 1), rate)
-    scores = cache(lambda: likelihood.scores(optimum.parameters) * np.array([[1], [rate]]))
+
+    @cache
+    def all_scores() -> Floats:
+        return likelihood.scores(optimum.parameters) * np.array([[1], [rate]])
+
+    def scores(rows: slice) -> list[Numbers]:
+        in_eta, in_parameter = all_scores()[:, rows]
+        return [in_eta, in_parameter]
+
     separation = pooled.fit.separation
+    if separation is not None:  # its rows must be beyond the reach of the unit's effect too
+        separation = replace(separation, far=separation.far * (1 + abs(sigma)))
     return replace(
         _with_sigma(likelihood, pooled, optimum.loglik, logged=logged),
-        separation=separation and replace(separation, far=separation.far * (1 + abs(sigma))),
-        parameters=np.append(optimum.parameters[:-1], np.log(abs(sigma)) if logged else abs(sigma)),
+        separation=separation,
+        parameters=np.append(optimum.parameters[:-1], parameter),
         information=optimum.information * np.outer(rates, rates),
-        scores=lambda rows: list(scores()[:, rows]),
+        scores=scores,
     )
 
 
 def _at_zero(likelihood: RandomEffectLikelihood, pooled: Pooled) -> Fit:
-    """Nothing that is reported has a slope in sigma here, so its information only has to be invertible."""
+    """The fit at sigma = 0, which is the pooled one."""
+    # Nothing that is reported has a slope in sigma here, so its information only has to be
+    # invertible.
     information = np.pad(pooled.fit.information, (0, 1))
     information[-1, -1] = 1
     return replace(
@@ -169,7 +226,8 @@ def _with_sigma(
     design = pooled.fit.design
 
     def sigma_of(eta: Sequence[Floats]) -> Jet:
-        return Jet.index(eta, 1).exp() if logged else Jet.index(eta, 1)
+        index = Jet.index(eta, 1)
+        return index.exp() if logged else index
 
     scalars = _scalars(POSITIVE if logged else NOT_NEGATIVE, likelihood.latent.variance)
     return replace(
@@ -181,24 +239,32 @@ def _with_sigma(
 
 
 def _scalars(to_sigma: Transform, variance: float) -> dict[str, Transform]:
+    """What is shown of the last parameter: sigma, and rho = sigma^2 / (sigma^2 + variance)."""
+
     def to_rho(value: float) -> tuple[float, float]:
-        sigma, slope = to_sigma.apply(value)
-        share = variance / (sigma * sigma + variance)
-        return 1 - share, 2 * sigma * slope * share * share / variance
+        sigma, sigma_slope = to_sigma.apply(value)
+        row_share = variance / (sigma * sigma + variance)
+        rho_slope = 2 * sigma * sigma_slope * row_share * row_share / variance
+        return 1 - row_share, rho_slope
 
     return {"(sigma_u)": to_sigma, "(rho)": Transform(to_rho, None)}
 
 
 def _statistics(design: Design, loglik: float, pooled: float, nodes: int) -> Statistics:
     assert design.panel
-    criteria = information_criteria(loglik, design.regressors.matrix.width + 1, design.n)
-    test = (
-        {"rho_chi2": _boundary_test(loglik, pooled)} if design.model.se.kind == "classical" else {}
-    )
-    return {"groups": design.count_groups(design.panel), "nodes": nodes, **criteria, **test}
+    parameters = design.regressors.matrix.width + 1
+    statistics: Statistics = {"groups": design.count_groups(design.panel), "nodes": nodes}
+    statistics |= information_criteria(loglik, parameters, design.n)
+    if design.model.se.kind == "classical":
+        statistics["rho_chi2"] = _boundary_test(loglik, pooled)
+    return statistics
 
 
 def _boundary_test(loglik: float, pooled: float) -> Statistic:
-    """Under rho = 0 the statistic is zero half the time, and otherwise chi-squared(1) (Self and Liang 1987)."""
+    """The likelihood-ratio test of rho = 0, which is on the edge of the parameter's range.
+
+    The statistic is then zero half the time, and otherwise chi-squared(1) (Self and Liang 1987).
+    """
     chi2 = 2 * (loglik - pooled)
-    return Statistic(chi2, None, float(chdtrc(1, chi2)) / 2 if chi2 > 0 else 1.0)
+    p = float(chdtrc(1, chi2)) / 2 if chi2 > 0 else 1.0
+    return Statistic(chi2, None, p)

@@ -16,10 +16,13 @@ from regbook.model.symmetric import solve_symmetric
 
 HELD = 1e6  # the weight of a row whose index must stay where it is
 MOST_ROUNDS = 1_000
-ON_THE_PLANE, OFF_THE_PLANE = 1e-7, 1e-3
+ON_THE_PLANE = 1e-7  # a margin below this is zero
+OFF_THE_PLANE = 1e-3  # a margin above this is separation
+SHRUNK = 0.99  # of its first value: a margin this low has fallen by more than rounding
 
 
 def screen(design: Design, sides: Floats) -> Finding | None:
+    """Groups whose rows are all on one side, or else such indicators and levels."""
     rows = one_sided_groups(design.regressors.absorbing.dummies, sides)
     if rows.any():
         return Finding((), rows, subject="Groups whose outcome never varies are predicted")
@@ -29,39 +32,48 @@ def screen(design: Design, sides: Floats) -> Finding | None:
 def search(
     design: Design, sides: Floats, likelihood: IndexLikelihood, stalled: Optimum
 ) -> Finding | None:
+    """Looks for a separating direction among the rows that a stalled fit has all but decided."""
     matrix = design.regressors.absorbing
     margins = sides * matrix.dot(stalled.parameters)
-    if (margins > 0).all():
-        return _finding(design, stalled.parameters, margins > 0)
-    suspects = (margins > 0) & (
-        likelihood.jet(stalled.parameters, slice(None)).value > NEARLY_CERTAIN
-    )
-    direction = (
-        _rectified(matrix, sides, np.where(suspects, margins, 0)) if suspects.any() else None
-    )
+    on_their_side = margins > 0
+    if on_their_side.all():
+        return _finding(design, stalled.parameters, on_their_side)
+
+    nearly_certain = likelihood.jet(stalled.parameters, slice(None)).value > NEARLY_CERTAIN
+    suspects = on_their_side & nearly_certain
+    if not suspects.any():
+        return None
+    direction = _rectified(matrix, sides, np.where(suspects, margins, 0))
     if direction is None:
         return None
-    return _finding(design, direction, sides * matrix.dot(direction) > OFF_THE_PLANE)
+    separated = sides * matrix.dot(direction) > OFF_THE_PLANE
+    return _finding(design, direction, separated)
 
 
 def _rectified(matrix: AbsorbingMatrix, sides: Floats, first: Floats) -> Floats | None:
-    """A direction that separates some of the rows whose `first` margin is positive, and leaves the others alone.
+    """A direction that separates some rows whose `first` margin is positive, and moves no other.
 
-    The iterative rectifier (Correia, Guimarães and Zylkin 2019): fit the wanted margins by least squares, set those
-    of the wrong sign to zero, and fit again. The margins' inner product with those of any separating direction never
-    falls, so there is none once all are below their first values.
+    It is the iterative rectifier (Correia, Guimarães and Zylkin 2019): fit the wanted margins by
+    least squares, set those of the wrong sign to zero, and fit again. The margins' inner product
+    with those of any separating direction never falls, so there is none once all are below their
+    first values.
     """
     suspects = first > 0
     weights = np.where(suspects, 1.0, HELD)
     system = LevelSystem(matrix.dummies, weights)
     gram, effects = eliminate(matrix.full_gram(weights), matrix.level_sums(weights), system)
-    direction, wanted, reached = np.zeros(matrix.width), first, np.zeros(len(first))
+
+    direction = np.zeros(matrix.width)
+    wanted = first  # margins
+    reached = np.zeros(len(first))  # indices
     for _ in range(MOST_ROUNDS):
         right = matrix.full_cross(weights * sides * wanted - weights * reached)
-        direction += effects.expand(solve_symmetric(gram, effects.reduce(right)), right)
+        in_slopes = solve_symmetric(gram, effects.reduce(right))
+        direction += effects.expand(in_slopes, right)
         reached = matrix.dot(direction)
+
         wanted = np.where(suspects, np.maximum(sides * reached, 0), 0)
-        if (wanted <= 0.99 * first).all():
+        if (wanted <= SHRUNK * first).all():
             return None
         if np.abs(reached - sides * wanted).max() < ON_THE_PLANE:
             return direction
@@ -71,12 +83,10 @@ def _rectified(matrix: AbsorbingMatrix, sides: Floats, first: Floats) -> Floats 
 
 
 def _finding(design: Design, direction: Floats, rows: Bools) -> Finding:
-    spreads = design.regressors.spreads * np.sqrt(design.rows)
-    found = along_direction(
-        design, np.where(np.abs(direction) * spreads > OFF_THE_PLANE, direction, 0), rows
-    )
-    return (
-        found
-        if found.terms
-        else Finding((), rows, subject="Together the fixed effects predict the outcome")
-    )
+    """The finding in the names of the terms that carry the direction, if any do."""
+    lengths = design.regressors.spreads * np.sqrt(design.rows)  # of the columns
+    carries = np.abs(direction) * lengths > OFF_THE_PLANE
+    finding = along_direction(design, np.where(carries, direction, 0), rows)
+    if finding.terms:
+        return finding
+    return Finding((), rows, subject="Together the fixed effects predict the outcome")

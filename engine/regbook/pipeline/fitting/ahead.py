@@ -1,4 +1,7 @@
-"""Many small fits at once. Threads would wait on Python's lock, so forked processes fill the cache instead."""
+"""Many small fits at once.
+
+Threads would wait on Python's lock, so forked processes fill the cache instead.
+"""
 
 import gc
 import os
@@ -7,7 +10,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,25 +21,36 @@ from regbook.pipeline.cache import Cache
 
 Item = TypeVar("Item")
 
+ITEMS_PER_THREAD = 4  # worked ahead at one time, where there is no forking
+LARGE_BLOCK_BYTES = 30_000_000
+
+
+class _Job(NamedTuple):
+    cache: Cache
+    work: Callable[[Any], object]
+    items: Sequence[Any]
+
+
 # A forked worker inherits its job, so neither data nor closures are ever serialized.
-_job: tuple[Cache, Callable[[Any], object], Sequence[Any]] | None = None
+_job: _Job | None = None
 
 
 def worked_ahead(
     cache: Cache, work: Callable[[Item], object], items: Sequence[Item]
 ) -> Iterator[Item]:
-    """Each item in turn, once the cache has what `work` puts there. The caller then does the same work, which is
-    now a look-up, and meets any fault itself."""
+    """Each item in turn, once the cache has what `work` puts there.
+
+    The caller then does the same work, which is now a look-up, and meets any fault itself.
+    """
     workers = min(blocks.thread_count(), len(items))
     if workers < 2:
         yield from items
     elif _can_fork():
         yield from _in_processes(cache, work, items, workers)
     else:
-        for start in range(0, len(items), 4 * workers):
-            yield from blocks.in_order(
-                lambda item: _attempt(work, item), items[start : start + 4 * workers]
-            )
+        size = ITEMS_PER_THREAD * workers
+        for start in range(0, len(items), size):
+            yield from blocks.in_order(partial(_attempt, work), items[start : start + size])
 
 
 def _can_fork() -> bool:
@@ -57,44 +72,52 @@ def _in_processes(
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, ((cache, work, items),))
+    job = _Job(cache, work, items)
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start_worker, initargs=(job,))
     try:
         with warnings.catch_warnings():
-            # Python warns of forking beside threads; ours are idle here, and the workers never use them.
+            # Python warns of forking beside threads; ours are idle here, and the workers never
+            # use them.
             warnings.simplefilter("ignore", DeprecationWarning)
             finished = pool.map(_work_on, range(len(items)))
         for item, records in zip(items, finished, strict=True):
             cache.written |= records
             yield item
     except BrokenProcessPool:
-        raise refusal(
-            "A worker was stopped, most often for lack of memory.", "Build with fewer threads."
-        ) from None
+        cause = "A worker was stopped, most often for lack of memory."
+        raise refusal(cause, "Build with fewer threads.") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(job: tuple[Cache, Callable[[Any], object], Sequence[Any]]) -> None:
+def _start_worker(job: _Job) -> None:
     global _job
     _job = job
     gc.freeze()  # walking the parent's objects would copy their pages
-    # Once a large block has been freed, glibc stops handing smaller ones back to the system after every pass.
-    np.empty(30_000_000, np.uint8)
+    # Once a large block has been freed, glibc stops handing smaller ones back to the system after
+    # every pass.
+    np.empty(LARGE_BLOCK_BYTES, np.uint8)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _end_with_parent() -> None:
     from multiprocessing import parent_process
 
-    if parent := parent_process():
+    parent = parent_process()
+    if parent is not None:
         parent.join()
         os._exit(1)
 
 
 def _work_on(place: int) -> dict[str, bytes]:
+    """In a worker: works on one item, and returns the records that this put in the cache."""
     assert _job
-    cache, work, items = _job
-    earlier = dict(cache.written)
+    earlier = dict(_job.cache.written)
     with blocks.in_line():
-        _attempt(work, items[place])
-    return {key: record for key, record in cache.written.items() if earlier.get(key) is not record}
+        _attempt(_job.work, _job.items[place])
+
+    new_records = {}
+    for key, record in _job.cache.written.items():
+        if record is not earlier.get(key):
+            new_records[key] = record
+    return new_records
