@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 from scipy.special import chdtrc
 
+from regbook.arrays import Floats
 from regbook.data.dataset import Dataset
 from regbook.errors import located
 from regbook.quantities import confusion
@@ -29,35 +30,47 @@ UNDEFINED = {
 
 
 def check(spec: Spec, name: str, quantity: Classification, dataset: Dataset) -> None:
+    """Refuses a validation that some model of the quantity cannot have."""
+    if quantity.validation is None:
+        return
     with located(spec.place("quantities", name, "validate")):
         for model in models_of(spec, quantity):
-            if quantity.validation:
-                check_validation(quantity.validation, model, spec, dataset)
+            check_validation(quantity.validation, model, spec, dataset)
 
 
 def answer(request: Request, quantity: Classification) -> Output | None:
+    """The counts, measures and curves; None if the column gives no probabilities of an event."""
     with located(request.spec.place("quantities", request.name, "validate")):
-        if (found := judged(request, quantity.validation)) is None:
-            return None
+        found = judged(request, quantity.validation)
+    if found is None:
+        return None
     tally = Tally.of(found.probabilities, found.events, found.counts)
     table = confusion.Confusion.of(tally, quantity.threshold)
     measures = table.rates() | confusion.probability_measures(tally)
-    rows = (
-        *(_row(request, term, count) for term, count in asdict(table).items()),
-        *_accuracies(request, found, quantity.threshold),
-        *(_row(request, term, value) for term, value in measures.items()),
-        _hosmer_lemeshow(request, tally, estimated=0 if quantity.validation else 2),
-    )
-    notes = (replace(note, quantities=(request.name,)) for note in (*found.notes, *_notes(found)))
-    return Output(rows, curves(request.name, tally), tuple(notes))
+
+    rows = []
+    for term, count in asdict(table).items():
+        rows.append(_row(request, term, count))
+    rows.extend(_accuracies(request, found, quantity.threshold))
+    for term, value in measures.items():
+        rows.append(_row(request, term, value))
+    rows.append(_hosmer_lemeshow(request, tally, held_out=quantity.validation is not None))
+
+    notes = []
+    for note in (*found.notes, *_notes(found)):
+        notes.append(replace(note, quantities=(request.name,)))
+    return Output(tuple(rows), curves(request.name, tally), tuple(notes))
 
 
-def _row(request: Request, term: str, value: float, reason: str = "") -> Estimate:
+def _row(request: Request, term: str, value: float) -> Estimate:
+    """A measure's value, or why it has none."""
     if np.isfinite(value):
         return request.row(term, value)
-    return Estimate(
-        THIS_COLUMN, request.name, Subject(term), reason=reason or UNDEFINED.get(term, ONE_OUTCOME)
-    )
+    return _undefined(request, term, UNDEFINED.get(term, ONE_OUTCOME))
+
+
+def _undefined(request: Request, term: str, reason: str) -> Estimate:
+    return Estimate(THIS_COLUMN, request.name, Subject(term), reason=reason)
 
 
 def _is_simple_sample(request: Request) -> bool:
@@ -65,56 +78,58 @@ def _is_simple_sample(request: Request) -> bool:
 
 
 def _accuracies(request: Request, found: Judged, threshold: float) -> tuple[Estimate, Estimate]:
-    """An exact interval, and the one-sided binomial test that accuracy exceeds the majority rule's. Under clusters
-    or weights, n is the size of a simple sample that would give the same variance (Korn and Graubard 1998)."""
-    right = (confusion.classed_as_event(found.probabilities, threshold) == found.events).astype(
-        float
-    )
-    accuracy, majority = (
-        float(np.average(each, weights=found.weights))
-        for each in (right, found.majority == found.events)
-    )
-    n = float(found.counts.sum())
-    if 0 < accuracy < 1 and (request.model.se.cluster or not _is_simple_sample(request)):
-        variance = mean_with_error(
-            mean_design(found.design, found.rows, right, found.weights)
-        ).variances
-        n = float(np.minimum(n, accuracy * (1 - accuracy) / variance[0]))
+    """The model's accuracy, and that of always predicting the commoner class.
+
+    The first has an exact interval, and the one-sided binomial test that it exceeds the second.
+    """
+    classes = confusion.classed_as_event(found.probabilities, threshold)
+    right = (classes == found.events).astype(float)
+    accuracy = float(np.average(right, weights=found.weights))
+    majority = float(np.average(found.majority == found.events, weights=found.weights))
+
     row = request.row("accuracy", accuracy)
+    n = _effective_size(request, found, right, accuracy)
     if n > 0:
-        low, high = map(float, confusion.exact_interval(accuracy, n))
-        row = replace(
-            row, low=low, high=high, p=confusion.chance_of_at_least(accuracy, n, majority)
-        )
+        low, high = confusion.exact_interval(accuracy, n)
+        p = confusion.chance_of_at_least(accuracy, n, majority)
+        row = replace(row, low=float(low), high=float(high), p=p)
     return row, request.row("majority_accuracy", majority)
 
 
-def _hosmer_lemeshow(request: Request, tally: Tally, estimated: int) -> Estimate:
+def _effective_size(request: Request, found: Judged, right: Floats, accuracy: float) -> float:
+    """The size of a simple sample in which accuracy would have the same variance.
+
+    Under clusters or weights it may be below the number of rows (Korn and Graubard 1998).
+    """
+    n = float(found.counts.sum())
+    is_simple = _is_simple_sample(request) and not request.model.se.cluster
+    if is_simple or not 0 < accuracy < 1:
+        return n
+    design = mean_design(found.design, found.rows, right, found.weights)
+    variance = mean_with_error(design).variances[0]
+    return float(np.minimum(n, accuracy * (1 - accuracy) / variance))
+
+
+def _hosmer_lemeshow(request: Request, tally: Tally, held_out: bool) -> Estimate:
     """Held-out rows lose no degrees of freedom to estimation, as with Stata's `outsample`."""
     statistic, groups = confusion.hosmer_lemeshow(tally)
-    if (df := groups - estimated) < 1:
-        return _row(
-            request,
-            "hosmer_lemeshow",
-            np.nan,
-            "Not defined: the predictions form fewer than three groups.",
-        )
+    df = groups if held_out else groups - 2
+    if df < 1:
+        reason = "Not defined: the predictions form fewer than three groups."
+        return _undefined(request, "hosmer_lemeshow", reason)
+
     row = _row(request, "hosmer_lemeshow", statistic)
     if row.estimate is None:
         return row
     if not _is_simple_sample(request):
-        return replace(
-            row,
-            df=float(df),
-            reason="With these weights the statistic is not chi-squared, so it has no p-value.",
-        )
+        reason = "With these weights the statistic is not chi-squared, so it has no p-value."
+        return replace(row, df=float(df), reason=reason)
     return replace(row, df=float(df), p=float(chdtrc(df, row.estimate)))
 
 
 def _notes(found: Judged) -> Iterator[Note]:
-    if (np.abs(found.probabilities - 0.5) > 0.5 + 1e-10).any():
-        yield Note(
-            "Log loss takes predictions outside 0 to 1 as at the nearer end.", in_tables=False
-        )
+    if confusion.count_outside_unit_interval(found.probabilities):
+        text = "Log loss takes predictions outside 0 to 1 as at the nearer end."
+        yield Note(text, in_tables=False)
     if found.design.weights is not None and not found.design.frequency_weighted:
         yield Note("Counts are weighted, and scaled to sum to the number of rows.")

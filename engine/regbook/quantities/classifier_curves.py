@@ -22,36 +22,67 @@ def check(spec: Spec, name: str, figure: FigureEntry, dataset: Dataset) -> None:
 
 
 def answer(request: Request, figure: FigureEntry) -> Output | None:
-    if (found := judged(request, None)) is None:
+    """The curve that a figure asks for; None if the column gives no probabilities of an event."""
+    found = judged(request, None)
+    if found is None:
         return None
-    drawn = curves(request.name, Tally.of(found.probabilities, found.events, found.counts))
+    all_kinds = curves(request.name, Tally.of(found.probabilities, found.events, found.counts))
+    wanted = tuple(curve for curve in all_kinds if curve.kind == figure.type)
     notes = tuple(replace(note, quantities=(request.name,)) for note in found.notes)
-    return Output(curves=tuple(curve for curve in drawn if curve.kind == figure.type), notes=notes)
+    return Output(curves=wanted, notes=notes)
 
 
 def curves(source: str, tally: Tally) -> tuple[Curve, ...]:
-    deciles = tally.in_quantiles(DECILES)
-    shares = deciles.sums / deciles.weights
-    points = deciles.x, shares, *exact_interval(shares, deciles.weights), deciles.weights
-    x, y, low, high, counts = (tuple(each.tolist()) for each in points)
-    calibration = Curve(THIS_COLUMN, source, "calibration", x, y, low, high, counts, "probability")
-    if not 0 < tally.sums.sum() < tally.weights.sum():
+    """The three curves of a tally of probabilities, for the figure or quantity named `source`.
+
+    The first two need both outcomes.
+    """
+    calibration = _calibration(source, tally)
+    has_both_outcomes = 0 < tally.sums.sum() < tally.weights.sum()
+    if not has_both_outcomes:
         return (calibration,)
+    false_rate, true_rate = _thinned(*roc(tally))
+    recall, precision = _thinned(*precision_recall(tally))
     return (
-        Curve(THIS_COLUMN, source, "roc", *_thinned(*roc(tally))),
-        Curve(THIS_COLUMN, source, "precision_recall", *_thinned(*precision_recall(tally))),
+        Curve(THIS_COLUMN, source, "roc", _points(false_rate), _points(true_rate)),
+        Curve(THIS_COLUMN, source, "precision_recall", _points(recall), _points(precision)),
         calibration,
     )
 
 
-def _thinned(x: Floats, y: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def _calibration(source: str, tally: Tally) -> Curve:
+    """The share of events in each decile of the predictions, with its interval."""
+    deciles = tally.in_quantiles(DECILES)
+    shares = deciles.sums / deciles.weights
+    low, high = exact_interval(shares, deciles.weights)
+    return Curve(
+        THIS_COLUMN,
+        source,
+        "calibration",
+        x=_points(deciles.x),
+        y=_points(shares),
+        low=_points(low),
+        high=_points(high),
+        counts=_points(deciles.weights),
+        scale="probability",
+    )
+
+
+def _points(values: Floats) -> tuple[float, ...]:
+    return tuple(values.tolist())
+
+
+def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Points at even distances along the curve, and both ends of each long step."""
-    if len(x) > MOST_POINTS:
-        travelled = np.append(0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y))))
-        marks = np.linspace(0, travelled[-1], MOST_POINTS)
-        steps = np.flatnonzero(np.diff(travelled) > 2 * marks[1])
-        kept = np.unique(
-            np.concatenate([np.searchsorted(travelled, marks[:-1]), steps, [len(x) - 1]])
-        )
-        x, y = x[kept], y[kept]
-    return tuple(x.tolist()), tuple(y.tolist())
+    if len(x) <= MOST_POINTS:
+        return x, y
+    step_lengths = np.abs(np.diff(x)) + np.abs(np.diff(y))
+    travelled = np.append(0, np.cumsum(step_lengths))
+    marks = np.linspace(0, travelled[-1], MOST_POINTS)
+    spacing = marks[1]
+
+    at_marks = np.searchsorted(travelled, marks[:-1])
+    before_long_steps = np.flatnonzero(np.diff(travelled) > 2 * spacing)
+    last = len(x) - 1
+    kept = np.unique(np.concatenate([at_marks, before_long_steps, [last]]))
+    return x[kept], y[kept]

@@ -12,16 +12,18 @@ from regbook.spec.study import Spec
 
 
 def check(spec: Spec, name: str, quantity: Combination, dataset: Dataset) -> None:
+    """Refuses a formula that is not one in the models' coefficients."""
     with located(spec.place("quantities", name, "of")):
         if not names(parse(quantity.of)):
-            raise refusal(
-                f"'{quantity.of}' uses no coefficient.", "Write it as in -exper / (2 * expersq)."
-            )
+            cause = f"'{quantity.of}' uses no coefficient."
+            raise refusal(cause, "Write it as in -exper / (2 * expersq).")
         check_formula(spec, quantity, quantity.of, dataset)
 
 
 def answer(request: Request, quantity: Combination) -> Measured | None:
-    if (formula := formula_in(request, quantity.of)) is None:
+    """The formula's value in one column; None if that lacks one of its coefficients."""
+    formula = formula_in(request, quantity.of)
+    if formula is None:
         return None
     if formula.dropped:
         raise NoEstimateError(NOT_ESTIMABLE)

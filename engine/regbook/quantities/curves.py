@@ -1,7 +1,6 @@
 """Average predictions along one variable, beside the data's own means."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -21,7 +20,7 @@ from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
 from regbook.quantities.scales import Scale, choose_scale
 from regbook.quantities.settings import is_regressor, require_unlinked
 from regbook.quantities.vocabulary import models_of
-from regbook.results.records import Curve, Estimate
+from regbook.results.records import Curve, Estimate, Settings
 from regbook.spec.display import FigureEntry
 from regbook.spec.schema import At, Predictions
 from regbook.spec.study import Spec
@@ -29,117 +28,141 @@ from regbook.spec.study import Spec
 POINTS = 41
 BINS = 20
 MOST_CURVES = 24
-TAIL = 0.005
+TAIL = 0.005  # the share of rows at each end that may be outliers
 
 
 def check(spec: Spec, name: str, figure: FigureEntry, dataset: Dataset) -> None:
+    """Refuses a variable that can have no curve, and a `by` that would draw too many."""
+    (variable,) = figure.of
     with located(spec.place("figures", name, "of")):
-        (variable,) = figure.of
-        terms = (term for model in models_of(spec, figure) for term in model.all_terms)
-        present = {
-            each for term in terms for part in bind_term(term, dataset) for each in names(part.node)
-        }
-        if variable not in present:
+        regressors = _regressors(spec, figure, dataset)
+        if variable not in regressors:
             cause = f"'{variable}' is not a regressor of any model that figure '{name}' applies to."
-            raise refusal(cause, did_you_mean(variable, sorted(present)))
+            raise refusal(cause, did_you_mean(variable, sorted(regressors)))
         if dataset[variable].kind == "categorical":
-            raise refusal(
-                f"'{variable}' is categorical, so it has no axis.",
-                "Use it in `by`, or in `predictions`.",
-            )
+            cause = f"'{variable}' is categorical, so it has no axis."
+            raise refusal(cause, "Use it in `by`, or in `predictions`.")
     with located(spec.place("figures", name, "by")):
         if figure.by == variable:
-            raise refusal(
-                "`by` names the variable along the curve.", "Name another, or remove `by`."
-            )
+            cause = "`by` names the variable along the curve."
+            raise refusal(cause, "Name another, or remove `by`.")
         if figure.by and len(dataset[figure.by].observed) > MOST_CURVES:
-            raise refusal(
-                f"'{figure.by}' has more than {MOST_CURVES} values.",
-                "Derive a variable with a few bands.",
-            )
+            cause = f"'{figure.by}' has more than {MOST_CURVES} values."
+            raise refusal(cause, "Derive a variable with a few bands.")
+
+
+def _regressors(spec: Spec, figure: FigureEntry, dataset: Dataset) -> set[str]:
+    """The variables in the terms of the figure's models."""
+    variables: set[str] = set()
+    for model in models_of(spec, figure):
+        for term in model.all_terms:
+            for part in bind_term(term, dataset):
+                variables.update(names(part.node))
+    return variables
 
 
 def answer(request: Request, figure: FigureEntry) -> Measured | None:
-    fit, (name,), by = request.fit, figure.of, (figure.by,) if figure.by else ()
+    """One column's curves; None if it lacks the variable or the scale."""
+    fit = request.fit
+    (name,) = figure.of
+    by = (figure.by,) if figure.by else ()
     require_unlinked(fit, name)
     scale = choose_scale(figure.scale, request)
     if scale is None or not is_regressor(fit, name):
         return None
+
+    # A curve is a quantity of predictions, with `at` along a grid.
     variable = fit.design.sample.variable(name)
     grid = {variable.spell(value): value for value in _grid(fit, name).tolist()}
-    asked = Predictions.model_construct(at=At.model_construct(values={name: tuple(grid)}), by=by)
-    has_latent = scale.name == "mean" and request.estimator.traits.at_limits == "censored"
-    lines = margins(request, asked, [scale, Scale("index")] if has_latent else [scale], [LEVEL])
+    at = At.model_construct(values={name: tuple(grid)})
+    asked = Predictions.model_construct(at=at, by=by)
+    scales = [scale]
+    if scale.name == "mean" and request.estimator.traits.at_limits == "censored":
+        scales.append(Scale("index"))  # the latent outcome's line
+    predictions = margins(request, asked, scales, [LEVEL])
 
     def conclude(found: Uncertain) -> Output:
-        drawn = lines.conclude(found)
-        assert isinstance(drawn, Output)
-        x = tuple(map(variable.code, grid))
-        binned = _binned(request, name, by, scale.name, (min(grid.values()), max(grid.values())))
-        return Output(
-            curves=(*_lines(request.name, x, drawn.estimates, scale.name), *binned),
-            notes=drawn.notes,
-        )
+        output = predictions.conclude(found)
+        assert isinstance(output, Output)
+        x = tuple(variable.code(spelled) for spelled in grid)
+        ends = (min(grid.values()), max(grid.values()))
+        curves = list(_lines(request.name, x, output.estimates, scale.name))
+        curves.extend(_binned(request, name, by, scale.name, ends))
+        return Output(curves=tuple(curves), notes=output.notes)
 
-    return Measured(lines.measure, conclude)
+    return Measured(predictions.measure, conclude)
 
 
 def _grid(fit: Fit, name: str) -> Floats:
-    """Even steps over the variable's range, short of outliers so far off that they would squash the rest."""
-    variable, values = fit.design.sample.variable(name), fit.whole.sample.values(name)
-    if variable.kind == "indicator" or any(
-        name in index.regressors.specification.factors for index in fit.equations
-    ):
-        return np.sort(fit.design.sample.levels(name)[0])
+    """The variable's levels, or even steps over its range."""
+    variable = fit.design.sample.variable(name)
+    is_factor = any(name in regressors.specification.factors for regressors in fit.regressors)
+    if variable.kind == "indicator" or is_factor:
+        codes, _ = fit.design.sample.levels(name)
+        return np.sort(codes)
+
+    # Stop short of outliers so far off that they would squash the rest.
+    values = fit.whole.sample.values(name)
     low, high = np.nanquantile(values, [TAIL, 1 - TAIL])
-    reach = (high - low) / 2 or np.inf
+    reach = np.inf if high == low else (high - low) / 2
     inside = values[(values >= low - reach) & (values <= high + reach)]
     grid = np.linspace(inside.min(), inside.max(), POINTS)
-    return np.unique(np.round(grid) if variable.period else grid)
+    if variable.period:  # dates are whole numbers
+        grid = np.round(grid)
+    return np.unique(grid)
 
 
 def _lines(
     source: str, x: tuple[float, ...], rows: Sequence[Estimate], scale: str
 ) -> Iterator[Curve]:
-    for (drawn, by), run in groupby(rows, lambda row: (row.subject.scale, row.subject.by)):
-        y, low, high = zip(*((row.estimate, row.low, row.high) for row in run), strict=True)
+    """A curve from each run of predictions that share a scale and a group."""
+
+    def line_of(row: Estimate) -> tuple[str, Settings]:
+        return row.subject.scale, row.subject.by
+
+    for (own_scale, by), run in groupby(rows, line_of):
+        points = list(run)
         yield Curve(
             THIS_COLUMN,
             source,
-            "prediction" if drawn == scale else "latent",
+            "prediction" if own_scale == scale else "latent",
             x,
-            y,
-            low,
-            high,
-            (),
-            scale,
-            by,
+            y=tuple(point.estimate for point in points),
+            low=tuple(point.low for point in points),
+            high=tuple(point.high for point in points),
+            scale=scale,
+            by=by,
         )
 
 
 def _binned(
     request: Request, name: str, by: Sequence[str], scale: str, ends: tuple[float, float]
 ) -> Iterator[Curve]:
+    """For each group, the data's own means in bins of the variable, between the curve's ends."""
     design = request.fit.whole
-    x, y = (
-        design.sample.values(name),
-        design.response.observed("probability" if scale == "odds" else scale),
-    )
+    x = design.sample.values(name)
+    y = design.response.observed("probability" if scale == "odds" else scale)
     if y is None:
         return
+    drawn = (x >= ends[0]) & (x <= ends[1]) & ~np.isnan(y)
+
     for group in groups_of(design.sample, by):
         weights = design.weights_within(group.rows) * design.n / design.total_weight
-        if len(
-            rows := np.flatnonzero((weights > 0) & (x >= ends[0]) & (x <= ends[1]) & ~np.isnan(y))
-        ):
-            tally = Tally.of(x[rows], y[rows], weights[rows])
-            bins = tally if len(tally.x) <= BINS else tally.in_quantiles(BINS)
-            means = bins.sums / (bins.weights - bins.sums if scale == "odds" else bins.weights)
-            points = (
-                tuple(bins.x.tolist()),
-                tuple(mean if np.isfinite(mean) else None for mean in means.tolist()),
-            )
-            curve = Curve(
-                THIS_COLUMN, request.name, "binned", *points, counts=tuple(bins.weights.tolist())
-            )
-            yield replace(curve, scale=scale, by=group.by)
+        rows = np.flatnonzero(drawn & (weights > 0))
+        if not len(rows):
+            continue
+        bins = Tally.of(x[rows], y[rows], weights[rows])
+        if len(bins.x) > BINS:
+            bins = bins.in_quantiles(BINS)
+        divisors = bins.weights - bins.sums if scale == "odds" else bins.weights
+        means = (bins.sums / divisors).tolist()
+        yield Curve(
+            THIS_COLUMN,
+            request.name,
+            "binned",
+            x=tuple(bins.x.tolist()),
+            y=tuple(mean if np.isfinite(mean) else None for mean in means),
+            counts=tuple(bins.weights.tolist()),
+            scale=scale,
+            by=group.by,
+        )

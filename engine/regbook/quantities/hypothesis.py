@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from regbook.arrays import Floats
 from regbook.data.dataset import Dataset
 from regbook.errors import NoEstimateError, RegbookError, located, refusal
 from regbook.expressions.parse import parse
@@ -40,35 +42,52 @@ from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec, applies
 from regbook.spec.terms import parse_terms
 
-SINGULAR = "Not tested: the covariance of the restrictions is singular, as when they outnumber the clusters."
+SINGULAR = (
+    "Not tested: the covariance of the restrictions is singular, as when they outnumber the "
+    "clusters."
+)
+MOST_DROPPED_NAMED = 3
+
+# How far, relatively, a redundant restriction may be from a combination of the others.
+GRADIENT_TOLERANCE = 1e-10
+VALUE_TOLERANCE = 1e-8
+
+# Its group is an equals sign that is neither in backticks nor part of a comparison.
 _EQUALS = re.compile(r"`[^`]*`|[<>!~]=|(==?)")
 
 
+class _Restriction(NamedTuple):
+    """A formula that is zero under the hypothesis."""
+
+    text: str  # of the equation that it comes from
+    formula: Formula
+
+
 def check(spec: Spec, name: str, quantity: Hypothesis, dataset: Dataset) -> None:
-    with located(spec.place("quantities", name, "against")):
-        if quantity.against:
+    """Refuses a smaller model, a term or an equation that none of the test's models can have."""
+    if quantity.against:
+        with located(spec.place("quantities", name, "against")):
             nesting.check(spec, quantity, dataset)
-    models = models_of(spec, quantity)
-    vocabularies = (
-        [Vocabulary.of(spec, model, dataset) for model in models] if quantity.terms else []
-    )
-    for at, written in enumerate(quantity.terms):
-        named = any(written.strip("`") in each for each in vocabularies)
-        if not named and not any(_shapes(written, spec, model, dataset) for model in models):
-            with located(spec.place("quantities", name, "terms", at)):
-                raise _unknown(written, spec, vocabularies)
-    for at, equation in enumerate(quantity.equations):
-        with located(spec.place("quantities", name, "equations", at)):
+    if quantity.terms:
+        _check_terms(spec, name, quantity, dataset)
+    for index, equation in enumerate(quantity.equations):
+        with located(spec.place("quantities", name, "equations", index)):
             for difference in _differences(equation):
                 check_formula(spec, quantity, difference, dataset)
 
 
-def _unknown(written: str, spec: Spec, vocabularies: list[Vocabulary]) -> RegbookError:
-    if written in spec.controls:
-        return refusal(
-            f"No model that this applies to has the controls '{written}'.", "Check its `models`."
-        )
-    return no_such_coefficient(written, vocabularies)
+def _check_terms(spec: Spec, name: str, quantity: Hypothesis, dataset: Dataset) -> None:
+    models = models_of(spec, quantity)
+    vocabularies = [Vocabulary.of(spec, model, dataset) for model in models]
+    for index, written in enumerate(quantity.terms):
+        is_coefficient = any(written.strip("`") in known for known in vocabularies)
+        if is_coefficient or any(_shapes(written, spec, model, dataset) for model in models):
+            continue
+        with located(spec.place("quantities", name, "terms", index)):
+            if written in spec.controls:
+                cause = f"No model that this applies to has the controls '{written}'."
+                raise refusal(cause, "Check its `models`.")
+            raise no_such_coefficient(written, vocabularies)
 
 
 def answer(request: Request, quantity: Hypothesis) -> Answer:
@@ -76,210 +95,261 @@ def answer(request: Request, quantity: Hypothesis) -> Answer:
     try:
         return _of_restrictions(request, quantity)
     except NoEstimateError as reason:
-        return Output(_untested(request, str(reason)))
+        return _untested(request, str(reason))
 
 
 def families(spec: Spec, quantity: Hypothesis, dataset: Dataset) -> list[list[ColumnOf]] | None:
     """With `against`, each larger model's column, and the smaller model's if the test needs it."""
     if not quantity.against:
         return None
-    found = []
+    pairs = []
     for model in models_of(spec, quantity):
         smaller = nesting.nested_in(model, quantity.against, spec, dataset)
-        for estimator in model.estimators if smaller else ():
-            if smaller and applies(quantity, model, estimator):
-                found.append([(model, estimator), (smaller, estimator)])
-    return found
+        if smaller is None:
+            continue
+        for estimator in model.estimators:
+            if applies(quantity, model, estimator):
+                pairs.append([(model, estimator), (smaller, estimator)])
+    return pairs
 
 
 def compare(requests: Sequence[Deferred], quantity: Hypothesis, key: str) -> list[Concluded]:
+    """The test for the larger model's column, and nothing for the smaller one's."""
+    of_larger, of_smaller = requests
+    request = of_larger()
+    try:
+        test = _against_smaller(request, of_smaller, quantity, key)
+    except NoEstimateError as reason:
+        test = _untested(request, str(reason))
+    return [test, None]
+
+
+def _against_smaller(
+    request: Request, of_smaller: Deferred, quantity: Hypothesis, key: str
+) -> Concluded:
     """The likelihood-ratio test where that is valid, and else Wald's of the added terms."""
-    request = requests[0]()
+    ratio = nesting.likelihood_ratio_test(request, of_smaller)
+    if ratio is not None:
+        per_restriction = Statistic(ratio.value / (ratio.df or 1), ratio.df, ratio.p)
+        return Output(_rows(request, "LR", (ratio, per_restriction)))
+
     dataset = request.design.sample.dataset
     smaller = nesting.nested_in(request.model, quantity.against or "", request.spec, dataset)
     assert smaller
-    try:
-        if ratio := nesting.likelihood_ratio_test(request, requests[1]):
-            per_restriction = Statistic(ratio.value / (ratio.df or 1), ratio.df, ratio.p)
-            return [Output(_rows(request, "LR", (ratio, per_restriction))), None]
-        added = nesting.added_columns(request.fit, smaller)
-        key = f"{key} {[record.name for record in added]}"
-        return [request.concluded({key: _wald(request, added, [])})[0][key], None]
-    except NoEstimateError as reason:
-        return [Output(_untested(request, str(reason))), None]
+    added = nesting.added_columns(request.fit, smaller)
+    key = f"{key} {[record.name for record in added]}"
+    concluded, _ = request.concluded({key: _wald(request, added, [])})
+    return concluded[key]
 
 
 def _of_restrictions(request: Request, quantity: Hypothesis) -> Measured | None:
+    """The Wald test; None if the column has nothing of what it is about."""
     vocabulary = Vocabulary.of(request.spec, request.model, request.design.sample.dataset)
-    records = {written: _records(request, written, vocabulary) for written in quantity.terms}
-    formulas = [
-        (text, formula_in(request, each))
-        for text in quantity.equations
-        for each in _differences(text)
-    ]
-    lacking = [written for written, found in (*records.items(), *formulas) if not found]
-    if len(lacking) == len(records) + len(formulas):
+    lacking = []
+    tested: list[TermRecord] = []
+    for written in quantity.terms:
+        records = _records(request, written, vocabulary)
+        tested.extend(records)
+        if not records:
+            lacking.append(written)
+
+    restrictions = []
+    for text in quantity.equations:
+        for difference in _differences(text):
+            formula = formula_in(request, difference)
+            if formula is None:
+                lacking.append(text)
+            else:
+                restrictions.append(_Restriction(text, formula))
+
+    if not tested and not restrictions:
         return None
     if lacking:
         raise NoEstimateError(f"Not tested: this model lacks a coefficient of {lacking[0]}.")
-    tested = list(dict.fromkeys(record for found in records.values() for record in found))
-    return _wald(request, tested, [(text, formula) for text, formula in formulas if formula])
+    return _wald(request, list(dict.fromkeys(tested)), restrictions)
 
 
 def _differences(equation: str) -> Iterator[str]:
     """`a = b = c` says that a - b and b - c are zero, and `a` alone that a is."""
-    signs = [match.span() for match in _EQUALS.finditer(equation) if match.group(1)]
-    ends = [0, *(end for sign in signs for end in sign), len(equation)]
-    sides = [
-        equation[start:stop].strip() for start, stop in zip(ends[::2], ends[1::2], strict=True)
-    ]
+    sides = []
+    start = 0
+    for match in _EQUALS.finditer(equation):
+        if match.group(1):
+            sides.append(equation[start : match.start()].strip())
+            start = match.end()
+    sides.append(equation[start:].strip())
+    if len(sides) == 1:
+        sides.append("0")
+
     remedy = "Write it as in a = 2 * b, with a level's name in backticks: `race=w` = 0."
-    if not all(sides):
+    if "" in sides:
         raise refusal(f"The equation '{equation}' has an empty side.", remedy)
-    for left, right in pairwise(sides if signs else [*sides, "0"]):
-        if not (*names(parse(left)), *names(parse(right))):
+    for left, right in pairwise(sides):
+        used = names(parse(left)) + names(parse(right))
+        if not used:
             raise refusal(f"In '{equation}', {left} = {right} uses no coefficient.", remedy)
         yield f"({left}) - 1 * ({right})"  # with the factor, it is never spelled like a term
 
 
 def _shapes(written: str, spec: Spec, model: Model, dataset: Dataset) -> set[Shape]:
-    """The model's terms that a control set, a term or else a variable stands for; none unless it has them all."""
+    """The model's terms that a control set, a term or else a variable stands for.
+
+    There are none unless the model has all of a set's or a term's.
+    """
     own = {shape_of(term, dataset): term for term in model.terms}
-    with suppress(RegbookError):
-        terms = spec.controls[written] if written in spec.controls else parse_terms(written)
-        if (wanted := {shape_of(term, dataset) for term in terms}) <= own.keys():
+    is_control_set = written in spec.controls
+    with suppress(RegbookError):  # it may be no term at all
+        terms = spec.controls[written] if is_control_set else parse_terms(written)
+        wanted = {shape_of(term, dataset) for term in terms}
+        if wanted <= own.keys():
             return wanted
-    if written in spec.controls:
+    if is_control_set:
         return set()
-    return {
-        shape
-        for shape, term in own.items()
-        if any(written in names(part.node) for part in term.parts)
-    }
+
+    with_variable = set()
+    for shape, term in own.items():
+        if any(written in names(part.node) for part in term.parts):
+            with_variable.add(shape)
+    return with_variable
 
 
 def _records(request: Request, written: str, vocabulary: Vocabulary) -> list[TermRecord]:
-    if written not in request.spec.controls and (
-        record := vocabulary.record(written.strip("`"), request.fit)
-    ):
-        return [each for each in term_records(request.fit) if each.name == record.name]
+    """The coefficients that one item of `terms` stands for in this column."""
+    records = term_records(request.fit)
+    if written not in request.spec.controls:
+        named = vocabulary.record(written.strip("`"), request.fit)
+        if named is not None:  # it may have a coefficient for each category
+            return [record for record in records if record.name == named.name]
+
     shapes = _shapes(written, request.spec, request.model, request.design.sample.dataset)
-    return [
-        each
-        for each in term_records(request.fit)
-        if not each.equation and record_shape(each) in shapes
-    ]
+    of_outcome = [record for record in records if not record.equation]
+    return [record for record in of_outcome if record_shape(record) in shapes]
 
 
 def _wald(
-    request: Request, records: Sequence[TermRecord], equations: Sequence[tuple[str, Formula]]
+    request: Request, records: Sequence[TermRecord], restrictions: Sequence[_Restriction]
 ) -> Measured:
+    """The joint test that some coefficients and some formulas are zero."""
     estimated = [record for record in records if record.status == "estimated"]
-    zero = [record.name for record in estimated]
-    formulas, redundant = _independent(request.fit, zero, equations)
-    if not zero and not formulas:
+    formulas, redundant = _independent(request.fit, estimated, restrictions)
+    if not estimated and not formulas:
         raise NoEstimateError("Not tested: none of its coefficients was estimated.")
     dropped = [record.name for record in records if record.status not in ("estimated", "base")]
     notes = _notes(request, dropped, redundant)
 
-    def restrictions(fit: Fit) -> Estimates:
+    def zero_if_true(fit: Fit) -> Estimates:
         found = coefficients(fit).as_shown()
-        places = {(each.term, each.category): at for at, each in enumerate(found.subjects)}
+        places = {}
+        for place, subject in enumerate(found.subjects):
+            places[subject.term, subject.category] = place
         tested = found[[places[record.name, record.category] for record in estimated]]
-        return Estimates.stack([tested, measure(formulas, fit)]) if formulas else tested
+        if formulas:
+            return Estimates.stack([tested, measure(formulas, fit)])
+        return tested
 
     def conclude(found: Uncertain) -> Output:
-        if test := found.wald():
-            return Output(_rows(request, "Wald", test), notes=notes)
-        if not np.isfinite(found.estimates.values).all():
-            return Output(_untested(request, "Not tested: an equation has no finite value."))
-        causes = [reason.partition(": ")[2] for reason in found.estimates.reasons if ": " in reason]
-        return Output(_untested(request, f"Not tested: {causes[0]}" if causes else SINGULAR))
+        tests = found.wald()
+        if tests is None:
+            return _untested(request, _why_untested(found.estimates))
+        return Output(_rows(request, "Wald", tests), notes=notes)
 
-    return Measured(restrictions, conclude)
+    return Measured(zero_if_true, conclude)
+
+
+def _why_untested(estimates: Estimates) -> str:
+    if not np.isfinite(estimates.values).all():
+        return "Not tested: an equation has no finite value."
+    for reason in estimates.reasons:
+        if ": " in reason:
+            _, _, cause = reason.partition(": ")
+            return f"Not tested: {cause}"
+    return SINGULAR
 
 
 def _independent(
-    fit: Fit, zero: Sequence[str], equations: Sequence[tuple[str, Formula]]
+    fit: Fit, zero: Sequence[TermRecord], restrictions: Sequence[_Restriction]
 ) -> tuple[list[Formula], list[str]]:
-    """The equations that add a restriction, and the texts of those that follow from earlier ones."""
-    if not equations:
+    """The formulas that add a restriction, and the texts of those that follow from earlier ones.
+
+    The first restrictions are that the coefficients `zero` are zero.
+    """
+    if not restrictions:
         return [], []
     found = coefficients(fit).as_shown()
-    earlier = [Formula(Name(name)).at(found) for name in zero]
-    kept, redundant = [], []
-    for text, formula in equations:
-        if formula.dropped and (names(formula.node) or formula.at(found)[0] != 0):
+    earlier = [Formula(Name(record.name)).at(found) for record in zero]
+    kept = []
+    redundant = []
+    for text, formula in restrictions:
+        value, gradient = formula.at(found)
+        holds_trivially = not names(formula.node) and value == 0
+        if formula.dropped and not holds_trivially:
             raise NoEstimateError(
                 f"Not tested: the coefficient of {formula.dropped[0]} was not estimated."
             )
-        if _follows(formula.at(found), earlier, text):
+        if _follows(value, gradient, earlier, text):
             redundant.append(text)
         else:
-            earlier.append(formula.at(found))
+            earlier.append((value, gradient))
             kept.append(formula)
     return kept, redundant
 
 
 def _follows(
-    restriction: tuple[float, np.ndarray], earlier: Sequence[tuple[float, np.ndarray]], text: str
+    value: float, gradient: Floats, earlier: Sequence[tuple[float, Floats]], text: str
 ) -> bool:
-    """Whether its gradient is a combination of the earlier ones'. Its value must then be the same combination."""
-    values, gradients = map(np.array, zip(*earlier, restriction, strict=True))
+    """Whether a restriction's gradient is a combination of those of the earlier ones.
+
+    Its value must then be the same combination of theirs, or it contradicts them.
+    """
+    earlier_values = np.array([its_value for its_value, _ in earlier])
+    gradients = np.array([*(its_gradient for _, its_gradient in earlier), gradient])
     if not np.isfinite(gradients).all():
         return False
+
+    # Scale each coefficient's column, so that its units do not matter.
     sizes = np.abs(gradients).max(axis=0)
-    gradients = gradients[:, sizes > 0] / sizes[sizes > 0]
-    weights = np.linalg.lstsq(gradients[:-1].T, gradients[-1])[0]
-    if np.linalg.norm(gradients[-1] - weights @ gradients[:-1]) > 1e-10 * np.linalg.norm(
-        gradients[-1]
-    ):
+    used = sizes > 0
+    scaled = gradients[:, used] / sizes[used]
+    others = scaled[:-1]
+    own = scaled[-1]
+
+    weights = np.linalg.lstsq(others.T, own)[0]
+    if np.linalg.norm(own - weights @ others) > GRADIENT_TOLERANCE * np.linalg.norm(own):
         return False
-    if abs(values[-1] - weights @ values[:-1]) > 1e-8 * (np.abs(weights) @ np.abs(values[:-1])):
+    size = np.abs(weights) @ np.abs(earlier_values)
+    if abs(value - weights @ earlier_values) > VALUE_TOLERANCE * size:
         cause = f"The equation '{text}' cannot hold together with the test's other restrictions."
         raise refusal(cause, "Remove one of them; a base level's coefficient is always zero.")
     return True
 
 
 def _notes(request: Request, dropped: Sequence[str], redundant: Sequence[str]) -> tuple[Note, ...]:
-    notes = [
-        request.note("The test leaves out {0}, which was not estimated.", name)
-        for name in dropped[:3]
-    ]
-    if len(dropped) > 3:
-        notes = [
-            request.note(
-                f"The test leaves out {len(dropped):,} coefficients that were not estimated."
-            )
-        ]
-    texts = dict.fromkeys(redundant)
-    return (
-        *notes,
-        *(request.note(f"A redundant restriction in {text} was dropped.") for text in texts),
-    )
+    notes = []
+    if len(dropped) > MOST_DROPPED_NAMED:
+        text = f"The test leaves out {len(dropped):,} coefficients that were not estimated."
+        notes.append(request.note(text))
+    else:
+        for name in dropped:
+            notes.append(request.note("The test leaves out {0}, which was not estimated.", name))
+    for equation in dict.fromkeys(redundant):
+        notes.append(request.note(f"A redundant restriction in {equation} was dropped."))
+    return tuple(notes)
 
 
 def _rows(request: Request, kind: str, tests: tuple[Statistic, Statistic]) -> tuple[Estimate, ...]:
-    return tuple(
-        Estimate(
-            THIS_COLUMN,
-            request.name,
-            Subject(term, contrast=Contrast("test", name=kind)),
-            test.value,
-            df=float(test.df or 0),
-            p=test.p,
-        )
-        for term, test in zip(("chi2", "f"), tests, strict=True)
-    )
+    """A test's two rows: as chi-squared, and as F."""
+    rows = []
+    for term, test in zip(("chi2", "f"), tests, strict=True):
+        subject = Subject(term, contrast=Contrast("test", name=kind))
+        df = float(test.df or 0)
+        rows.append(Estimate(THIS_COLUMN, request.name, subject, test.value, df=df, p=test.p))
+    return tuple(rows)
 
 
-def _untested(request: Request, reason: str) -> tuple[Estimate, ...]:
-    return tuple(
-        Estimate(
-            THIS_COLUMN,
-            request.name,
-            Subject(term, contrast=Contrast("test", name="Wald")),
-            reason=reason,
-        )
-        for term in ("chi2", "f")
-    )
+def _untested(request: Request, reason: str) -> Output:
+    """The same two rows, with a reason in place of their numbers."""
+    rows = []
+    for term in ("chi2", "f"):
+        subject = Subject(term, contrast=Contrast("test", name="Wald"))
+        rows.append(Estimate(THIS_COLUMN, request.name, subject, reason=reason))
+    return Output(tuple(rows))

@@ -1,7 +1,6 @@
 """One prediction for each row of another file, with its error, interval and class."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,13 +16,14 @@ from regbook.design.eligibility import made_nodes
 from regbook.design.sample import Sample
 from regbook.errors import located, refusal
 from regbook.expressions.evaluate import evaluate
-from regbook.expressions.tree import names
+from regbook.expressions.tree import Node, names
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
-from regbook.quantities.confusion import classed_as_event
+from regbook.quantities.confusion import classed_as_event, count_outside_unit_interval
 from regbook.quantities.new_rows import (
     REASONS,
+    Beside,
     Block,
     Predicted,
     omissions,
@@ -38,180 +38,212 @@ from regbook.results.records import ColumnKey, Note, Subject
 from regbook.spec.schema import Scores
 from regbook.spec.study import Spec
 
-OWN = "."  # starts the names of a column's own fields, until `joined` puts the column's name before it
+OWN = "."  # starts the names of a column's own fields, until `joined` puts the column's before it
+LEAST_SPREAD = 1e-300  # keeps a variance of zero from being divided by
+EXACT_INTEGERS = 2**53  # a float holds every whole number below this
 
 
 def check(spec: Spec, name: str, quantity: Scores, dataset: Dataset) -> None:
+    """Refuses a file that is absent, a model that cannot predict it, and a needless threshold."""
     with located(spec.place("quantities", name, "data")):
         find_files(spec.folder, quantity.data)
     for model in models_of(spec, quantity):
         require_predictable(model)
     if "threshold" in quantity.model_fields_set and quantity.scale not in (None, "probability"):
         cause = "`threshold` classes probabilities, and this quantity has another scale."
-        raise refusal(
-            cause, "Remove `threshold` or `scale`.", spec.place("quantities", name, "threshold")
-        )
+        place = spec.place("quantities", name, "threshold")
+        raise refusal(cause, "Remove `threshold` or `scale`.", place)
 
 
 def answer(request: Request, quantity: Scores) -> Measured | None:
+    """One column's predictions for the other file; None if the column lacks the scale."""
     fit = request.fit
     wanted = "probability" if "threshold" in quantity.model_fields_set else quantity.scale
-    if (scale := choose_scale(wanted, request)) is None:
+    scale = choose_scale(wanted, request)
+    if scale is None:
         return None
     with located(request.spec.place("quantities", request.name, "data")):
+        # A model's estimators share one reading of the file.
         used = variables_of(fit, scale)
-        key = "scored", request.name, repr(request.model), *used
+        key = ("scored", request.name, repr(request.model), *used)
         sample = request.design.sample.remember(key, lambda: _sample(request, quantity, used))
 
     def conclude(found: Uncertain) -> Scored:
         predicted = predict(fit, scale, sample, _intervals(fit, scale, found))
-        notes = (*omissions(predicted.reasons, predicted.culprits), *_notes(predicted, scale))
-        output = Output(
-            notes=tuple(
-                replace(note, quantities=(request.name,), in_tables=False) for note in notes
-            )
-        )
-        return Scored(_frame(sample, predicted, scale, quantity), sample.dataset.file, output)
+        notes = []
+        for note in (*omissions(predicted.reasons, predicted.culprits), *_notes(predicted, scale)):
+            notes.append(replace(note, quantities=(request.name,), in_tables=False))
+        frame = _frame(sample, predicted, scale, quantity)
+        return Scored(frame, sample.dataset.file, Output(notes=tuple(notes)))
 
-    return Measured(lambda each: _parameters(each, fit), conclude)
+    # What is measured is the parameters, whose covariance gives every row its error.
+    return Measured(lambda replicate: _parameters(replicate, fit), conclude)
 
 
 def _sample(request: Request, quantity: Scores, used: Sequence[str]) -> Sample:
-    """The other file's rows. Group means are over these rows, and linked columns that it lacks are rebuilt."""
+    """The other file's rows, with the variables that a prediction uses.
+
+    Group means are over these rows, and linked columns that the file lacks are rebuilt.
+    """
     own = request.design.sample.dataset
     made = {name: node for name, node in made_nodes(request.model, own).items() if name in used}
-    equations = (index.regressors.specification for index in request.fit.equations)
-    links = {name: formula for each in equations for name, formula in each.links.formulas.items()}
+    links = _link_formulas(request.fit)
+
     read = [name for name in used if name not in made]
-    needed = [*quantity.keep, *(name for node in made.values() for name in names(own.bind(node)))]
+    needed = list(quantity.keep)
+    for node in made.values():
+        needed.extend(names(own.bind(node)))
     optional = [name for name in read if name in links and name not in needed]
-    dataset = load_like(request.spec, quantity.data, [*read, *needed], own, optional)
+    dataset = load_like(request.spec, quantity.data, read + needed, own, optional)
+
     rows = slice(None) if dataset.kept is None else np.flatnonzero(dataset.kept)
-    if not (size := dataset.rows if isinstance(rows, slice) else len(rows)):
-        raise refusal(
-            f"'{dataset.file.path}' has no rows to score.", "Check the file and its `where`."
-        )
+    size = dataset.rows if isinstance(rows, slice) else len(rows)
+    if size == 0:
+        cause = f"'{dataset.file.path}' has no rows to score."
+        raise refusal(cause, "Check the file and its `where`.")
+
     variables = {name: dataset.evaluate(node, dataset.kept) for name, node in made.items()}
-    for name in (name for name in optional if name not in dataset):
-        sources = {
-            source: (variables.get(source) or dataset[source]).values
-            for source in names(links[name])
-        }
+    for name in optional:
+        if name in dataset:
+            continue
+        sources = {}
+        for source in names(links[name]):
+            variable = variables[source] if source in variables else dataset[source]
+            sources[source] = variable.values
         variables[name] = replace(own[name], values=np.asarray(evaluate(links[name], sources)))
     return Sample(dataset, rows, size, made=variables)
 
 
+def _link_formulas(fit: Fit) -> dict[str, Node]:
+    """The formula of each column that is linked to others, in any equation."""
+    formulas: dict[str, Node] = {}
+    for regressors in fit.regressors:
+        formulas.update(regressors.specification.links.formulas)
+    return formulas
+
+
 def _parameters(replicate: Fit, fit: Fit) -> Estimates:
-    """Theta as the fit defines it: a replicate that lost rows to separation centres its columns anew."""
-    parts = []
-    for m, (new, old) in enumerate(zip(replicate.equations, fit.equations, strict=True)):
-        transform, kept = old.regressors.transform, old.regressors.kept
-        same = new.regressors.transform is transform
-        own = replicate.parameters[replicate.spans[m]]
-        parts.append(
-            own if same else np.linalg.solve(transform[kept], replicate.coefficients[m][kept])
-        )
+    """A replicate's theta, as the fit defines it."""
+    parts: list[Any] = []
+    for m, (new, old) in enumerate(zip(replicate.regressors, fit.regressors, strict=True)):
+        if new.transform is old.transform:
+            parts.append(replicate.parameters[replicate.spans[m]])
+        else:
+            # A replicate that lost rows to separation has centred its columns anew.
+            coefficients = replicate.coefficients[m][old.kept]
+            parts.append(np.linalg.solve(old.transform[old.kept], coefficients))
     theta = np.concatenate(parts, dtype=np.float64)
-    return Estimates.of(
-        [Subject()] * len(theta), theta, np.eye(len(theta), replicate.jacobian_width)
-    )
+    jacobian = np.eye(len(theta), replicate.jacobian_width)
+    return Estimates.of([Subject()] * len(theta), theta, jacobian)
 
 
 def _roots(fit: Fit, covariance: Floats) -> list[Floats]:
     """For each index its rows of R, where R R' is the covariance of all the coefficients."""
-    scale = np.sqrt(covariance.diagonal()) + 1e-300
-    sizes, axes = np.linalg.eigh(np.nan_to_num(covariance / np.outer(scale, scale)))
-    root = scale[:, None] * axes * np.sqrt(np.maximum(sizes, 0))
-    return [
-        index.regressors.transform @ root[span]
-        for index, span in zip(fit.equations, fit.spans, strict=True)
-    ]
+    spreads = np.sqrt(covariance.diagonal()) + LEAST_SPREAD
+    correlation = np.nan_to_num(covariance / np.outer(spreads, spreads))
+    eigenvalues, eigenvectors = np.linalg.eigh(correlation)
+    root_in_theta = spreads[:, None] * eigenvectors * np.sqrt(np.maximum(eigenvalues, 0))
+    roots = []
+    for regressors, span in zip(fit.regressors, fit.spans, strict=True):
+        roots.append(regressors.transform @ root_in_theta[span])
+    return roots
 
 
-def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Callable[[Block], Sequence[Floats]]:
-    """The delta-method error, and an interval that stays in the scale's range. With one index it is that index's
-    interval, carried through the scale; with several, it is built on the logit of a probability or the log of odds."""
-    roots, function = _roots(fit, found.covariance(range(len(fit.parameters)))), scale.function(fit)
-    sides = (-found.critical, found.critical)
+def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Beside:
+    """What gives each row its delta-method error, and an interval within the scale's range.
+
+    With one index it is that index's interval, carried through the scale. With several, it is
+    built on the logit of a probability or the log of odds.
+    """
+    roots = _roots(fit, found.covariance(range(len(fit.parameters))))
+    function = scale.function(fit)
+    critical = found.critical
 
     def through_index(block: Block) -> Sequence[Floats]:
-        spread = block.spread([1.0], roots)
-        one, other = (
-            function(block.response, [block.eta[0] + side * spread]).value for side in sides
-        )
-        return np.abs(block.jet.first[0]) * spread, np.minimum(one, other), np.maximum(one, other)
+        index = block.eta[0]
+        index_se = block.spread([1.0], roots)
+        se = np.abs(block.jet.first[0]) * index_se
+        below = function(block.response, [index - critical * index_se]).value
+        above = function(block.response, [index + critical * index_se]).value
+        return se, np.minimum(below, above), np.maximum(below, above)
 
     def by_delta_method(block: Block) -> Sequence[Floats]:
-        value, se = block.jet.value, block.spread(block.jet.first, roots)
+        value = block.jet.value
+        se = block.spread(block.jet.first, roots)
         if scale.name == "probability":
-            step = np.nan_to_num(se / (value * (1 - value)), posinf=0)
-            return se, *(expit(logit(value) + side * step) for side in sides)
-        return se, *(
-            value * np.exp(side * se / value) if scale.name == "odds" else value + side * se
-            for side in sides
-        )
+            log_odds = logit(value)
+            reach = critical * np.nan_to_num(se / (value * (1 - value)), posinf=0)
+            return se, expit(log_odds - reach), expit(log_odds + reach)
+        if scale.name == "odds":
+            reach = critical * se / value
+            return se, value * np.exp(-reach), value * np.exp(reach)
+        return se, value - critical * se, value + critical * se
 
-    return (
-        through_index if len(fit.equations) == 1 and scale.name in fit.scales else by_delta_method
-    )
+    if len(fit.equations) == 1 and scale.name in fit.scales:
+        return through_index
+    return by_delta_method
 
 
 def _notes(predicted: Predicted, scale: Scale) -> Iterator[Note]:
-    outside = np.count_nonzero(np.abs(predicted.values - 0.5) > 0.5 + 1e-10)
+    outside = count_outside_unit_interval(predicted.values)
     if outside and scale.name == "probability":
+        rows = len(predicted.values)
+        yield Note(f"Predictions outside 0 to 1, given as they are: {outside:,} of {rows:,}.")
+    certain = np.count_nonzero(predicted.certain)
+    if certain:
         yield Note(
-            f"Predictions outside 0 to 1, given as they are: {outside:,} of {len(predicted.values):,}."
-        )
-    if certain := np.count_nonzero(predicted.certain):
-        yield Note(
-            f"Predictions at their limit and without an error, like the rows lost to separation: {certain:,}."
+            "Predictions at their limit and without an error, like the rows lost to separation: "
+            f"{certain:,}."
         )
 
 
 def _frame(sample: Sample, predicted: Predicted, scale: Scale, quantity: Scores) -> pd.DataFrame:
-    copied = {
-        name: _as_written(sample.variable(name), sample.values(name)) for name in quantity.keep
-    }
-    own: dict[str, Any] = {
-        "prediction": predicted.values,
-        **dict(zip(("se", "low", "high"), predicted.extra, strict=True)),
-    }
+    """The row numbers, the copied columns, and then this column's own fields."""
+    columns: dict[str, Any] = {"row": sample.file_rows(np.arange(sample.size)) + 1}
+    for name in quantity.keep:
+        columns[name] = _as_written(sample.variable(name), sample.values(name))
+
+    se, low, high = predicted.extra
+    own: dict[str, Any] = {"prediction": predicted.values, "se": se, "low": low, "high": high}
     if scale.name == "probability":
         classes = classed_as_event(predicted.values, quantity.threshold).astype(np.int8)
-        own["class"] = pd.arrays.IntegerArray(classes, predicted.reasons > 0)
+        own["class"] = pd.arrays.IntegerArray(classes, mask=predicted.reasons > 0)
     own["reason"] = pd.Categorical.from_codes(predicted.reasons - 1, pd.Index(REASONS[1:]))
-    rows = sample.file_rows(np.arange(sample.size)) + 1
-    return pd.DataFrame(
-        {"row": rows, **copied, **{OWN + name: values for name, values in own.items()}}, copy=False
-    )
+    for name, values in own.items():
+        columns[OWN + name] = values
+    return pd.DataFrame(columns, copy=False)
 
 
 def _as_written(variable: Variable, values: Floats) -> Any:
+    """A variable's values as its file has them: texts, dates, whole numbers or floats."""
     missing = np.isnan(values)
     if variable.texts:
-        return pd.Categorical.from_codes(
-            np.where(missing, -1, values).astype(np.intp), pd.Index(variable.texts)
-        )
+        codes = np.where(missing, -1, values).astype(np.intp)
+        return pd.Categorical.from_codes(codes, pd.Index(variable.texts))
     if variable.period:
-        return (
-            pd.Series(values)
-            .map({code: variable.spell(code) for code in np.unique(values[~missing])})
-            .array
-        )
+        dates = {code: variable.spell(code) for code in np.unique(values[~missing])}
+        return pd.Series(values).map(dates).array
+
     known = np.where(missing, 0, values)
-    if (known == np.round(known)).all() and np.abs(known).max() < 2**53:
-        return pd.arrays.IntegerArray(known.astype(np.int64), missing)
-    return values.astype(np.float32) if variable.single_precision else values
+    if (known == np.round(known)).all() and np.abs(known).max() < EXACT_INTEGERS:
+        return pd.arrays.IntegerArray(known.astype(np.int64), mask=missing)
+    if variable.single_precision:
+        return values.astype(np.float32)
+    return values
 
 
 def joined(frames: Mapping[ColumnKey, pd.DataFrame]) -> pd.DataFrame:
     """The copied columns once, then each column's fields as `model.estimator.field`."""
-    outcomes = Counter(model for model, _ in {(key.model, key.outcome) for key in frames})
+    outcomes: dict[str, set[str]] = {}  # by model
+    for key in frames:
+        outcomes.setdefault(key.model, set()).add(key.outcome)
+
     columns: dict[str, Any] = {}
     for key, frame in frames.items():
-        parts = key.model, key.outcome if outcomes[key.model] > 1 else "", key.sample, key.estimator
-        prefix = ".".join(filter(None, parts))
-        columns |= {
-            prefix + name if name.startswith(OWN) else name: frame[name] for name in frame.columns
-        }
+        outcome = key.outcome if len(outcomes[key.model]) > 1 else ""
+        parts = (key.model, outcome, key.sample, key.estimator)
+        prefix = ".".join(part for part in parts if part)
+        for name in frame.columns:
+            full_name = prefix + name if name.startswith(OWN) else name
+            columns[full_name] = frame[name]
     return pd.DataFrame(columns, copy=False)

@@ -1,7 +1,8 @@
 """Probabilities beside outcomes, in the fitted rows or in rows held out from a refit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from regbook.design.eligibility import made_nodes, with_made_variables
 from regbook.errors import NoEstimateError, refusal
 from regbook.expressions.show import show
 from regbook.expressions.tree import Name, Node, grouped_statistics, names
-from regbook.quantities.new_rows import omissions, predict, require_predictable
+from regbook.quantities.new_rows import Predicted, omissions, predict, require_predictable
 from regbook.quantities.observations import Block, as_observed, blocks_of
 from regbook.quantities.request import Request
 from regbook.quantities.scales import Scale
@@ -25,16 +26,27 @@ from regbook.spec.schema import Validation
 from regbook.spec.study import Model, Spec
 
 PROBABILITY = Scale("probability")
+USES_SEPARATED = Note(
+    "N leaves out the rows that are predicted perfectly, but the validation uses them too."
+)
 
-Split = tuple[Floats, Floats]  # each row's weight in training, and held out
+
+class Split(NamedTuple):
+    """Each row's weight in the refit, and among the rows that it is judged on."""
+
+    training: Floats
+    held: Floats
 
 
 @dataclass(frozen=True)
 class Judged:
-    """A row with a frequency weight may occur once for each fold."""
+    """Predicted probabilities beside what happened.
+
+    A row with a frequency weight may occur once for each fold.
+    """
 
     design: Design
-    rows: Ints
+    rows: Ints  # of the design
     weights: Floats
     events: Floats
     probabilities: Floats
@@ -44,27 +56,32 @@ class Judged:
     @property
     def counts(self) -> Floats:
         """The weights, scaled to sum to the number of observations."""
-        return (
-            self.weights if self.design.frequency_weighted else self.weights / self.weights.mean()
-        )
+        if self.design.frequency_weighted:
+            return self.weights
+        return self.weights / self.weights.mean()
 
 
 def judged(request: Request, validation: Validation | None) -> Judged | None:
-    """None unless the column gives the probability of something that happens or not."""
+    """A column's probabilities in held-out rows or, without a validation, in its own.
+
+    None unless the column gives the probability of something that happens or not.
+    """
     design = request.design if validation else request.fit.whole
     events = design.response.observed("probability")
-    if (
-        "probability" not in request.fit.scales
-        or events is None
-        or not ((events == 0) | (events == 1)).all()
-    ):
+    if "probability" not in request.fit.scales or events is None:
         return None
-    return _held_out(request, validation, events) if validation else _in_sample(request, events)
+    if not ((events == 0) | (events == 1)).all():
+        return None
+    if validation is None:
+        return _in_sample(request, events)
+    return _held_out(request, validation, events)
 
 
 def _in_sample(request: Request, events: Floats) -> Judged:
-    fit, whole = request.fit, request.fit.whole
-    probabilities, function = np.empty(whole.rows), PROBABILITY.function(fit)
+    fit = request.fit
+    whole = fit.whole
+    function = PROBABILITY.function(fit)
+    probabilities = np.empty(whole.rows)
 
     def fill(block: Block) -> None:
         plain = replace(as_observed(fit, block), noise=None)  # the correction is for averages
@@ -78,166 +95,206 @@ def _in_sample(request: Request, events: Floats) -> Judged:
         notes.append(Note(text))
     weights = whole.weights_within(None)
     majority = np.full(whole.rows, _majority(events, weights))
-    return Judged(
-        whole, np.arange(whole.rows), weights, events, probabilities, majority, tuple(notes)
-    )
+    rows = np.arange(whole.rows)
+    return Judged(whole, rows, weights, events, probabilities, majority, tuple(notes))
 
 
 def _majority(events: Floats, weights: Floats) -> float:
+    """The commoner class, 1 or 0."""
     return float(weights @ events > weights.sum() / 2)
 
 
 def _held_out(request: Request, validation: Validation, events: Floats) -> Judged:
-    design, group = request.design, group_of(validation, request.model, request.spec)
-    parts, culprits = [], dict[int, list[str]]()
-    for training, held in _splits(design, validation, group):
-        rows, fitted = np.flatnonzero(held), np.flatnonzero(training)
-        if not len(rows) or not len(fitted) or np.ptp(events[fitted]) == 0:
-            raise NoEstimateError(
-                "The validation holds out no rows, or leaves none with both outcomes to fit."
-            )
-        sample = replace(design.sample, made=_made(request.spec, design, fitted, rows))
-        weighted = replace(
-            design, sample=sample, weights=None if design.weights is None else training
-        )
-        try:
-            fit = request.refit(weighted.subsample(fitted))
-        except NoEstimateError as reason:
-            raise NoEstimateError(
-                f"The model has no estimates without the held-out rows. {reason}"
-            ) from None
-        found = predict(fit, PROBABILITY, sample.take(rows))
-        parts.append(
-            (
-                rows,
-                held[rows],
-                found.values,
-                np.full(len(rows), _majority(events, training)),
-                found.reasons,
-            )
-        )
-        for code, variables in found.culprits.items():
-            culprits[code] = list(dict.fromkeys((*culprits.get(code, ()), *variables)))
-    rows, weights, probabilities, majority, reasons = map(np.concatenate, zip(*parts, strict=True))
-    notes = [*omissions(reasons, culprits, weights if design.frequency_weighted else None)]
-    if (reasons > 0).all():
+    design = request.design
+    group = group_of(validation, request.model, request.spec)
+
+    folds = []
+    culprits: dict[int, tuple[str, ...]] = {}
+    for split in _splits(design, validation, group):
+        rows = np.flatnonzero(split.held)
+        predicted = _refit_and_predict(request, split, events)
+        majority = np.full(len(rows), _majority(events, split.training))
+        folds.append((rows, split.held[rows], predicted.values, majority, predicted.reasons))
+        for reason, variables in predicted.culprits.items():
+            culprits[reason] = tuple(dict.fromkeys(culprits.get(reason, ()) + variables))
+    rows, weights, probabilities, majority, reasons = map(np.concatenate, zip(*folds, strict=True))
+
+    notes = list(omissions(reasons, culprits, weights if design.frequency_weighted else None))
+    kept = reasons == 0
+    if not kept.any():
         raise NoEstimateError(" ".join(note.text.format(*note.terms) for note in notes))
-    if request.fit.separation and not request.fit.separation.fitted.all():
-        notes.append(
-            Note(
-                "N leaves out the rows that are predicted perfectly, but the validation uses them too."
-            )
-        )
+    separation = request.fit.separation
+    if separation and not separation.fitted.all():
+        notes.append(USES_SEPARATED)
     if group and not validation.group:
         notes.append(Note("The rows of each {0} are held out together.", (group,)))
-    rows, weights, probabilities, majority = (
-        each[reasons == 0] for each in (rows, weights, probabilities, majority)
+    return Judged(
+        design,
+        rows=rows[kept],
+        weights=weights[kept],
+        events=events[rows[kept]],
+        probabilities=probabilities[kept],
+        majority=majority[kept],
+        notes=tuple(notes),
     )
-    return Judged(design, rows, weights, events[rows], probabilities, majority, tuple(notes))
+
+
+def _refit_and_predict(request: Request, split: Split, events: Floats) -> Predicted:
+    """The probabilities of a split's held-out rows, from a fit to its training rows."""
+    design = request.design
+    training = np.flatnonzero(split.training)
+    held = np.flatnonzero(split.held)
+    if not len(held) or not len(training) or np.ptp(events[training]) == 0:
+        raise NoEstimateError(
+            "The validation holds out no rows, or leaves none with both outcomes to fit."
+        )
+
+    sample = replace(design.sample, made=_made(request.spec, design, training, held))
+    weights = None if design.weights is None else split.training
+    weighted = replace(design, sample=sample, weights=weights)
+    try:
+        fit = request.refit(weighted.subsample(training))
+    except NoEstimateError as reason:
+        cause = f"The model has no estimates without the held-out rows. {reason}"
+        raise NoEstimateError(cause) from None
+    return predict(fit, PROBABILITY, sample.take(held))
 
 
 def group_of(validation: Validation, model: Model, spec: Spec) -> str | None:
-    """A split by `where`, as in time, is meant to cut through units."""
-    if validation.group or validation.where:
+    """The variable whose groups are held out whole: the one named, else the cluster or unit."""
+    if validation.group:
         return validation.group
-    return next(iter(model.se.cluster), spec.data.panel)
+    if validation.where:  # a split by `where`, as in time, is meant to cut through units
+        return None
+    if model.se.cluster:
+        return model.se.cluster[0]
+    return spec.data.panel
 
 
 def _splits(design: Design, validation: Validation, group: str | None) -> Iterator[Split]:
+    """One split for each fold, or the only one."""
     weights = design.weights_within(None)
-    if group and np.isnan(design.sample.values(group)).any():
-        raise refusal(
-            f"The group '{group}' is missing in some rows.",
-            "Leave them out with the model's `where`.",
-        )
-    units, count = design.sample.groups(group) if group else (np.arange(design.rows), design.rows)
+    units, count = _units(design, group)
     if validation.where:
-        dataset, rows = design.sample.dataset, design.sample.rows
-        held, rest = (
-            dataset.holds(validation.where)[rows],
-            dataset.holds(f"not ({validation.where})")[rows],
-        )
-        yield weights * (rest & (np.bincount(units, held)[units] == 0)), weights * held
+        dataset = design.sample.dataset
+        held = dataset.holds(validation.where)[design.sample.rows]
+        # A row where the condition is missing is on neither side.
+        rest = dataset.holds(f"not ({validation.where})")[design.sample.rows]
+        unit_is_untouched = np.bincount(units, weights=held)[units] == 0
+        yield Split(weights * (rest & unit_is_untouched), weights * held)
         return
+
     generator = np.random.default_rng(validation.seed)
     if design.frequency_weighted and not group:
         yield from _splits_of_counts(weights, validation, generator)
         return
-    if (validation.folds or 0) > count:
-        cause = f"{validation.folds} folds need as many {f'groups of {group}' if group else 'rows'}, not {count}."
-        raise refusal(cause, "Use fewer folds, or another `group`.")
+
     ranks = generator.permutation(count)[units]
-    folds = (
-        ranks % validation.folds
-        if validation.folds
-        else ranks >= round(count * (validation.holdout or 0))
-    )
-    for fold in range(validation.folds or 1):
-        yield weights * (folds != fold), weights * (folds == fold)
+    if validation.folds is None:
+        held = ranks < round(count * (validation.holdout or 0))
+        yield Split(weights * ~held, weights * held)
+        return
+    if validation.folds > count:
+        what = f"groups of {group}" if group else "rows"
+        cause = f"{validation.folds} folds need as many {what}, not {count}."
+        raise refusal(cause, "Use fewer folds, or another `group`.")
+    folds = ranks % validation.folds
+    for fold in range(validation.folds):
+        yield Split(weights * (folds != fold), weights * (folds == fold))
+
+
+def _units(design: Design, group: str | None) -> tuple[Ints, int]:
+    """Each row's unit, which is held out whole, and the number of units."""
+    if not group:
+        return np.arange(design.rows), design.rows
+    if np.isnan(design.sample.values(group)).any():
+        cause = f"The group '{group}' is missing in some rows."
+        raise refusal(cause, "Leave them out with the model's `where`.")
+    return design.sample.groups(group)
 
 
 def _splits_of_counts(
     counts: Floats, validation: Validation, generator: np.random.Generator
 ) -> Iterator[Split]:
     """A row that stands for many observations is shared out, as its repeated rows would be."""
-    left = counts.astype(np.int64)
-    for remaining in range(validation.folds or 1, 0, -1):
-        held = generator.binomial(left, validation.holdout or 1 / remaining)
-        left -= held
-        yield counts - held, held.astype(float)
+    not_yet_held = counts.astype(np.int64)
+    for folds_left in range(validation.folds or 1, 0, -1):
+        share = validation.holdout or 1 / folds_left
+        held = generator.binomial(not_yet_held, share)
+        not_yet_held -= held
+        yield Split(counts - held, held.astype(float))
 
 
 def _made(spec: Spec, design: Design, training: Ints, held: Ints) -> Mapping[str, Variable]:
-    """Group means are over the training rows. A group that is held out whole has its own means of regressors,
-    as it would in a new file, and none of anything that the outcome is made of."""
-    model, sample = design.model, design.sample
-    nodes = {
-        name: node
-        for name, node in made_nodes(model, sample.dataset).items()
-        if any(grouped_statistics(node))
-    }
-    if not nodes:
+    """The model's made variables, with group means over the training rows.
+
+    A group that is held out whole has its own means of regressors, as it would in a new file, and
+    none of anything that the outcome is made of.
+    """
+    model = design.model
+    sample = design.sample
+    with_means = {}
+    for name, node in made_nodes(model, sample.dataset).items():
+        if any(grouped_statistics(node)):
+            with_means[name] = node
+    if not with_means:
         return sample.made
-    made, own = (
-        dict(with_made_variables(sample.take(rows), model).made) for rows in (training, held)
-    )
-    for name in (name for name, node in nodes.items() if not _uses_outcome(node, model, spec)):
+
+    made = dict(with_made_variables(sample.take(training), model).made)
+    of_held = with_made_variables(sample.take(held), model).made
+    for name, node in with_means.items():
+        if _uses_outcome(node, model, spec):
+            continue
         unknown: Bools = np.isnan(made[name].values)
-        made[name] = replace(
-            made[name], values=np.where(unknown, own[name].values, made[name].values)
-        )
+        values = np.where(unknown, of_held[name].values, made[name].values)
+        made[name] = replace(made[name], values=values)
     return made
 
 
-def _sources(variables: tuple[str, ...], spec: Spec) -> set[str]:
-    return roles.sources_of(spec, variables, roles.definitions(spec))
+def _sources(variables: Sequence[str], spec: Spec) -> set[str]:
+    """These variables, and all that they are derived from."""
+    return roles.sources_of(spec, tuple(variables), roles.definitions(spec))
 
 
 def _uses_outcome(node: Node, model: Model, spec: Spec) -> bool:
-    outcomes = (model.outcome, *filter(None, (each.outcome for each in model.equations)))
-    averaged = tuple(name for mean in grouped_statistics(node) for name in names(mean.arguments[0]))
+    """Whether an expression averages anything that one of the model's outcomes is made of."""
+    outcomes = [model.outcome]
+    for equation in model.equations:
+        if equation.outcome:
+            outcomes.append(equation.outcome)
+    averaged: list[str] = []
+    for statistic in grouped_statistics(node):
+        averaged.extend(names(statistic.arguments[0]))
     return not _sources(averaged, spec).isdisjoint(_sources(outcomes, spec))
 
 
 def check_validation(validation: Validation, model: Model, spec: Spec, dataset: Dataset) -> None:
+    """Refuses a validation that holds out all rows or none, or whose refit would see them."""
     require_predictable(model)
     if validation.where:
         held = dataset.holds(validation.where)
         if held.all() or not held.any():
             cause = f"`{validation.where}` holds in {'every' if held.any() else 'no'} row."
+            remedy = "Write the condition that the held-out rows meet, such as year >= 2020."
+            raise refusal(cause, remedy)
+    _require_no_leak(model, spec, group_of(validation, model, spec))
+
+
+def _require_no_leak(model: Model, spec: Spec, group: str | None) -> None:
+    """A derived variable may average only regressors, within the groups that are held out whole."""
+    regressors: list[str] = []
+    for term in model.all_terms:
+        for part in term.parts:
+            regressors.extend(names(part.node))
+
+    definitions = roles.definitions(spec)
+    for name in sorted(_sources(regressors, spec) & definitions.keys()):
+        for statistic in grouped_statistics(definitions[name]):
+            is_within_group = statistic.arguments[-1] == Name(group or "")
+            if is_within_group and not _uses_outcome(statistic, model, spec):
+                continue
             raise refusal(
-                cause, "Write the condition that the held-out rows meet, such as year >= 2020."
+                f"'{name}' is made from {show(statistic)} over the whole file, which includes the "
+                "held-out rows.",
+                "Write the mean among the regressors, where it is taken over the training rows.",
             )
-    definitions, group = roles.definitions(spec), Name(group_of(validation, model, spec) or "")
-    used = _sources(
-        tuple(name for term in model.all_terms for part in term.parts for name in names(part.node)),
-        spec,
-    )
-    for name in sorted(used & definitions.keys()):
-        for mean in grouped_statistics(definitions[name]):
-            if mean.arguments[-1] != group or _uses_outcome(mean, model, spec):
-                cause = f"'{name}' is made from {show(mean)} over the whole file, which includes the held-out rows."
-                raise refusal(
-                    cause,
-                    "Write the mean among the regressors, where it is taken over the training rows.",
-                )
