@@ -13,6 +13,7 @@ from regbook.data.variable import Variable
 from regbook.design.blocks import in_order
 from regbook.design.design import Design
 from regbook.design.eligibility import made_nodes, with_made_variables
+from regbook.design.regressors import listed
 from regbook.errors import NoEstimateError, refusal
 from regbook.expressions.show import show
 from regbook.expressions.tree import Name, Node, grouped_statistics, names
@@ -127,7 +128,8 @@ def _held_out(request: Request, validation: Validation, events: Floats) -> Judge
     if separation and not separation.fitted.all():
         notes.append(USES_SEPARATED)
     if group and not validation.group:
-        notes.append(Note("The rows of each {0} are held out together.", (group,)))
+        before = "The rows of each " if len(group) == 1 else "The rows of each combination of "
+        notes.append(listed(before, group, " are held out together."))
     return Judged(
         design,
         rows=rows[kept],
@@ -160,18 +162,21 @@ def _refit_and_predict(request: Request, split: Split, events: Floats) -> Predic
     return predict(fit, PROBABILITY, sample.take(held))
 
 
-def group_of(validation: Validation, model: Model, spec: Spec) -> str | None:
-    """The variable whose groups are held out whole: the one named, else the cluster or unit."""
+def group_of(validation: Validation, model: Model, spec: Spec) -> tuple[str, ...]:
+    """The variables whose groups are held out whole: the one named, else the cluster or unit.
+
+    A cluster such as `state:year` has several. With none, rows are held out one by one.
+    """
     if validation.group:
-        return validation.group
+        return (validation.group,)
     if validation.where:  # a split by `where`, as in time, is meant to cut through units
-        return None
-    if model.se.cluster:
-        return model.se.cluster[0]
-    return spec.data.panel
+        return ()
+    if model.se.groupings:
+        return model.se.groupings[0]
+    return (spec.data.panel,) if spec.data.panel else ()
 
 
-def _splits(design: Design, validation: Validation, group: str | None) -> Iterator[Split]:
+def _splits(design: Design, validation: Validation, group: tuple[str, ...]) -> Iterator[Split]:
     """One split for each fold, or the only one."""
     weights = design.weights_within(None)
     units, count = _units(design, group)
@@ -195,7 +200,7 @@ def _splits(design: Design, validation: Validation, group: str | None) -> Iterat
         yield Split(weights * ~held, weights * held)
         return
     if validation.folds > count:
-        what = f"groups of {group}" if group else "rows"
+        what = f"groups of {':'.join(group)}" if group else "rows"
         cause = f"{validation.folds} folds need as many {what}, not {count}."
         raise refusal(cause, "Use fewer folds, or another `group`.")
     folds = ranks % validation.folds
@@ -203,14 +208,15 @@ def _splits(design: Design, validation: Validation, group: str | None) -> Iterat
         yield Split(weights * (folds != fold), weights * (folds == fold))
 
 
-def _units(design: Design, group: str | None) -> tuple[Ints, int]:
+def _units(design: Design, group: tuple[str, ...]) -> tuple[Ints, int]:
     """Each row's unit, which is held out whole, and the number of units."""
     if not group:
         return np.arange(design.rows), design.rows
-    if np.isnan(design.sample.values(group)).any():
-        cause = f"The group '{group}' is missing in some rows."
-        raise refusal(cause, "Leave them out with the model's `where`.")
-    return design.sample.groups(group)
+    for name in group:
+        if np.isnan(design.sample.values(name)).any():
+            cause = f"The group '{name}' is missing in some rows."
+            raise refusal(cause, "Leave them out with the model's `where`.")
+    return design.sample.groups(*group)
 
 
 def _splits_of_counts(
@@ -280,7 +286,7 @@ def check_validation(validation: Validation, model: Model, spec: Spec, dataset: 
     _require_no_leak(model, spec, group_of(validation, model, spec))
 
 
-def _require_no_leak(model: Model, spec: Spec, group: str | None) -> None:
+def _require_no_leak(model: Model, spec: Spec, group: tuple[str, ...]) -> None:
     """A derived variable may average only regressors, within the groups that are held out whole."""
     regressors: list[str] = []
     for term in model.all_terms:
@@ -290,7 +296,7 @@ def _require_no_leak(model: Model, spec: Spec, group: str | None) -> None:
     definitions = roles.definitions(spec)
     for name in sorted(_sources(regressors, spec) & definitions.keys()):
         for statistic in grouped_statistics(definitions[name]):
-            is_within_group = statistic.arguments[-1] == Name(group or "")
+            is_within_group = len(group) == 1 and statistic.arguments[-1] == Name(group[0])
             if is_within_group and not _uses_outcome(statistic, model, spec):
                 continue
             raise refusal(
