@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,9 @@ def panel(units=90, periods=8):
         share=(0.3 * amount - 0.4).clip(0, 1),
         censored=amount.clip(lower=2),
         seen=amount.where(event),
+        count=random.poisson(np.exp(0.5 * (index + error))),
+        years=random.uniform(0.8, 1.25, rows),
+        categories=np.digitize(amount, [2, 3, 4]),
     )
 
 
@@ -89,6 +93,8 @@ def spec_for(name, quantities=None, file=None, **keys):
     if "selection" in estimator.traits.equations:
         model["selection"] = {"regressors": [*TERMS, "v"]}
         model["outcome"] = "seen" if estimator.outcome == "amount" else estimator.outcome
+    if estimator.outcome == "count":
+        model["exposure"] = "years"
     if is_corrected(estimator):
         model["absorb"] = ["unit"]
     source = ({"panel": "unit"} if estimator.needs_panel else {}) | (
@@ -190,7 +196,10 @@ def test_scores_sum_to_zero(name):
 def test_the_derivatives_of_every_scale(name):
     _, fit, _ = fitted(name)
     rows, eta = fit.design.rows, np.array(fit.eta(slice(None)))
-    for scale in fit.scales.values():
+    by_category = [
+        each.values() if isinstance(each, dict) else [each] for each in fit.scales.values()
+    ]
+    for scale in chain(*by_category):
 
         def parts(shift, scale=scale):
             jet = scale(fit.design.response, list(eta + shift[:, None]))

@@ -157,6 +157,7 @@ class _Eligibility:
         needed: list[object] = [equation.outcome for equation in model.equations]
         if model.limits:
             needed += [model.limits.lower, model.limits.upper]
+        needed.append(model.exposure)
         if model.weights:
             needed.append(model.weights.variable)
         needed += model.se.variables

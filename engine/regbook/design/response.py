@@ -22,11 +22,22 @@ class Response:
     y: Floats
     lower: Numbers = -np.inf
     upper: Numbers = np.inf
+    exposure: Numbers = 1.0  # a count's mean is proportional to it
 
     def __getitem__(self, rows: Rows) -> Self:
-        lower = self.lower if isinstance(self.lower, float) else self.lower[rows]
-        upper = self.upper if isinstance(self.upper, float) else self.upper[rows]
-        return replace(self, y=self.y[rows], lower=lower, upper=upper)
+        varying = {name: values[rows] for name, values in self.varying.items()}
+        return replace(self, y=self.y[rows], **varying)
+
+    @property
+    def circumstances(self) -> dict[str, Numbers]:
+        """By field, all that a prediction may depend on beside the indices."""
+        return {"lower": self.lower, "upper": self.upper, "exposure": self.exposure}
+
+    @property
+    def varying(self) -> dict[str, Floats]:
+        """The circumstances that differ by row."""
+        circumstances = self.circumstances.items()
+        return {name: values for name, values in circumstances if isinstance(values, np.ndarray)}
 
     @property
     def has_lower(self) -> bool:
@@ -56,6 +67,17 @@ class Response:
             return self.inside.astype(float) if limited else self.y
         if scale == "conditional_mean":
             return np.where(self.inside, self.y, np.nan)
+        return self.y if scale == "mean" else None
+
+
+@dataclass(frozen=True)
+class Counts(Response):
+    """An outcome that is never negative. Its event is being positive."""
+
+    def observed(self, scale: str, category: str = "") -> Floats | None:
+        """See `Response`."""
+        if scale == "probability":
+            return (self.y > 0).astype(float)
         return self.y if scale == "mean" else None
 
 
@@ -146,6 +168,24 @@ def _limit(written: float | str | None, absent: float, model: Model, sample: Sam
         require_finite(Name(written), sample, model.place("limits"))
         return sample.values(written)
     return absent if written is None else float(written)
+
+
+def read_exposure(model: Model, sample: Sample) -> Numbers:
+    """The rows' exposures, or 1 if the model has none."""
+    if model.exposure is None:
+        return 1.0
+    name, place = model.exposure, model.place("exposure")
+    if sample.variable(name).texts:
+        raise refusal(f"The exposure '{name}' is text.", "Name a numeric variable.", place)
+    require_finite(Name(name), sample, place)
+    exposures = sample.values(name)
+    if unexposed := np.count_nonzero(exposures <= 0):
+        raise refusal(
+            f"The exposure '{name}' is zero or negative in {counted(unexposed, 'row')}.",
+            f"Name the exposure itself and not its log, and add `where: {name} > 0`.",
+            place,
+        )
+    return exposures
 
 
 def read_weights(model: Model, sample: Sample) -> Floats | None:

@@ -13,7 +13,7 @@ from regbook.model.newton import Solver
 from regbook.results.records import Traits
 from regbook.spec.study import Model
 
-Outcome = Literal["event", "share", "amount", "censored", "categories"]
+Outcome = Literal["event", "share", "amount", "censored", "count", "categories"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ class Estimator:
         if model.absorb and not self.absorbs:
             remedy = "Enter a few groups as `factor(...)` among the regressors"
             yield "absorb", "cannot absorb fixed effects", remedy
+        if model.exposure and self.outcome != "count":
+            yield "exposure", "takes no exposure", "Divide the outcome by it with `from`"
         if self.needs_panel and panel is None:
             remedy = "Name the unit's identifier in `data.panel`"
             yield "estimators", "needs to know each row's unit", remedy

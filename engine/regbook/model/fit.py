@@ -1,7 +1,7 @@
 """What an estimator returns: named equations, and enough for every error, quantity and table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -137,6 +137,21 @@ class Fit:
         """Each equation's index on some of the fitted rows."""
         pairs = zip(self.regressors, self.spans, strict=True)
         return [regressors.matrix[rows].dot(self.parameters[span]) for regressors, span in pairs]
+
+    def at_bound(self, restricted: "Fit") -> "Fit":
+        """This fit with its last parameter at a bound of zero, where it is the restricted one.
+
+        Nothing that is reported has a slope in that parameter, so its information only has to be
+        invertible.
+        """
+        information = np.pad(restricted.information, (0, 1))
+        information[-1, -1] = 1
+        return replace(
+            self,
+            parameters=np.append(restricted.parameters, 0),
+            information=information,
+            scores=lambda rows: [*restricted.scores(rows), 0.0],
+        )
 
     def all_statistics(self) -> Statistics:
         """The estimator's own fit statistics."""

@@ -160,6 +160,17 @@ def per_row(number: Numbers, rows: int) -> Floats:
     return np.full(rows, number)
 
 
+def odds_of(probability: RowFunction) -> RowFunction:
+    """The prediction p / (1 - p)."""
+
+    def odds(response: Response, eta: Sequence[Floats]) -> Jet:
+        p = probability(response, eta)
+        inverse = 1 / (1 - p.value)
+        return Jet.of_one(p.value * inverse, inverse**2, 2 * inverse**3).of(p)
+
+    return odds
+
+
 def linear_index(_: Response, eta: Sequence[Floats]) -> Jet:
     """The first index, x'b, as a prediction."""
     return Jet.index(eta, 0)

@@ -135,6 +135,15 @@ def likelihood_statistics(
     return statistics
 
 
+def boundary_test(loglik: float, restricted: float) -> Statistic:
+    """The likelihood-ratio test that a variance is zero.
+
+    The statistic is then zero half the time, and otherwise chi-squared(1) (Self and Liang 1987).
+    """
+    chi2 = max(2 * (loglik - restricted), 0.0)
+    return Statistic(chi2, None, float(chdtrc(1, chi2)) / 2 if chi2 > 0 else 1.0)
+
+
 def likelihood_ratio(loglik: float, restricted: float, df: int) -> Statistic:
     """Twice the gain in log likelihood, against chi-squared."""
     chi2 = max(2 * (loglik - restricted), 0.0)

@@ -8,8 +8,15 @@ from regbook.design.absorbed.absorb import with_effects
 from regbook.design.design import Design
 from regbook.design.designer import Designer
 from regbook.design.eligibility import unfit_sample
-from regbook.design.response import Categories, Response, is_binary, not_binary
-from regbook.errors import RegbookError, refusal
+from regbook.design.response import (
+    Categories,
+    Counts,
+    Response,
+    is_binary,
+    not_binary,
+    read_exposure,
+)
+from regbook.errors import RegbookError, counted, refusal
 from regbook.model.estimator import Estimator
 from regbook.model.panel.units import as_whole_units
 from regbook.spec.study import Model
@@ -31,8 +38,8 @@ def prepare(estimator: Estimator, designer: Designer, model: Model) -> Design:
         _require_limits(estimator, design)
     if estimator.adapt:
         design = estimator.adapt(designer, design)
-    if estimator.outcome == "event":
-        design = _as_event(design)
+    if convert := {"event": _as_event, "count": _as_counts}.get(estimator.outcome):
+        design = convert(design)
     if estimator.needs_panel:
         design = as_whole_units(design, estimator.name)
     if design.model.absorb:
@@ -86,6 +93,16 @@ def _as_event(design: Design) -> Design:
         _require_variation(design)
         raise not_binary(model, design.sample, "is not 0/1")
     return design
+
+
+def _as_counts(design: Design) -> Design:
+    y = design.response.y
+    if negative := np.count_nonzero(y < 0):
+        problem = f"is negative in {counted(negative, 'row')}, so it is no count"
+        remedy = "If those are codes for no answer, list them under `data.missing`."
+        raise wrong_outcome(design, problem, remedy)
+    exposure = read_exposure(design.model, design.sample)
+    return replace(design, response=Counts(y, exposure=exposure))
 
 
 def _as_categories(design: Design) -> Design:

@@ -121,7 +121,7 @@ def variables_of(fit: Fit, scale: Scale) -> list[str]:
     for specification in _equations(fit, scale).values():
         used.extend(specification.numeric)
         used.extend(specification.factors)
-    used.extend(_varying_limits(fit).values())
+    used.extend(_varying_circumstances(fit).values())
     return list(dict.fromkeys(used))
 
 
@@ -228,21 +228,20 @@ class _Rows:
         return columns
 
     def response(self, rows: slice) -> Response:
-        """A block's limits, with an outcome that is unknown."""
-        fitted = self.fit.design.response
-        limits = {"lower": fitted.lower, "upper": fitted.upper}
-        for side, name in _varying_limits(self.fit).items():
-            limits[side] = self.numbers[name][rows]
+        """A block's limits and exposure, with an outcome that is unknown."""
+        circumstances = self.fit.design.response.circumstances
+        for field, name in _varying_circumstances(self.fit).items():
+            circumstances[field] = self.numbers[name][rows]
         unknown = np.full(rows.stop - rows.start, np.nan)
-        return Response(unknown, limits["lower"], limits["upper"])
+        return Response(unknown, **circumstances)
 
 
-def _varying_limits(fit: Fit) -> dict[str, str]:
-    """For each side whose limit differs by row, the variable that holds it."""
+def _varying_circumstances(fit: Fit) -> dict[str, str]:
+    """For each limit or exposure that differs by row, the variable that holds it."""
+    model = fit.design.model
     variables = {}
-    for side in ("lower", "upper"):
-        if np.ndim(getattr(fit.design.response, side)) > 0:
-            variables[side] = getattr(fit.design.model.limits, side)
+    for field in fit.design.response.varying:
+        variables[field] = getattr(model if field == "exposure" else model.limits, field)
     return variables
 
 

@@ -144,9 +144,8 @@ class MeanRow:
             yield self._of_index(place)
             yield from self._of_terms(place)
             yield from self._of_variables(place)
-        for side in ("lower", "upper"):
-            if np.ndim(limits := getattr(self.response, side)):
-                yield limits, partial(self._with_limit, side)
+        for name, values in self.response.varying.items():
+            yield values, partial(self._with_circumstance, name)
 
     def _observations(self, per_term: bool) -> Observations:
         fit, shares = self.fit, self.shares
@@ -163,9 +162,10 @@ class MeanRow:
             if not block.separated:
                 fitted_shares[block.own] = shares[block.places]
         blocks = [Matrix(mean[:, None]) for mean in means]
-        limits = self._mean(self.response.lower), self._mean(self.response.upper)
+        circumstances = self.response.circumstances.items()
+        mean_circumstances = {name: self._mean(values) for name, values in circumstances}
         return Observations(
-            Response(np.full(1, np.nan), *limits),
+            Response(np.full(1, np.nan), **mean_circumstances),
             None,
             blocks,
             _indices(fit, blocks),
@@ -252,9 +252,9 @@ class MeanRow:
         moved = replace(values, shares={**values.shares, name: (codes, shares)})
         return replace(row, values=_with(row.values, place, moved))
 
-    def _with_limit(self, side: str, step: float) -> Observations:
+    def _with_circumstance(self, name: str, step: float) -> Observations:
         response = self.observations.response
-        moved = replace(response, **{side: getattr(response, side) + step})
+        moved = replace(response, **{name: getattr(response, name) + step})
         return replace(self.observations, response=moved)
 
 

@@ -75,6 +75,7 @@ class ModelEntry(Section):
         None, "Default: lpm, logit and probit; with limits, also tobit."
     )
     limits: Limits | None = key(None, "Where the outcome is censored or truncated.")
+    exposure: VariableName | None = key(None, "What a count is a rate of, such as years at risk.")
     se: WrittenErrors = Field(
         default_factory=StandardErrors,
         description="robust, classical, hc2, hc3, {cluster: firm} or {bootstrap: 999}.",

@@ -140,6 +140,7 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
         estimators=estimators_of(inherited),
         event=entry.event,
         limits=entry.limits,
+        exposure=entry.exposure,
         se=entry.se.in_panel(panel),
         information=entry.information,
         weights=entry.weights,

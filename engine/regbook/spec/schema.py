@@ -287,6 +287,12 @@ class OddsRatios(Quantity):
     type: Literal["odds_ratios"] = "odds_ratios"
 
 
+class RateRatios(Quantity):
+    """The exponentials of a count model's coefficients."""
+
+    type: Literal["rate_ratios"] = "rate_ratios"
+
+
 class Hypothesis(Quantity):
     """A joint test of coefficients, or a test against a nested model."""
 
@@ -390,6 +396,7 @@ AnyQuantity = Annotated[
     Effects
     | Predictions
     | OddsRatios
+    | RateRatios
     | Hypothesis
     | Combination
     | Classification

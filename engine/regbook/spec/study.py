@@ -71,6 +71,7 @@ class Model:
     sample: str = field(default="", repr=False)  # the name of its `split`
     event: str | None = None
     limits: Limits | None = None
+    exposure: str | None = None
     se: StandardErrors = field(default_factory=StandardErrors)
     information: Literal["observed", "expected"] = "observed"
     weights: Weights | None = None

@@ -68,6 +68,7 @@ def uses_in_model(model: Model) -> Iterator[Use]:
         yield from _each(effect, "group", model.place("absorb"))
     if model.limits:
         yield from _each([model.limits.lower, model.limits.upper], "amount", model.place("limits"))
+    yield from _each([model.exposure], "amount", model.place("exposure"))
     if model.weights:
         yield Use(model.weights.variable, "amount", model.place("weights"))
     for equation in model.equations:

@@ -24,6 +24,7 @@ class AbsorbingLikelihood(IndexLikelihood):
     """The likelihood in the slopes and then the levels. Its information is the slopes' alone."""
 
     offset: Floats | None = None  # a known part of the index
+    has_two_tails: bool = True  # as a probability has; else there are no `_shortcuts`
 
     @property
     def matrix(self) -> AbsorbingMatrix:
@@ -55,6 +56,8 @@ class AbsorbingLikelihood(IndexLikelihood):
         system = LevelSystem(self.matrix.dummies, curvatures, diagonal)
         information, effects = eliminate(gram, level_sums, system)
 
+        if not self.has_two_tails:
+            return Evaluation(float(loglik), gradient, information, effects)
         faint = IN_THE_TAILS * self.total_weight / self.rows
         further = _shortcuts(level_gradient, pulls, system, faint)
         return Evaluation(float(loglik), gradient, information, replace(effects, further=further))

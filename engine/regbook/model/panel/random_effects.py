@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.special import chdtrc
 
 from regbook.arrays import Floats, Numbers
 from regbook.design.design import Design
@@ -14,7 +13,7 @@ from regbook.model.binary import fit_binary
 from regbook.model.estimates import POSITIVE, Transform
 from regbook.model.fit import Equation, Fit, Statistic, Statistics
 from regbook.model.jet import Jet
-from regbook.model.likelihood import information_criteria
+from regbook.model.likelihood import boundary_test, information_criteria
 from regbook.model.newton import Optimum, Solver
 from regbook.model.panel.integrated import integrated_scales
 from regbook.model.panel.marginal import FEWEST_NODES, STABLE, RandomEffectLikelihood
@@ -206,17 +205,8 @@ def _interior(likelihood: RandomEffectLikelihood, optimum: Optimum, pooled: Pool
 
 def _at_zero(likelihood: RandomEffectLikelihood, pooled: Pooled) -> Fit:
     """The fit at sigma = 0, which is the pooled one."""
-    # Nothing that is reported has a slope in sigma here, so its information only has to be
-    # invertible.
-    information = np.pad(pooled.fit.information, (0, 1))
-    information[-1, -1] = 1
-    return replace(
-        _with_sigma(likelihood, pooled, pooled.loglik, logged=False),
-        parameters=np.append(pooled.fit.parameters, 0),
-        information=information,
-        scores=lambda rows: [*pooled.fit.scores(rows), 0.0],
-        notes=(*pooled.fit.notes, AT_ZERO),
-    )
+    fit = _with_sigma(likelihood, pooled, pooled.loglik, logged=False)
+    return replace(fit.at_bound(pooled.fit), notes=(*pooled.fit.notes, AT_ZERO))
 
 
 def _with_sigma(
@@ -256,15 +246,5 @@ def _statistics(design: Design, loglik: float, pooled: float, nodes: int) -> Sta
     statistics: Statistics = {"groups": design.count_groups(design.panel), "nodes": nodes}
     statistics |= information_criteria(loglik, parameters, design.n)
     if design.model.se.kind == "classical":
-        statistics["rho_chi2"] = _boundary_test(loglik, pooled)
+        statistics["rho_chi2"] = boundary_test(loglik, pooled)
     return statistics
-
-
-def _boundary_test(loglik: float, pooled: float) -> Statistic:
-    """The likelihood-ratio test of rho = 0, which is on the edge of the parameter's range.
-
-    The statistic is then zero half the time, and otherwise chi-squared(1) (Self and Liang 1987).
-    """
-    chi2 = 2 * (loglik - pooled)
-    p = float(chdtrc(1, chi2)) / 2 if chi2 > 0 else 1.0
-    return Statistic(chi2, None, p)

@@ -40,10 +40,11 @@ def search(
         return _finding(design, stalled.parameters, on_their_side)
 
     nearly_certain = likelihood.jet(stalled.parameters, slice(None)).value > NEARLY_CERTAIN
-    suspects = on_their_side & nearly_certain
+    suspects = (sides != 0) & nearly_certain
     if not suspects.any():
         return None
-    direction = _rectified(matrix, sides, np.where(suspects, margins, 0))
+    # A count's index depends on its units, so its margin may be negative however small its mean.
+    direction = _rectified(matrix, sides, np.where(suspects, np.maximum(margins, 1), 0))
     if direction is None:
         return None
     separated = sides * matrix.dot(direction) > OFF_THE_PLANE

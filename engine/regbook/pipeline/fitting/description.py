@@ -29,7 +29,7 @@ def outline(estimator: Estimator, model: Model, design: Design | None) -> Column
         estimator.method,
         estimator.traits,
         binary=binary,
-        event=_event(model, design) if binary else "",
+        event=_event(model, design) if binary else _event_of_amount(estimator),
         non_events=_non_events(design) if design else (),
         lower=lower,
         upper=upper,
@@ -98,6 +98,10 @@ def _event(model: Model, design: Design | None) -> str:
     outcome = design.sample.variable(model.outcome)
     code = outcome.code(model.event)
     return f"= {outcome.value_labels.get(code, outcome.spell(code))}"
+
+
+def _event_of_amount(estimator: Estimator) -> str:
+    return "> 0" if estimator.outcome == "count" else ""
 
 
 def _non_events(design: Design) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from regbook.presentation.labels import capital
 from regbook.presentation.prose import Prose, grouped, in_points
 from regbook.results.records import Column, ColumnKey, Curve, Estimate, Subject, TermRecord
 from regbook.spec.display import FigureEntry
-from regbook.spec.schema import Effects, OddsRatios
+from regbook.spec.schema import Effects, OddsRatios, RateRatios
 from regbook.spec.study import applies
 
 COEFFICIENTS = "coefficients"
@@ -148,6 +148,8 @@ class Choice:
         prose, column, subject = self.prose, self.column(row), row.subject
         if isinstance(prose.spec.quantities.get(row.quantity), OddsRatios):
             return Axis(f"Odds ratio for {prose.event(column)}", null=1, logarithmic=True)
+        if isinstance(prose.spec.quantities.get(row.quantity), RateRatios):
+            return Axis(f"Rate ratio for {prose.labels.outcome(column)}", null=1, logarithmic=True)
         if not subject.scale:
             is_coefficient = row.quantity == COEFFICIENTS
             what = "Coefficient" if is_coefficient else prose.labels.quantity(row.quantity)

@@ -18,6 +18,7 @@ TITLES = {
     "coefficients": "Coefficients",
     "fit": "Fit",
     "odds_ratios": "Odds ratios",
+    "rate_ratios": "Rate ratios",
     "classification": "Classification",
     "validation": "Out-of-sample classification",
 }

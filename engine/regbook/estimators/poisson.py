@@ -1,0 +1,233 @@
+"""Poisson regression: the mean is mu = exposure x exp(eta).
+
+Only the mean has to be right, so the outcome may be any amount that is never negative.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import gammaln
+
+from regbook.arrays import Floats, Ints
+from regbook.design.absorbed.idle import singletons
+from regbook.design.design import Design
+from regbook.design.eligibility import SINGLETONS
+from regbook.design.response import Response
+from regbook.errors import NoEstimateError, counted
+from regbook.model.absorbed import groups
+from regbook.model.absorbed.likelihood import AbsorbingLikelihood
+from regbook.model.absorbed.short_panels import moved_variables
+from regbook.model.estimator import Estimator
+from regbook.model.fit import Doubt, Equation, Fit, Statistics
+from regbook.model.jet import Jet, RowFunction, odds_of
+from regbook.model.likelihood import IndexLikelihood, likelihood_statistics
+from regbook.model.newton import Solver
+from regbook.model.separation import absorbed
+from regbook.model.separation.finding import Problem, Solution, solve_without_separated
+from regbook.results.records import Note, Subject
+
+STARTING_ROUNDS = 3  # of fitting each fixed effect's totals in turn
+MOST_TABULATED = 10_000  # functions of a whole count up to this are looked up
+
+MOVES_EXPOSURE = (
+    "No number: this variable is also the exposure, which is held at its own values. "
+    "Remove `exposure`, and enter its log among the regressors."
+)
+
+
+def mean(response: Response, eta: Sequence[Floats]) -> Jet:
+    """The expected count, mu."""
+    mu = response.exposure * np.exp(eta[0])
+    return Jet.of_one(mu, mu, mu).of(Jet.index(eta, 0))
+
+
+def _log_mean(response: Response, eta: Sequence[Floats]) -> Jet:
+    return replace(Jet.index(eta, 0), value=eta[0] + np.log(response.exposure))
+
+
+def chance_of_any(response: Response, eta: Sequence[Floats]) -> Jet:
+    """Pr(y > 0) = 1 - exp(-mu)."""
+    mu = response.exposure * np.exp(eta[0])
+    slope = mu * np.exp(-mu)
+    return Jet.of_one(-np.expm1(-mu), slope, slope * (1 - mu)).of(Jet.index(eta, 0))
+
+
+def count_scales(design: Design, probability: RowFunction) -> dict[str, RowFunction]:
+    """The scales of a model with this chance of a positive count."""
+    scales: dict[str, RowFunction] = {"mean": mean, "index": _log_mean}
+    y = design.response.y
+    model = design.model
+    limits = model.limits
+    has_other_event = limits is not None and (limits.lower != 0 or limits.upper is not None)
+    if has_other_event or (y != np.round(y)).any():
+        return scales
+    is_event = model.event is not None or design.sample.variable(model.outcome).kind == "indicator"
+    if is_event:  # its mean is its chance, whatever the distribution fitted
+        probability = mean
+    elif design.regressors.absorbs:  # the noise in the fixed effects would bias its averages
+        return scales
+    return {**scales, "probability": probability, "odds": odds_of(probability)}
+
+
+def tabulated(y: Floats) -> Ints | None:
+    """The counts as places in a table, if they are whole and small enough."""
+    if y.max() > MOST_TABULATED:
+        return None
+    places = y.astype(np.intp)
+    return places if (places == y).all() else None
+
+
+def constant_part(design: Design) -> float:
+    """The part of a count's log likelihood that has no parameter: y log exposure - log y!."""
+    y = design.response.y
+    places = tabulated(y)
+    if places is None:
+        log_factorials = gammaln(y + 1)
+    else:
+        log_factorials = gammaln(np.arange(places.max() + 1) + 1).take(places)
+    return float(design.weighted(y * np.log(design.response.exposure) - log_factorials).sum())
+
+
+def overall_rate(design: Design) -> float:
+    """The count per unit of exposure, which is the maximum with an intercept alone."""
+    exposures = np.broadcast_to(design.response.exposure, design.rows)
+    return design.mean(design.response.y) / design.mean(exposures)
+
+
+def _kernel(unit: float, response: Response, eta: Sequence[Floats]) -> Jet:
+    """(y eta - mu) / unit: the log likelihood without its constant part, in units of the mean y.
+
+    So the solver's tolerances mean the same for trade in dollars as for rare events.
+    """
+    y = response.y / unit
+    mu = np.exp(eta[0]) * (response.exposure / unit)
+    return Jet.of_one(y * eta[0] - mu, y - mu, -mu)
+
+
+def _likelihood(unit: float, design: Design) -> IndexLikelihood:
+    kernel = partial(_kernel, unit)
+    if not design.regressors.absorbs:
+        return IndexLikelihood.on(design, kernel, design.regressors)
+    matrices = [design.regressors.matrix]
+    return AbsorbingLikelihood(
+        kernel, design.response, matrices, design.weights, has_two_tails=False
+    )
+
+
+def _start(design: Design) -> Floats:
+    """No slopes, and an intercept or fixed effects that fit the totals."""
+    start = np.zeros(design.regressors.matrix.width)
+    if not design.regressors.absorbs:
+        start[0] = np.log(overall_rate(design))
+        return start
+
+    matrix = design.regressors.absorbing
+    levels = start[len(matrix.dense) :]
+    counts = design.weighted(design.response.y)
+    fitted = design.weighted(np.ones(design.rows) * design.response.exposure)
+    effects = matrix.dummies.effects
+    for _ in range(STARTING_ROUNDS if len(effects) > 1 else 1):
+        for effect, span in zip(effects, matrix.dummies.spans, strict=True):
+            totals = effect.sums(counts)
+            ratios = np.where(totals > 0, totals / effect.sums(fitted), 1)
+            levels[span] += np.log(ratios)
+            fitted *= ratios.take(effect.levels)
+    return start
+
+
+def _solve(whole: Design, unit: float, solve: Solver) -> Solution:
+    """The maximum without the zeros that are predicted perfectly, and then without singletons.
+
+    That is ppmlhdfe's rule (Correia, Guimarães and Zylkin 2019).
+    """
+    absorbs = whole.regressors.absorbs
+    problem = Problem(
+        sides=lambda design: -(design.response.y == 0).astype(float),
+        likelihood=partial(_likelihood, unit),
+        start=_start,
+        screen=absorbed.screen if absorbs else None,
+        search=absorbed.search if absorbs else None,
+    )
+    solution = solve_without_separated(whole, problem, solve)
+    is_replicate = whole.copies is not None
+    if not absorbs or solution.separation is None or is_replicate:
+        return solution
+
+    # A row that the zeros left alone in its group is fitted exactly, and says nothing.
+    design = solution.design
+    alone = singletons(design.regressors.absorbing.dummies, design.frequencies)
+    if not alone.any():
+        return solution
+    if alone.all():
+        raise NoEstimateError("The fixed effects fit every observation exactly.")
+    stays = np.ones(whole.rows, bool)
+    stays[np.flatnonzero(solution.separation.fitted)[alone]] = False
+    solution = _solve(whole.subsample(np.flatnonzero(stays), SINGLETONS), unit, solve)
+    rows = counted(design.count(alone), "observation")
+    note = Note(f"The singletons that those leave behind are left out too ({rows}).")
+    return replace(solution, notes=(*solution.notes, note))
+
+
+def fit_poisson(whole: Design, solve: Solver) -> Fit:
+    """The fit. Its scores and information are in units of the mean outcome."""
+    unit = whole.mean(whole.response.y)
+    if unit == 0:
+        raise NoEstimateError("The outcome is always zero.")
+    solution = _solve(whole, unit, solve)
+    design = solution.design
+    optimum = solution.optimum
+
+    def statistics() -> Statistics:
+        covered = solution.separation.whole if solution.separation else design
+        return _statistics(design, covered, kernel=unit * optimum.loglik)
+
+    exposure = design.model.exposure
+    notes = (Note("The exposure is {0}.", (exposure,)),) if exposure else ()
+    return Fit(
+        design,
+        [Equation(design.regressors)],
+        optimum.parameters,
+        optimum.information,
+        scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
+        scales=count_scales(whole, chance_of_any),
+        statistics=statistics,
+        dispersion=1 / unit,
+        separation=solution.separation,
+        effects=optimum.effects,
+        doubt=partial(_doubt, exposure) if exposure else None,
+        notes=(*notes, *solution.notes),
+    )
+
+
+def _doubt(exposure: str, subject: Subject) -> Doubt | None:
+    if exposure in moved_variables(subject):
+        return Doubt(MOVES_EXPOSURE, keeps_estimate=False)
+    return None
+
+
+def _statistics(design: Design, whole: Design, kernel: float) -> Statistics:
+    constant = constant_part(design)
+    total = float(design.weighted(design.response.y).sum())
+    null = total * (np.log(overall_rate(design)) - 1) + constant
+    columns = groups.count_parameters(design)
+    statistics = likelihood_statistics(design, kernel + constant, null, columns, columns - 1)
+    if design.regressors.absorbs:
+        statistics |= groups.group_statistics(design, whole)
+    return statistics
+
+
+POISSON = Estimator(
+    name="poisson",
+    title="Poisson",
+    method=(
+        "Poisson regression: maximum likelihood for an outcome whose mean is exponential in the "
+        "regressors. Robust and clustered errors need only that mean to be right."
+    ),
+    outcome="count",
+    fit=fit_poisson,
+    expected_information=True,  # it equals the observed one
+    absorbs=True,
+    reports_mean="always",
+)
