@@ -90,7 +90,10 @@ def main(first, last=None):
     tally = Counter()
     failures = 0
     for seed in seeds:
-        lines = disagreements(draw_case(seed), tally)
+        try:
+            lines = disagreements(draw_case(seed), tally)
+        except Exception as crash:  # a long run goes on
+            lines = [repr(crash)]
         failures += bool(lines)
         for line in lines:
             print(f"seed {seed}: {line}", flush=True)

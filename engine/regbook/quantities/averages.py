@@ -11,7 +11,7 @@ from regbook.arrays import Floats, Ints
 from regbook.design.blocks import total
 from regbook.expressions.evaluate import evaluate
 from regbook.expressions.tree import Node, names
-from regbook.inference.infer import INFINITE
+from regbook.inference.infer import INFINITE, NOT_ESTIMABLE
 from regbook.model.fit import Fit
 from regbook.model.rounding import is_rounding
 from regbook.quantities.groups import Group
@@ -217,7 +217,9 @@ class SampleAverages:
             jacobian = np.hstack([jacobian, np.eye(count, self._loadings, domain.first)])
         averages = []
         for at, value in enumerate(totals.values):
-            if totals.undecided[at]:
+            if totals.inestimable[at]:
+                averages.append(Average(np.nan, np.zeros(self.width), NOT_ESTIMABLE))
+            elif totals.undecided[at]:
                 averages.append(Average(np.nan, np.zeros(self.width), UNDECIDED))
             elif np.isfinite(value):
                 # A mean row may be at a limit already, so it is known by having stopped moving.

@@ -16,7 +16,7 @@ from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimates import AS_IS, LOG, LOG_ODDS, Estimates, Transform
 from regbook.model.fit import Fit
 from regbook.model.rounding import is_rounding
-from regbook.model.separation.limits import NO_REACH
+from regbook.model.separation.limits import DETERMINED, NO_REACH
 from regbook.quantities.averages import AT_LIMIT, NO_MEANS, Average, Domain, SampleAverages
 from regbook.quantities.counterfactual import Counterfactuals
 from regbook.quantities.groups import Group, groups_of
@@ -188,6 +188,8 @@ def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages
 def _sets_separating(subject: Subject, fit: Fit) -> bool:
     """Whether it is a prediction at a value of a variable that predicts the outcome perfectly."""
     assert fit.separated
+    if (fit.separated.groups != DETERMINED).any():
+        return False  # the infinite fixed effects keep their shares, whatever is set
     specification = fit.regressors[fit.separated.equation].specification
     terms = specification.terms_with(*dict(subject.at))
     separating = (np.abs(fit.separated.mixture[term.span]).max() > NO_REACH for term in terms)

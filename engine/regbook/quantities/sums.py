@@ -71,10 +71,14 @@ class Moved(NamedTuple):
     columns: Columns
 
 
+Change = tuple[slice, Columns, Columns]  # a term's place, and its columns as set and as observed
+
+
 class Totals(NamedTuple):
     """Weighted sums over rows, by target. Those of several blocks add up part by part."""
 
     values: Floats
+    inestimable: Floats  # under separation, how many rows depend on a column that was dropped
     undecided: Floats  # how many rows separation sends both ways
     sent: Floats  # how many rows only the values set take to a limit
     at_limit: Floats  # how many are at one
@@ -96,6 +100,7 @@ class Sums:
         derivatives = count if self.differentiates else 0
         self.totals = Totals(
             values=np.zeros(count),
+            inestimable=np.zeros(count),
             undecided=np.zeros(count),
             sent=np.zeros(count),
             at_limit=np.zeros(count),
@@ -191,6 +196,8 @@ class Sums:
         sides = self._sides(moved)
         if separated is None or sides is None:
             return scale(response, eta), None
+        off_the_data = np.abs(self._shifts(moved, separated.relation)) > NO_REACH
+        self.totals.inestimable[places] = np.count_nonzero(off_the_data)
         eta[separated.equation] = eta[separated.equation] + separated.far * sides
         jet = scale(response, eta)
         slope = jet.first[separated.equation]
@@ -204,6 +211,22 @@ class Sums:
         )
         return jet.vanished(at_limit, VANISHED), sides
 
+    def _changes(self, moved: Sequence[Moved], direction: Floats) -> list[Change]:
+        """The moved terms of the separated equation that have a part in this direction."""
+        assert self.fit.separated
+        return [
+            (term.span, columns, self.observations.observed(equation, term))
+            for equation, term, columns in moved
+            if equation == self.fit.separated.equation and direction[term.span].any()
+        ]
+
+    def _shifts(self, moved: Sequence[Moved], direction: Floats) -> Floats:
+        """How far the values set move each row along a direction of the coefficients."""
+        shifts = np.zeros(self.observations.rows)
+        for span, new, old in self._changes(moved, direction):
+            shifts += new.dot(direction[span]) - old.dot(direction[span])
+        return shifts
+
     def _sides(self, moved: Sequence[Moved]) -> Floats | None:
         """Where each row goes with these terms moved. None if all follow the fit."""
         separated, beyond, rows = (
@@ -213,14 +236,8 @@ class Sums:
         )
         if separated is None:
             return None
-        changes = [
-            (term.span, columns, self.observations.observed(equation, term))
-            for equation, term, columns in moved
-            if equation == separated.equation and separated.mixture[term.span].any()
-        ]
-        shifts = np.zeros(rows)
-        for span, new, old in changes:
-            shifts += new.dot(separated.mixture[span]) - old.dot(separated.mixture[span])
+        changes = self._changes(moved, separated.mixture)
+        shifts = self._shifts(moved, separated.mixture)
         changed = np.flatnonzero(np.abs(shifts) > NO_REACH)
         if not len(changed):
             return beyond.sides if beyond else None

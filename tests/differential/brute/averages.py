@@ -1,4 +1,4 @@
-"""One effect or prediction: set the variables, rebuild the matrix, predict each row, and average."""
+"""One effect or prediction: set the variables, rebuild the matrix, predict, and average."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Average:
 
 @dataclass(frozen=True)
 class Point:
-    """Where averages are taken: on a scale, with some values set, over some rows or at their means."""
+    """Where averages are taken: a scale, the values set, and some rows or their means."""
 
     fit: Fit
     scale: str
@@ -38,7 +38,9 @@ class Point:
             return predict.prediction(self.fit, self.scale, self._matrix(state, at))
 
         sets_separating = any(self._is_separating(name) for name in self.values)
-        return self._average(by_row, [at], keeps_limit_at_means=sets_separating)
+        effects_are_finite = self.fit.design.dummies[self.fit.is_fitted].any(axis=0).all()
+        keeps_limit = sets_separating and effects_are_finite
+        return self._average(by_row, [at], keeps_limit_at_means=keeps_limit)
 
     def change(self, name, start, end):
         held = dict.fromkeys(self.fit.design.excluded_by(name), 0) | self._with_exclusions()
@@ -105,13 +107,14 @@ class Point:
 
         before = self.fit.directions.sides(design.matrix(state))
         after = np.array([self.fit.directions.sides(self._matrix(state, at)) for at in settings])
-        is_flat = not predict.is_linear(self.fit, self.scale) and after.all(axis=1)
+        is_flat = not predict.is_linear(self.fit, self.scale) and (np.abs(after) == 1).all(axis=1)
         is_undecided = np.isnan(after).any() and not self.fit.is_fitted.all()
         is_lost_at_means = self.at_means and np.all(is_flat) and not keeps_limit_at_means
         if is_undecided or is_lost_at_means or not all(map(self._can_be_set, settings)):
             value = np.nan
 
-        is_at_separation = after[:, before == 0].any() or np.any(is_flat)
+        is_sent = np.nan_to_num(after[:, before == 0]).any()
+        is_at_separation = is_sent or np.any(is_flat)
         moved = frozenset({also_moved, *settings[0]} - {""})
         return Average(value, gradient, sampling, (self.rows,), moved, is_at_separation, value > 0)
 

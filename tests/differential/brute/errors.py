@@ -12,6 +12,11 @@ NEGLIGIBLE = 1e-7
 TINY = NEGLIGIBLE**2  # for variances
 
 
+def _root(variance, classical):
+    """No error where the variance is negative, or zero but for rounding."""
+    return np.sqrt(variance) if variance > 1e-12 * classical else np.nan
+
+
 class Errors:
     """The covariance of a fit's parameters, absorbed effects included, and what follows from it."""
 
@@ -35,7 +40,8 @@ class Errors:
         self.clipping = self._clipping(plain)
         self.covariance = plain + self.clipping
         self.nested = self._nested_directions()
-        self.lone = self._lone_directions()
+        self.lone_by_cluster = self._lone_directions()
+        self.lone = span(np.hstack([self.nested[:, :0], *self.lone_by_cluster]))
 
     @property
     def df(self):
@@ -55,6 +61,11 @@ class Errors:
         needs_one_cluster = np.abs(self.lone[place]).max(initial=0) > NEGLIGIBLE
         return self.cluster_count >= FEWEST_CLUSTERS and not needs_one_cluster
 
+    def of_parameter(self, place):
+        if not self.can_test(place):
+            return np.nan
+        return _root(self.covariance[place, place], self.bread[place, place])
+
     def of_average(self, average, population):
         """The standard error of an average, where `population` is the key's value or None."""
         gradient = average.gradient[: len(self.bread)]
@@ -62,9 +73,7 @@ class Errors:
         depends_on_nested = self._classical_variance_along(gradient, self.nested) > TINY * classical
         counts_rows = depends_on_nested if population is None else population
 
-        covered = self._covered_directions(average.moved) if counts_rows else self.nested
-        missed = self._classical_variance_along(gradient, self.lone)
-        missed -= self._classical_variance_along(gradient, covered)
+        missed = self._classical_variance_along(gradient, self._missed(average.moved, counts_rows))
         is_narrow = min(map(self.count_clusters, average.groups)) < FEWEST_CLUSTERS
         if self.cluster_count < FEWEST_CLUSTERS or (depends_on_nested and is_narrow):
             return np.nan
@@ -72,16 +81,25 @@ class Errors:
             return np.nan
 
         if not counts_rows:
-            return np.sqrt(gradient @ self.covariance @ gradient)
+            return _root(gradient @ self.covariance @ gradient, classical)
         influence = average.sampling + self.influence @ gradient
-        variance = self._spread(influence[:, None]).item()
-        return np.sqrt(variance + gradient @ self.clipping @ gradient)
+        variance = self._spread(influence[:, None]).item() + gradient @ self.clipping @ gradient
+        return _root(variance, classical)
 
-    def _covered_directions(self, moved):
-        """`population` sees a lone direction, unless a variable that is moved spreads it."""
+    def _missed(self, moved, counts_rows):
+        """The lone directions whose variance an average's error does not see.
+
+        `population` sees those that no variable spreads by being moved. Without it, a spec takes
+        nested effects as given.
+        """
         design = self.fit.design
         is_moved = [any(design.moves(name, column) for name in moved) for column in self.fit.names]
-        return self.lone @ null_space(self.lone[is_moved])
+        missed = []
+        for lone in self.lone_by_cluster:
+            beyond_nested = lone - self.nested @ (self.nested.T @ lone)
+            seen = lone @ null_space(lone[is_moved] if counts_rows else beyond_nested)
+            missed.append(lone @ null_space(seen.T @ self.fit.information @ lone))
+        return span(np.hstack([self.lone[:, :0], *missed]))
 
     def _classical(self):
         fit = self.fit
@@ -155,7 +173,7 @@ class Errors:
         return self._with_sigma(span(np.linalg.lstsq(fit.matrix, shifts)[0]))
 
     def _lone_directions(self):
-        """The changes of parameters that one cluster alone, or one row alone, would notice."""
+        """For each cluster, or row, the changes of parameters that it alone would notice."""
         fit = self.fit
         if self.clusters:
             codes = [cluster[fit.is_fitted] for cluster in self.clusters]
@@ -167,7 +185,7 @@ class Errors:
             leverage = np.sum(span(fit.matrix) ** 2, axis=1)
             left_out = [np.arange(len(leverage)) == row for row in np.flatnonzero(leverage > 0.9)]
         lost = [null_space(fit.matrix[~rows]) for rows in left_out]
-        return self._with_sigma(span(np.hstack([fit.matrix.T[:, :0], *lost])))
+        return [self._with_sigma(directions) for directions in lost if directions.size]
 
     def _with_sigma(self, directions):
         return np.pad(directions, [(0, int(self.fit.family.has_sigma)), (0, 0)])

@@ -123,7 +123,7 @@ def _maximize(likelihood):
     parameters = np.zeros(likelihood.size)
     for _ in range(200):
         scores, information = likelihood.derivatives(parameters)
-        # Far from its maximum Tobit's likelihood is not concave, and these sizes keep a step uphill.
+        # Far from its maximum Tobit's likelihood is not concave. Absolute values keep steps uphill.
         curvatures, axes = np.linalg.eigh(information)
         step = axes @ (axes.T @ scores.sum(axis=0) / np.abs(curvatures))
         if np.abs(likelihood.maps @ step).max() < 1e-9:

@@ -6,6 +6,7 @@ from operator import methodcaller
 
 import numpy as np
 
+from differential.brute.algebra import independent_columns
 from differential.brute.averages import Point
 from differential.brute.numbers import LOG_ODDS, LOGS, Number, tested, tested_in_logs, tested_within
 from differential.brute.short_panels import ShortPanel
@@ -72,7 +73,12 @@ def _terms(design, quantity):
         yield "", "prediction"
         return
     of = quantity.get("of") or design.with_own_effect()
+    estimable = [
+        design.names[place] for place in independent_columns(design.matrix(design.observed))
+    ]
     for name in of:
+        if not any(design.moves(name, column) for column in estimable):
+            continue
         if isinstance(of, dict):
             yield name, "change", name, *of[name]
         elif name in design.levels:

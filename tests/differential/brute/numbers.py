@@ -55,7 +55,7 @@ def tested_within(bounded, estimate, se, df):
 def coefficients(fit, errors):
     for place, name in enumerate(fit.names):
         value = fit.parameters[place]
-        se = np.sqrt(errors.covariance[place, place]) if errors.can_test(place) else NAN
+        se = errors.of_parameter(place)
         if name == "(sigma)":
             sigma = np.exp(value)
             yield [name], tested_in_logs(sigma, sigma * se, errors.df)._replace(p=NAN)

@@ -80,6 +80,17 @@ class SeparatedRows:
         return self.directions @ shares
 
     @cached_property
+    def relation(self) -> Floats:
+        """A random mixture of the directions that no row has a say in, separated or not.
+
+        Values that move along it are not estimable, even in a row that is at its limit.
+        """
+        whole, own = self._whole.regressors, self._regressors[self.equation]
+        if whole.specification is not own.specification:
+            return np.zeros(own.specification.width)
+        return whole.null @ np.random.default_rng(0).uniform(1, 2, whole.null.shape[1])
+
+    @cached_property
     def signatures(self) -> Floats:
         """How far each separated row reaches along `mixture`."""
         return self.columns[self.equation].dot(self.mixture)
