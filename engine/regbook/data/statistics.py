@@ -43,30 +43,30 @@ class Grouped:
             return np.where(count > 1, np.sqrt(self._total(deviations**2) / (count - 1)), np.nan)
 
     def quantile(self, share: float) -> Floats:
-        """As Stata's `summarize` and R's type 2.
-
-        It is the first value by which more than `share` of the rows have passed or, if exactly
-        that share passes at a value, the mean of it and the next.
-        """
+        """The value below which this share of the rows lie."""
         if not self.values.size:
             return np.full(self.size, np.nan)
         order = np.lexsort((self.values, self.groups))
-        passed = np.cumsum(self.weights[order])
         count = self.count()
         before = np.cumsum(count) - count  # the rows of earlier groups
-
-        # 0.29 * 100 is not quite 29 in floating point.
-        rank = share * count
-        rank = np.where(np.isclose(rank, np.round(rank), rtol=1e-14, atol=0), np.round(rank), rank)
-
-        def value_at(ranks: Floats) -> Floats:
-            places = np.searchsorted(passed, before + np.minimum(np.maximum(ranks, 1), count))
-            return self.values[order[np.minimum(places, order.size - 1)]]
-
-        low, high = value_at(np.ceil(rank)), value_at(np.floor(rank) + 1)
-        return np.where(count > 0, (low + high) / 2, np.nan)
+        ranks = before + np.clip(share * count, 0.5, count - 0.5)  # within the group's own rows
+        found = at_ranks(self.values[order], np.cumsum(self.weights[order]), ranks)
+        return np.where(count > 0, found, np.nan)
 
     def _total(self, values: np.ndarray | float) -> Floats:
         if self.size == 1:  # pairwise, which rounds less
             return np.sum(self.weights * values, keepdims=True)
         return np.bincount(self.groups, self.weights * values, self.size).astype(np.float64)
+
+
+def at_ranks(ordered: Floats, passed: Floats, ranks: Floats) -> Floats:
+    """Quantiles by the rule of Stata's `summarize`, which is R's type 2.
+
+    `passed` is the weight up to and including each of the `ordered` values. A quantile is the first
+    value at which that exceeds its rank or, where it equals the rank, the mean of that value and
+    the next.
+    """
+    rounding = 1e-12 * ranks  # 0.29 * 100 is not quite 29 in floating point
+    reaches = ordered.take(np.searchsorted(passed, ranks - rounding), mode="clip")
+    exceeds = ordered.take(np.searchsorted(passed, ranks + rounding), mode="clip")
+    return reaches / 2 + exceeds / 2

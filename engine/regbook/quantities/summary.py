@@ -7,6 +7,7 @@ import numpy as np
 
 from regbook.arrays import Floats, Ints
 from regbook.data.dataset import Dataset
+from regbook.data.statistics import at_ranks
 from regbook.design.design import Design
 from regbook.design.eligibility import select_sample
 from regbook.design.finite import require_finite
@@ -84,11 +85,7 @@ def describe(spec: Spec, name: str, quantity: Summary, dataset: Dataset) -> Outp
 
 
 def percentiles(values: Floats, weights: Floats | None) -> Floats:
-    """The percentiles 1 to 99, as Stata's `summarize, detail`.
-
-    Each is the first value at which the weight so far exceeds its share of the total. Where the
-    weight equals that share exactly, it is the mean of that value and the next.
-    """
+    """The percentiles 1 to 99."""
     if weights is None:
         ordered = np.sort(values)
         cumulative = np.arange(1.0, len(values) + 1)
@@ -96,11 +93,7 @@ def percentiles(values: Floats, weights: Floats | None) -> Floats:
         order = np.argsort(values)
         ordered = values[order]
         cumulative = np.cumsum(weights[order])
-    shares = PERCENTS * cumulative[-1] / 100
-    rounding = 1e-12 * cumulative[-1]
-    reaches = np.searchsorted(cumulative, shares - rounding)
-    exceeds = np.searchsorted(cumulative, shares + rounding)
-    return ordered[reaches] / 2 + ordered[exceeds] / 2
+    return at_ranks(ordered, cumulative, PERCENTS * cumulative[-1] / 100)
 
 
 def _saturated(by: Sequence[str]) -> tuple[Term, ...]:
