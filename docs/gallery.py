@@ -1,4 +1,4 @@
-"""Redraws the gallery in tables.md from the specs that are printed there.
+"""Redraws the gallery in tables.md from the specs that are printed there, and the README's tables.
 
 Run `python docs/gallery.py` after a change to how tables look. It needs pdflatex and pdftoppm.
 """
@@ -40,7 +40,7 @@ def run(spec: str, folder: Path, out: Path | None = None) -> "regbook.Study":
     return regbook.run(folder / "gallery.yaml", out=out)
 
 
-def draw(spec: str, picture: Path) -> None:
+def draw(spec: str, picture: Path, dots_per_inch: int = DOTS_PER_INCH) -> None:
     """Saves the spec's figure `main`, or else its table `main` as LaTeX sets it."""
     with TemporaryDirectory() as temporary:
         out = Path(temporary, "out")
@@ -51,7 +51,7 @@ def draw(spec: str, picture: Path) -> None:
             command = ["pdflatex", "-interaction=batchmode", "-halt-on-error", "paper.tex"]
             subprocess.run(command, cwd=out, check=True, capture_output=True)
             pdf = out / "paper.pdf"
-        options = ["-gray", "-png", "-singlefile", "-r", str(DOTS_PER_INCH)]
+        options = ["-gray", "-png", "-singlefile", "-r", str(dots_per_inch)]
         subprocess.run(["pdftoppm", *options, pdf, out / "page"], check=True)
         with Image.open(out / "page.png") as page:
             grey = page.convert("L")
@@ -64,3 +64,8 @@ if __name__ == "__main__":
     pictures.mkdir(exist_ok=True)
     for name, text in specs().items():
         draw(text, pictures / f"{name}.png")
+    readme = (DOCS.parent / "README.md").read_text(encoding="utf-8")
+    first_example = re.findall(r"```yaml\n(.*?)```", readme, re.DOTALL)[0]
+    mortgages = (DOCS.parent / "specs/mortgages.yaml").read_text(encoding="utf-8")
+    draw(first_example, DOCS / "images/four-models.png", 2 * DOTS_PER_INCH)
+    draw(mortgages, DOCS / "images/mortgages.png", 2 * DOTS_PER_INCH)

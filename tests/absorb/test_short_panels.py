@@ -49,7 +49,7 @@ def test_an_ordinary_panel_keeps_its_numbers(units, periods, slope):
     assert corrected.low < slope < corrected.high
     for estimator in "logit", "logit_bc", "probit_bc":
         assert found.row(estimator, "effects", "x").se > 0
-    assert "logit_bc corrects this, and conditional_logit avoids it" in found.notes("logit")
+    assert "(logit_bc) mends this, and the conditional logit avoids it" in found.notes("logit")
     assert "per group" not in found.notes("logit_bc")
 
 
@@ -125,5 +125,5 @@ def test_a_plain_logit_with_a_lagged_outcome_advises_nothing_and_gives_it_no_eff
 
 def test_a_note_names_the_conditional_logit_for_one_effect_only():
     notes = fit(draw(100, 10), ["probit"], absorb=["unit", "year"]).notes("probit")
-    assert "probit_bc corrects this." in notes
-    assert "conditional_logit" not in notes
+    assert "(probit_bc) mends this." in notes
+    assert "conditional logit" not in notes

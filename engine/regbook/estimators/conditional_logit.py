@@ -27,7 +27,8 @@ from regbook.results.records import Note
 MOST_STATES = 50_000_000  # a unit's rows times its events: 400 MB
 NO_PROBABILITIES = Note(
     "The units' own effects are not estimated, so there are odds ratios but no "
-    "probabilities or marginal effects."
+    "probabilities or marginal effects.",
+    topic="no_averages",
 )
 
 

@@ -41,7 +41,7 @@ def rows_per_group(fit: Fit) -> float:
 
 def _notes(panel: ShortPanel, name: str, lag: str | None) -> tuple[Note, ...]:
     """The bias of the coefficients, with the estimators that would mend it in these data."""
-    text = f"With {rows_per_group(panel.fit):.1f} observations per group, "
+    text = f"With {round(rows_per_group(panel.fit), 1):g} observations per group, "
     text += "estimating the fixed effects biases the coefficients"
     if lag:
         return (Note(f"{text}, and that of the lagged outcome most of all."),)
@@ -49,9 +49,9 @@ def _notes(panel: ShortPanel, name: str, lag: str | None) -> tuple[Note, ...]:
     effects = len(panel.fit.design.model.absorb)
     remedies = []
     if name in ("logit", "probit") and effects <= 2 and panel.can_be_corrected(name == "logit"):
-        remedies.append(f"{name}_bc corrects this")
+        remedies.append(f"the bias-corrected {name} ({name}_bc) mends this")
     if effects == 1:
-        remedies.append("conditional_logit avoids it")
+        remedies.append("the conditional logit avoids it")
     advice = f"; {', and '.join(remedies)}" if remedies else ""
     return (Note(f"{text} away from zero{advice}."),)
 

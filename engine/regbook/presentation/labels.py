@@ -177,6 +177,16 @@ class Labels:
 
         return re.sub(r"\{(\d+)\}", label, typeset(note.text))
 
+    def failure(self, column: Column) -> str:
+        """Why a fit has no estimates, with labels for the terms that it blames."""
+
+        def labelled(blamed: re.Match[str]) -> str:
+            terms = re.split(r", | and (?=others$)", blamed[0])
+            known = (self.term(name, " = ") if self.record(name).parts else name for name in terms)
+            return joined(known)
+
+        return re.sub(r"(?<=\(by ).*(?=\), so )", labelled, column.failure or "")
+
     def model(self, name: str) -> str:
         """A model's label, or else its name."""
         model = self.models.get(name)
@@ -255,8 +265,9 @@ def numbered(numbers: Iterable[int]) -> str:
 
 
 def typeset(sentence: str) -> str:
-    """One of the engine's sentences, with a reader's apostrophes and no marks around code."""
-    return re.sub(r"(?<=[a-z])'(?=s\b| own\b)", "’", sentence).replace("`", "")
+    """One of the engine's sentences, with a reader's apostrophes, and a spec's keys in quotes."""
+    quoted = re.sub(r"`([^`]+)`", r"“\1”", sentence)
+    return re.sub(r"(?<=[a-z])'(?=s\b| own\b)", "’", quoted).replace("`", "")
 
 
 def _as_in_file(level: str, levels: Mapping[str, str]) -> str:

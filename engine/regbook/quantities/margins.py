@@ -25,7 +25,7 @@ from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
 from regbook.quantities.scales import Scale
 from regbook.quantities.settings import value_of
 from regbook.quantities.sums import Target
-from regbook.results.records import Estimate, Note, Subject
+from regbook.results.records import Curve, Estimate, Note, Subject
 from regbook.spec.schema import Margin
 
 MOST_NUMBERS = 50_000
@@ -103,7 +103,10 @@ def margins(
         averages = found.estimates.averages
         if not quantity.compare and isinstance(averages, SampleAverages):
             rows = list(_with_baselines(rows, cells, averages))
-        return Output(tuple(rows), notes=tuple(_notes(request, quantity, scales[0], found)))
+        held = (
+            _held_at_means(request, cells, averages) if isinstance(averages, SampleAverages) else []
+        )
+        return Output(tuple(rows), tuple(held), tuple(_notes(request, quantity, scales[0], found)))
 
     return Measured(measure, conclude)
 
@@ -288,6 +291,42 @@ def _means(domain: Domain) -> dict[str, float]:
             for column, mean in zip(specification.columns[term.span], shares, strict=True):
                 means[equation.term_name(column.name)] = float(mean)
         means |= {name: float(mean) for name, mean in values.numbers.items()}
+    return {name: mean for name, mean in means.items() if np.isfinite(mean)}
+
+
+def _held_at_means(
+    request: Request, cells: Sequence[Cell], averages: SampleAverages
+) -> list[Curve]:
+    """For predictions at means, each group's means of the variables that `at` and `by` leave."""
+    levels = [cell for cell in cells if cell.subject.at_means and not cell.subject.contrast]
+    fixed = {name for cell in levels for name, _ in cell.targets[0].settings}
+    curves = []
+    for by, cell in {cell.subject.by: cell for cell in levels}.items():
+        domain = averages.domains[cell.scale, cell.group, cell.targets[0].among]
+        for term, mean in _unmoved_means(domain, fixed | dict(by).keys()).items():
+            curves.append(Curve(THIS_COLUMN, request.name, "mean", (), (mean,), by=by, term=term))
+    return curves
+
+
+def _unmoved_means(domain: Domain, fixed: set[str]) -> dict[str, float]:
+    """By variable, or by level of a category."""
+    if domain.mean_row is None:
+        return {}
+    means = {}
+    for regressors, values in zip(
+        domain.fit.regressors, domain.mean_row.observations.values, strict=True
+    ):
+        specification = regressors.specification
+        moved = fixed.union(specification.steps_following(fixed))
+        for name in dict.fromkeys((*values.numbers, *values.shares)):
+            variable = domain.fit.whole.sample.variable(name)
+            if name in moved:
+                continue
+            if name in values.numbers and variable.kind != "categorical":
+                means[name] = float(values.numbers[name])
+                continue
+            for code, share in zip(*values.shares[name], strict=True):
+                means[f"{name}={variable.spell(code)}"] = float(share)
     return {name: mean for name, mean in means.items() if np.isfinite(mean)}
 
 

@@ -104,7 +104,7 @@ class Note:
     terms: tuple[str, ...] = ()
     quantities: tuple[str, ...] = ()  # the quantities that it concerns; empty for all
     in_tables: bool = True  # else only among the report's diagnostics
-    topic: Literal["", "few_clusters"] = ""  # where more follows than printing it
+    topic: Literal["", "few_clusters", "no_averages"] = ""  # where more follows than printing it
 
 
 @dataclass(frozen=True)
@@ -231,7 +231,14 @@ class Curve:
     column: ColumnKey
     source: str  # the figure, or the classification quantity, that asked for it
     kind: Literal[
-        "prediction", "latent", "binned", "roc", "precision_recall", "calibration", "percentiles"
+        "prediction",
+        "latent",
+        "binned",
+        "roc",
+        "precision_recall",
+        "calibration",
+        "percentiles",
+        "mean",  # one number: where predictions at means hold a variable or level
     ]
     x: tuple[float | None, ...]  # None where a value is undefined or infinite
     y: tuple[float | None, ...]
@@ -240,7 +247,7 @@ class Curve:
     counts: tuple[float, ...] = ()
     scale: str = ""
     by: Settings = ()
-    term: str = ""  # the variable whose `percentiles` these are
+    term: str = ""  # the variable whose `percentiles` or `mean` these are
 
 
 @dataclass(frozen=True)

@@ -185,3 +185,8 @@ def test_statements_name_the_columns_that_they_are_true_of(study):
     assert "Plain, Grouped: expersq equals exper^2" in stated
     assert "LPM: Tests and intervals use the t distribution." in stated
     assert said(diagnostics(prose, ()))[0].startswith("Broken (Logit, Probit): ")
+
+
+def test_the_sentence_names_its_panel(sentence):
+    panels = "panels: [{estimators: [logit]}, {estimators: [lpm]}]"
+    assert " of Panel A means that " in sentence("treat", table=panels, estimator="lpm, logit")

@@ -156,7 +156,7 @@ tables:
         ("cell: '{estimat}'", "Did you mean 'estimate'?"),
         ("cell: '{estimate:.2f}'", "`digits` sets the decimals"),
         ("cell: '{estimate'", "braces do not match"),
-        ("means: true", "no panel has effects"),
+        ("means: true", "needs a panel of effects or predictions"),
         ("quantity: s; cell: '{p100}'", "no field 'p100'"),
         ("quantity: s; rows: [{name: age, cell: '{n_percent}'}]", "neither an indicator"),
         ("quantity: s; cell: '{mean}'; statistics: [sd]", "Put it in the cell"),

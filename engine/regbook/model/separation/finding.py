@@ -155,7 +155,8 @@ def _complete(finding: Finding, remedy: str) -> str:
 
 def _note(finding: Finding, count: float) -> Note:
     rows = counted(count, "row")
-    after = f" perfectly in {rows}, which are left out of the fit but not of averages."
+    which = "which is" if count == 1 else "which are"
+    after = f" perfectly in {rows}, {which} left out of the fit but not of averages."
     if finding.subject:
         return Note(finding.subject + after)
     before = "A combination of " if finding.together else ""

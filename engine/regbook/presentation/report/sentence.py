@@ -27,6 +27,7 @@ class NamedCell:
     row: str
     column: str
     multiply: float
+    panel: str  # its heading, where the table has several
 
 
 def sentence_under(table: Table, prose: Prose, others: Mapping[str, Prose]) -> str:
@@ -46,6 +47,10 @@ def sentence_under(table: Table, prose: Prose, others: Mapping[str, Prose]) -> s
 def _estimates(table: Table) -> Iterator[NamedCell]:
     """In reading order."""
     for panel in table.panels:
+        # `Panel A` will do for `Panel A. Effects on hours`.
+        lettered = re.match(r"Panel \w+\b", panel.title)
+        part = lettered[0] if lettered else panel.title and f"“{panel.title}”"
+        part = part if sum(bool(each.title) for each in table.panels) > 1 else ""
         over: dict[int, str] = {}  # the last label at each indent
         for row in panel.rows:
             over = {indent: text for indent, text in over.items() if indent < row.indent}
@@ -54,7 +59,7 @@ def _estimates(table: Table) -> Iterator[NamedCell]:
                 if cell.source and _prints_estimate(cell, cell.source, row.multiply):
                     name = ": ".join(filter(None, over.values()))
                     column = _column_name(table, index)
-                    yield NamedCell(cell, cell.source, name, column, row.multiply)
+                    yield NamedCell(cell, cell.source, name, column, row.multiply, part)
 
 
 def _prints_estimate(cell: Cell, source: Estimate, multiply: float) -> bool:
@@ -180,6 +185,8 @@ class _Sentence:
         if named.column:
             places.append(f"column {named.column}")
         where = " and ".join(places) or "the first row"
+        if named.panel:
+            where += f" of {named.panel}"
         return f"The {named.cell.text}{named.cell.after} in {where}"
 
     def _change(self) -> str:

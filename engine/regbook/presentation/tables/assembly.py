@@ -54,7 +54,7 @@ def assemble(request: Request) -> Table:
     for row in (row for panel in panels for row in panel.rows):
         texts.update((row.label, *(cell.text for cell in row.cells)))
     places = Places(layouts, headings, names)
-    notes = write_notes(Context(feet, places, title, titles, names, texts), printer)
+    notes = write_notes(Context(feet, places, title, titles, names, texts, printer.marks), printer)
     table = Table(request.name, title, headings.lines, tuple(panels), (), request.style)
     return finish(replace(table, stub=layouts[0].stub), request, notes, printer)
 

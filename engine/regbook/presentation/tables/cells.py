@@ -206,10 +206,17 @@ class Printer:
             case "df":
                 return self.count(value)
             case "baseline" | "at_mean":
-                points = field == "baseline" and number.points
-                value *= 100 if points else 1
-                least = self.own_decimals(value, None, self.shared_decimals([value], points))
-                return self.number(value, _given(look.digits, least))
+                return self._mean(number, field, value, look)
+        return self.number(value, decimals)
+
+    def _mean(self, number: Number, field: str, value: float, look: Look) -> Cell:
+        """The outcome's mean that an effect is read against, or the mean at which it is taken."""
+        points = field == "baseline" and number.points
+        value *= 100 if points else 1
+        least = self.own_decimals(value, None, self.shared_decimals([value], points))
+        decimals = _given(look.digits, least)
+        if field == "at_mean" and not self.exact:  # it is not in the estimates' units
+            decimals = digits.pair_decimals(value, None, decimals)
         return self.number(value, decimals)
 
     def _estimate(self, number: Number, look: Look, decimals: int) -> Cell:

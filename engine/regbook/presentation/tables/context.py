@@ -1,7 +1,7 @@
 """What a table already says, so that its note need not say it again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +23,7 @@ class Context:
     panel_titles: Sequence[str]
     panel_names: Sequence[str]  # as the note calls them: `Panel A`
     texts: set[str]  # every heading, label and cell
+    footnotes: Collection[str] = ()
 
     @cached_property
     def layouts(self) -> list[Layout]:

@@ -33,6 +33,18 @@ class Look:
         rounding = general if self.digits is None else self
         return Look(chosen.cell, chosen.lines, rounding.digits, rounding.own_digits)
 
+    def crossed(self, row: "Look") -> "Look":
+        """This column's look where it meets a row's.
+
+        The digits of one side are for its estimates, not for the other side's p-values or R².
+        """
+        met = self.over(row)
+        asking = row if self.cell is None and self.lines is None else self
+        has_no_units = asking.fields == ["p"] or asking.lines == ("test",)
+        if has_no_units and (asking.digits != met.digits or not asking.own_digits):
+            return replace(met, own_digits=False)
+        return met
+
     @property
     def fields(self) -> list[str]:
         """The names in its cell."""

@@ -21,6 +21,7 @@ from regbook.spec.conditions import label_of
 _MOST_LISTED = 6
 # A list of terms in an engine's note: `{0}, {1} and 3 more`.
 _LISTED = re.compile(r"\{\d+\}(?:(?:, | and )\{\d+\})*(?: and [\d,]+ more)?")
+_SEPARATED = re.compile(rf"{_LISTED.pattern} predicts? the outcome perfectly")
 
 
 def sentences(table: Context) -> Iterator[str]:
@@ -72,14 +73,17 @@ def _other_regressors(table: Context) -> list[str]:
 
     def listed(fit: Fitted) -> Iterator[str]:
         families = {family_of(record) for record in fit.column.terms}
-        names = []
+        named: dict[str, bool] = {}
         for family, term in hidden.items():
             is_its_own = family in families or term.name in fit.regressors
             if is_its_own and not any(has_controls(name, fit) for name in term.control_sets):
-                names += _regressor_names(term, table.variables)
-        names = list(dict.fromkeys(names))
-        if len(names) > _MOST_LISTED + 1:
-            names[_MOST_LISTED:] = [f"{len(names) - _MOST_LISTED} others"]
+                named |= _regressor_names(term, table.variables)
+        # A name from the data file, such as `kidsge6`, would tell a reader nothing.
+        names = [name for name, is_label in named.items() if is_label]
+        if len(named) > _MOST_LISTED + 1:
+            del names[_MOST_LISTED:]
+        if others := len(named) - len(names):
+            names.append("one other variable" if others == 1 else f"{others:,} other variables")
         if names:
             yield f"the regressors also include {joined(names)}."
 
@@ -88,13 +92,16 @@ def _other_regressors(table: Context) -> list[str]:
     return found if len(found) <= most else ["Other regressors are not shown."]
 
 
-def _regressor_names(term: Term, shown: Collection[str]) -> list[str]:
-    """A term's variables or, if they have rows of their own, what else it is."""
+def _regressor_names(term: Term, shown: Collection[str]) -> dict[str, bool]:
+    """A term's variables or, if they have rows of their own, what else it is.
+
+    Each comes with whether a reader can make sense of it.
+    """
     variables = [name for part in term.record.parts for name in part.variables]
     if unseen := [name for name in variables if name not in shown]:
-        return [term.labels.variable(name) for name in unseen]
+        return {term.labels.variable(name): term.labels.is_labelled(name) for name in unseen}
     function = f"a function of {joined(map(term.labels.variable, variables))}"
-    return [term.labels.plain_term(term.name, by_level=False) or function]
+    return {term.labels.plain_term(term.name, by_level=False) or function: True}
 
 
 def _sample(table: Context, fit: Fitted) -> Iterator[str]:
@@ -118,7 +125,8 @@ def restriction(table: Context, fit: Fitted, filters: Sequence[str], is_known: b
     Where only code could name them, it says that they are a subsample, unless that `is_known`.
     """
     rows = [condition(text, fit.labels) for text in filters if text]
-    if all(text and table.says(text) for text in rows):
+    endings = {label.rpartition(": ")[2] for label in table.texts}
+    if all(text and (table.says(text) or text in endings) for text in rows):
         return ""
     if all(rows):
         return f"the sample is restricted to {' and to '.join(rows)}."
@@ -148,12 +156,17 @@ def _engine_notes(table: Context, fit: Fitted) -> Iterator[str]:
 
 def _is_news(table: Context, fit: Fitted, note: Note) -> bool:
     """A footnote tells of a dropped term that is shown, and nobody misses a dropped control."""
+    if note.topic == "no_averages":
+        return any(fit.source.kind(name) in ("effects", "predictions") for name in table.quantities)
     records = [fit.record(name) for name in note.terms]
     if not records:
         return True
     if note.topic == "few_clusters":
         return any(variables_of(record) & table.variables for record in records)
     keys = {term.key for term in table.shown}
+    if DROPPED["separated"] in table.footnotes and _SEPARATED.match(note.text):
+        statuses = {fit.statuses.get(term_key(record)) for record in records}
+        return statuses != {"separated"} or not keys.issuperset(map(term_key, records))
     for record in records:
         is_dropped = record.status in DROPPED and record.status != "separated"
         if not (is_dropped and (term_key(record) in keys or record.control_set)):
@@ -164,6 +177,7 @@ def _is_news(table: Context, fit: Fitted, note: Note) -> bool:
 def engine_note(table: Context, fit: Fitted, note: Note) -> str:
     """An engine's note with labels, as it would follow a comma."""
     text = _LISTED.sub(partial(_without_controls, table, fit, note), note.text)
+    text = re.sub(r"\brow(s?)\b", r"observation\1", text)  # in a table, a row is one of its own
     first = re.split(r"\W", text, maxsplit=1)[0]
     is_name = first in table.estimator_words
     return fit.labels.note(replace(note, text=text if is_name else lowered(text)))

@@ -11,11 +11,11 @@ from regbook.presentation.tables import units
 from regbook.presentation.tables.addresses import Address, value_label
 from regbook.presentation.tables.columns import Choice, fits_of
 from regbook.presentation.tables.entries import Look
-from regbook.presentation.tables.pivot import Slot
+from regbook.presentation.tables.pivot import Slot, heading_slot
 from regbook.presentation.tables.request import PanelRequest
-from regbook.presentation.tables.sources import MEASURES, Fitted
+from regbook.presentation.tables.sources import MEASURES, Fitted, means_of
 from regbook.presentation.tables.statistics import Named, measure_rows
-from regbook.presentation.tables.term_rows import Quantity, TermRows
+from regbook.presentation.tables.term_rows import Quantity, TermRows, indented
 from regbook.presentation.tables.terms import Pick, Picker, Term
 from regbook.spec.patterns import matching
 from regbook.spec.schema import Effects, Margin, Summary
@@ -116,7 +116,9 @@ def terms_down(panel: PanelRequest, choices: Sequence[Choice], picker: Picker) -
             layout.columns.append(
                 Slot(headings=headings, fits=choice.fits, group=group, pool=number)
             )
-    if request.entry.means and not layout.moved:
+    if request.entry.means and panel.kind == "predictions":
+        layout.rows += _rows_of_means(layout)
+    elif request.entry.means and not layout.moved:
         layout.columns += _means(layout)
     for column in layout.columns:
         layout.foot_columns.append(replace(column, fits=()) if column.is_aside else column)
@@ -146,8 +148,15 @@ def pick_terms(layout: Layout, quantity: Quantity, picker: Picker) -> list[Pick]
     keys = {key for pick in picks for key in (pick.term.key, *pick.keys)}
     layout.shown = [term for term in quantity.terms if term.key in keys]
     families = {term.family for term in layout.shown}
-    if quantity.has_every_coefficient or quantity.kind == "effects":
+    if quantity.has_every_coefficient:
         layout.hidden = [t for t in named if t.in_the_open and t.family not in families]
+    elif quantity.kind == "effects":
+        # An effect is of a variable, and covers its square too. `of` hides as much as `rows` does.
+        seen = {variable for term in layout.shown for variable in term.variables}
+        seen.update(grid_variables(layout.panel))
+        seen.update(name for fit in layout.fits for name in fit.column.linked)
+        coefficients = Quantity("coefficients", layout.fits).terms
+        layout.hidden = [t for t in coefficients if t.in_the_open and not t.variables <= seen]
     return picks
 
 
@@ -163,6 +172,15 @@ def group_headings(layout: Layout, group: Address) -> dict[str, str]:
         has_text = bool(group) or is_last
         headings[f"value {depth}"] = value_label(group, variable, labels) if has_text else ""
     return headings
+
+
+def _rows_of_means(layout: Layout) -> list[Slot]:
+    """Under predictions at means, the values at which the other variables are held."""
+    means = Quantity(means_of(layout.panel.quantity), layout.fits, layout.moved)
+    picks = [Pick(term) for term in means.terms if term.in_the_open]
+    slots = TermRows(means, base_rows=True).slots(picks, ())
+    rows = [replace(slot, look=Look("{at_mean}"), pool=None) for slot in indented(slots)]
+    return [heading_slot("Held at their means"), *rows] if rows else []
 
 
 def _means(layout: Layout) -> list[Slot]:

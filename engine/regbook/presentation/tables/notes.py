@@ -112,6 +112,8 @@ def _entries(table: Context) -> Iterator[str]:
             what = _description(table, table.places.fits, slot.quantity)
             if what.casefold() in table.title.casefold() and len(table.body_quantities) == 1:
                 continue
+            for text in wording.qualifiers(table.places.fits, slot.quantity):
+                what = what.replace(text, "") if text in slot.label else what
             claim = "gives", "give", f"{what}, {units}" if units else what
         elif units:
             claim = "is", "are", units

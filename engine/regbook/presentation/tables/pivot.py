@@ -69,7 +69,7 @@ def pivot(rows: Sequence[Slot], columns: Sequence[Slot], look: Look, printer: Pr
         least = decimals.get(_pool(row, column, content))
         if least is None:
             least = printer.shared_decimals(_sizes(content), content.points)
-        return printer.cells(content, column.look.over(row.look.over(look)), least)
+        return printer.cells(content, column.look.crossed(row.look.over(look)), least)
 
     finished = []
     for row in rows:
@@ -170,7 +170,7 @@ def _absent(asking: Slot, fits: Sequence[Fitted], printer: Printer) -> Cell:
     for fit in fits:
         if fit.column.failure:
             if asking.variables <= fit.regressors and fit.belongs_with(asking.quantity):
-                return printer.missing(f"No estimates. {fit.column.failure}")
+                return printer.missing(f"No estimates. {fit.labels.failure(fit.column)}")
         elif asking.is_term and fit.belongs_with(asking.quantity):
             for term in terms:
                 if term in fit.bases(asking.quantity):

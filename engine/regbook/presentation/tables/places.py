@@ -1,12 +1,13 @@
 """Says where in a table some of its fits stand: `in column (2)`, `in Panel B`, `for Logit`."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from regbook.presentation.labels import capital, joined, numbered, ordinal
-from regbook.presentation.tables.columns import Choice
 from regbook.presentation.tables.headings import Headings
 from regbook.presentation.tables.layouts import Layout
+from regbook.presentation.tables.pivot import Slot
 from regbook.presentation.tables.sources import Fitted
 
 
@@ -29,7 +30,8 @@ class Places:
         by_panel = _Way({}, lambda names: f"in {joined(names)}")
         by_column = _Way({}, self._columns)
         by_estimator = _Way({}, lambda names: f"for {joined(names)}")
-        by_row = _Way({}, lambda names: f"for {joined(map(quoted, names))}")
+        by_row = _Way({}, lambda names: f"for {joined(names)}")
+        by_part = _Way({}, joined)
         by_cell = _Way({}, joined)
         by_model = _Way({}, lambda names: f"for {joined(map(quoted, names))}")
         for layout, panel in zip(layouts, panels, strict=True):
@@ -40,17 +42,19 @@ class Places:
                 by_column.fits.setdefault(str(at), set()).update(column.fits or ())
                 cell = f"{self._columns([str(at)])} of {panel}"
                 by_cell.fits[cell] = set(column.fits or ())
-            for row in layout.rows:
-                by_row.fits.setdefault(row.label, set()).update(row.fits or ())
-        request = layouts[0].panel.table
+                for name, fit in _parts(column, layout):
+                    place = " ".join(filter(None, (name, self._columns([str(at)]))))
+                    by_part.fits.setdefault(place, set()).add(fit)
+            for name, row in _row_names(layout):
+                by_row.fits.setdefault(name, set()).update(row.fits or ())
         for fit in self.fits:
             if fit.column.key.model:
                 by_estimator.fits.setdefault(fit.labels.estimator(fit.column), set()).add(fit)
-                name = Choice((fit,)).row_label("model", request)
-                by_model.fits.setdefault(name, set()).add(fit)
+                if fit.model.label:
+                    by_model.fits.setdefault(fit.model.label, set()).add(fit)
         self._by_estimator = by_estimator
         self._ways = [by_panel, by_column, by_estimator, by_row]
-        self._last_resorts = [by_cell, by_model]
+        self._last_resorts = [by_cell, by_model, by_part]
 
     def _columns(self, positions: list[str]) -> str:
         if self.headings.numbers:
@@ -129,6 +133,29 @@ class Places:
             return "".join(phrases)
         separator = "; " if len(phrases) > 2 else ", "
         return f"{separator.join(phrases[:-1])}{separator}and {phrases[-1]}"
+
+
+def _parts(column: Slot, layout: Layout) -> Iterator[tuple[str, Fitted]]:
+    """The fits of a column of terms. Each of several is known by a row that comes from it alone."""
+    fits = () if layout.entries else column.fits or ()
+    if len(fits) == 1:
+        yield "", fits[0]
+        return
+    for term in layout.shown:
+        having = [fit for fit in fits if term.key in fit.statuses]
+        if len(having) == 1 and term.record.parts:
+            yield f"for {quoted(term.family_label)}", having[0]
+
+
+def _row_names(layout: Layout) -> Iterator[tuple[str, Slot]]:
+    """Each row by its label and, if another has that too, by the heading over it."""
+    uses = Counter(row.label for row in layout.rows)
+    over = ""
+    for row in layout.rows:
+        if row.is_heading:
+            over = f" under {quoted(row.label)}"
+        else:
+            yield quoted(row.label) + (over if row.indent and uses[row.label] > 1 else ""), row
 
 
 def _covering(way: _Way, chosen: set[Fitted], others: set[Fitted]) -> list[str]:

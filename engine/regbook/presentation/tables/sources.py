@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from regbook.errors import RegbookError
 from regbook.expressions.tree import names
 from regbook.presentation.labels import Labels, heading
 from regbook.presentation.tables.addresses import OF_VARIABLES, Address, Key, term_of
@@ -19,6 +21,7 @@ from regbook.results.records import (
     Subject,
     TermRecord,
 )
+from regbook.spec.patterns import expand_patterns, is_pattern
 from regbook.spec.schema import AnyQuantity
 from regbook.spec.study import Model, Spec, applies
 from regbook.spec.tables import cell_pieces
@@ -33,13 +36,22 @@ class Source:
     """A spec with its results. Before anything is fitted, the results have only bare columns."""
 
     def __init__(self, spec: Spec, results: Results, is_fitted: bool = True) -> None:
-        self.spec = spec
+        self.spec = spec = _without_patterns(spec, results) if is_fitted else spec
         self.is_fitted = is_fitted
         self.results = results
         self.models = {(model.name, model.outcome, model.sample): model for model in spec.models}
         self.estimates: dict[tuple[ColumnKey, str], list[Estimate]] = defaultdict(list)
         for estimate in results.estimates:
             self.estimates[estimate.column, estimate.quantity].append(estimate)
+        for curve in results.curves:
+            if curve.kind == "mean":
+                name, subject, [mean] = (
+                    means_of(curve.source),
+                    Subject(curve.term, by=curve.by),
+                    curve.y,
+                )
+                held = Estimate(curve.column, name, subject, mean, at_mean=mean)
+                self.estimates[curve.column, name].append(held)
         self.checks: dict[str, Label] = {}
         for column in results.columns:
             self.checks.update(column.traits.checks)
@@ -93,6 +105,25 @@ class Source:
                 named.add(getattr(keys, "name", ""))
                 named.update(name for _, name in cell_pieces(keys.cell or "{mean}"))
         return {"median": 50} | {f"p{at}": at for at in range(1, 100) if f"p{at}" in named}
+
+
+def means_of(quantity: str) -> str:
+    """The name under which the means are filed at which a quantity's predictions are made."""
+    return f"{quantity}.means"
+
+
+def _without_patterns(spec: Spec, results: Results) -> Spec:
+    """The spec as it was fitted: `lead*` and `lead1, lead2` are then the same terms."""
+    terms = {term for model in spec.models for term in model.all_terms}
+    parts = (part for term in terms for part in term.parts)
+    if any(is_pattern(name) for part in parts for name in names(part.node)):
+        used = {name for column in results.columns for name in column.control_sets}
+        controls = {name: own for name, own in spec.controls.items() if name in used}
+        variables = [name for name in results.variables if "(" not in name]
+        with suppress(RegbookError):  # the results name only the variables that some fit has
+            plain = expand_patterns(replace(spec, controls=controls, quantities={}), variables)
+            return replace(spec, models=plain.models, controls={**spec.controls, **plain.controls})
+    return spec
 
 
 @dataclass

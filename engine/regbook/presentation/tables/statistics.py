@@ -7,7 +7,7 @@ from regbook.errors import RegbookError, refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import names
 from regbook.presentation.labels import heading
-from regbook.presentation.tables import units
+from regbook.presentation.tables import units, wording
 from regbook.presentation.tables.addresses import Address, split, term_address
 from regbook.presentation.tables.entries import Look
 from regbook.presentation.tables.measures import CONFUSION, measures_of
@@ -189,10 +189,20 @@ class Statistics:
         if quantity.kind == "coefficients" or (not is_chosen and quantity.name in self.body):
             return term.label
         if not is_labelled and isinstance(asked, Effects):
-            return f"{_EFFECTS[asked.form]} of {term.label}"
+            return f"{_EFFECTS[asked.form]} of {term.label}{self._distinction(quantity.name)}"
         if not is_labelled and quantity.kind in RATIOS:
             name = heading(quantity.kind).removesuffix("s")
         return f"{name}: {term.label}"
+
+    def _distinction(self, name: str) -> str:
+        """What sets these effects apart from the others that the panel's entries name."""
+        entries = (*(self.panel.keys.across or ()), *(self.panel.keys.statistics or ()))
+        named = {parse_name(entry.name, self.panel)[0] for entry in entries if entry.name}
+        rivals = [other for other in named - {name} if self.request.kind(other) == "effects"]
+        own = wording.qualifiers(self.fits, name)
+        others = [wording.qualifiers(self.fits, other) for other in rivals]
+        differing = [text for text in own if any(text not in other for other in others)]
+        return "".join(differing)
 
     def quantity(self, name: str) -> Quantity:
         """What the fits have of a quantity."""

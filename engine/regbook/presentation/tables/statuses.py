@@ -5,7 +5,10 @@ from regbook.results.records import Column, TermRecord
 DROPPED = {
     "collinear": "Dropped: collinear with other terms.",
     "empty": "Dropped: it does not occur in this sample.",
-    "separated": "Dropped: it predicts the outcome perfectly.",
+    "separated": (
+        "Dropped: it predicts the outcome perfectly. "
+        "Those observations are left out of the fit, but not of any averages."
+    ),
     "unidentified": "Dropped: not identified once the perfectly predicted rows are left out.",
     "absorbed": "Dropped: absorbed by the fixed effects.",
 }

@@ -61,7 +61,26 @@ def groups_across(panel: PanelRequest, picker: Picker) -> Layout:
         for entry in entries:
             if entry.name in COMPARISONS:
                 _add(layout, _compared(layout, entry, group, compared[0]), is_counted=False)
+    for at, row in enumerate(layout.rows):
+        if shows_percent(row, layout):  # its error and its differences are then in points
+            layout.rows[at] = replace(row, in_points=frozenset([fit]))
     return layout
+
+
+def fields_of(row: Slot, layout: Layout) -> set[str]:
+    """The statistics that describe each group in a row."""
+    looks = (column.look.over(row.look.over(layout.look)) for column in layout.columns)
+    return set() if row.is_heading else {field for look in looks for field in look.fields}
+
+
+def shows_percent(row: Slot, layout: Layout) -> bool:
+    """Whether a row gives a level's or an indicator's share in percent, and not as a mean."""
+    fields = fields_of(row, layout)
+    if "mean" in fields or fields.isdisjoint(("percent", "n_percent")):
+        return False
+    index = layout.fits[0].index(row.quantity)
+    count = Key("statistic", "count")
+    return any(index.get((*row.addresses[0], *each.group, count)) for each in layout.columns)
 
 
 def _under_means(panel: PanelRequest, has_groups: bool) -> tuple[str, ...]:

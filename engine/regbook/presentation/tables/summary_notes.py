@@ -20,6 +20,7 @@ _STATISTICS = re.compile(r"\s*[,(—–-]\s*(mean|median|n\s*[(,]|no\.)(?![^\W\d
 def sentences(table: Context) -> Iterator[str]:
     """How to read the cells, which variables have gaps, and which rows are described."""
     yield from _cells(table)
+    yield from _comparisons(table)
     claims: dict[str, list[str]] = {}
     for layout, name in zip(table.layouts, table.panel_names, strict=True):
         for text in filter(None, (*_gaps(layout), *_rows(table, layout))):
@@ -54,8 +55,20 @@ def _cells(table: Context) -> Iterator[str]:
 
 def _shows_share(row: Slot, layout: Layout) -> bool:
     is_level = any(term.level and term.variables == row.variables for term in layout.shown)
-    looks = (column.look.over(row.look.over(layout.look)) for column in layout.columns)
-    return is_level and any("mean" in look.fields for look in looks)
+    return is_level and "mean" in summary.fields_of(row, layout)
+
+
+def _comparisons(table: Context) -> Iterator[str]:
+    """Beside a median, a reader would take a p-value for that of a test of ranks."""
+    compared: set[str] = set()
+    is_plain = True
+    for layout in filter(summary.shows_differences, table.layouts):
+        for row in layout.rows:
+            if not row.is_heading:
+                compared.add("percentages" if row.in_points else "means")
+                is_plain &= "mean" in summary.fields_of(row, layout)
+    if not is_plain:
+        yield f"Groups are compared by the difference in their {joined(sorted(compared), 'or')}."
 
 
 def _gaps(layout: Layout) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Panels with one regression a row, or one value of a variable, and statistics across."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.digits import as_written
@@ -146,7 +148,7 @@ def rows_of_fits(
             by_name.setdefault(name, []).append(members)
     picker.offer(by_name)
     if panel.keys.rows is None:
-        return [_row(panel, members) for members in groups], groups
+        return _told_apart([_row(panel, members) for members in groups], facet), groups
 
     placed, rows = [], []
     for position, entry in enumerate(panel.keys.rows):
@@ -163,7 +165,22 @@ def rows_of_fits(
         written = next((name for entry in panel.keys.rows for name in entry.names), "")
         cause = f"With `down: {facet}`, `rows` names each row's {facet}, and here it names none."
         raise refusal(cause, did_you_mean(written, by_name), panel.place("rows"))
-    return with_headings(placed, panel.keys.rows), rows
+    return _told_apart(with_headings(placed, panel.keys.rows), facet), rows
+
+
+def _told_apart(slots: Sequence[Slot], facet: str) -> list[Slot]:
+    """Rows that share a label under one heading also name the observations that they keep."""
+    sections = list(accumulate(slot.is_heading for slot in slots))
+    uses = Counter(zip(sections, (slot.label for slot in slots), strict=True))
+    rows = []
+    for section, slot in zip(sections, slots, strict=True):
+        fit = slot.fits[0] if slot.fits and uses[section, slot.label] > 1 else None
+        if fit and fit.model.filters:
+            kept = condition(fit.model.filters[0], fit.labels) or "a subsample"
+            label = capital(kept) if facet == "sample" else f"{slot.label}: {kept}"
+            slot = replace(slot, label=label)
+        rows.append(slot)
+    return rows
 
 
 def _by_facet(choices: Sequence[Choice], facet: str) -> list[list[Choice]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.settings import Settings
 from regbook.presentation.style import load_style
-from regbook.presentation.tables.layouts import is_fit_per_row
+from regbook.presentation.tables.layouts import is_fit_per_row, variables_across
 from regbook.presentation.tables.measures import (
     measures_of,
 )
@@ -15,7 +15,7 @@ from regbook.presentation.tables.request import PanelRequest, Request, request_f
 from regbook.presentation.tables.sources import Source
 from regbook.presentation.tables.terms import Picker, terms_named
 from regbook.results.records import Column, ColumnKey, Provenance, Results, Traits, VariableRecord
-from regbook.spec.schema import Effects
+from regbook.spec.schema import Effects, Margin
 from regbook.spec.study import Spec
 from regbook.spec.uses import variable_uses
 
@@ -72,16 +72,19 @@ def vet(request: Request) -> None:
         check.rows(picker)
     _check_labels(request, checks, pickers, faults)
 
-    is_at_means = [_is_at_means(panel) and not panel.keys.across for panel in request.panels]
-    if request.entry.means and not any(is_at_means):
-        cause = "`means` shows where effects are taken, and no panel has effects `at: means`."
+    if request.entry.means and not any(map(_can_show_means, request.panels)):
+        cause = "`means` needs a panel of effects or predictions `at: means`, and there is none."
         faults.add(cause, "Remove it, or any `across` or `down`.", request.place("means"))
     faults.raise_any()
 
 
-def _is_at_means(panel: PanelRequest) -> bool:
+def _can_show_means(panel: PanelRequest) -> bool:
     asked = panel.table.asked(panel.quantity)
-    return isinstance(asked, Effects) and asked.at.others_at_means and not is_fit_per_row(panel)
+    if not (isinstance(asked, Margin) and asked.at.others_at_means) or is_fit_per_row(panel):
+        return False
+    if isinstance(asked, Effects):
+        return not panel.keys.across
+    return variables_across(panel, []) is not None
 
 
 def _written_names(request: Request) -> Iterator[str]:

@@ -97,10 +97,7 @@ def description(fits: Sequence[Fitted], quantity: str) -> str:
 def _margin(fits: Sequence[Fitted], quantity: str) -> str:
     """`average marginal effects on Pr(Denied) at Age = 40, by Sex`."""
     owner = _owner(fits, quantity)
-    what, word = noun(owner, quantity)
-    targets = {scales(fit, quantity) for fit in fits} - {""}
-    if len(targets) == 1:
-        what = f"{what} {word} {targets.pop()}"
+    what, _ = noun(owner, quantity)
     if not owner.estimates(quantity):
         return what
     subject = owner.estimates(quantity)[0].subject
@@ -108,15 +105,27 @@ def _margin(fits: Sequence[Fitted], quantity: str) -> str:
         what = f"average {what}"
     if subject.compare:
         what = f"{'ratios of' if subject.compare == 'ratio' else 'differences in'} {what}"
-    if settings := shared_settings(fits, quantity):
-        what += f" at {owner.labels.settings(settings)}"
-    if subject.at_means:
-        what += ", other variables at their means" if subject.at else " at the means"
-    if reference := shared_reference(fits, quantity):
-        what += f", against {owner.labels.settings(reference)}"
+    what += "".join(qualifiers(fits, quantity))
     if subject.by:
         what += f", by {joined(owner.labels.name(name) for name, _ in subject.by)}"
     return what
+
+
+def qualifiers(fits: Sequence[Fitted], quantity: str) -> list[str]:
+    """What may follow `effects` or `predictions`: ` on Pr(Denied)`, ` at the means`."""
+    owner = _owner(fits, quantity)
+    found = []
+    targets = {scales(fit, quantity) for fit in fits} - {""}
+    if len(targets) == 1:
+        found.append(f" {noun(owner, quantity)[1]} {targets.pop()}")
+    if settings := shared_settings(fits, quantity):
+        found.append(f" at {owner.labels.settings(settings)}")
+    for subject in [estimate.subject for estimate in owner.estimates(quantity)[:1]]:
+        if subject.at_means:
+            found.append(", other variables at their means" if subject.at else " at the means")
+    if reference := shared_reference(fits, quantity):
+        found.append(f", against {owner.labels.settings(reference)}")
+    return found
 
 
 def _owner(fits: Sequence[Fitted], quantity: str) -> Fitted:
