@@ -335,11 +335,8 @@ def test_rescaling_a_regressor_changes_no_test(name):
     one, other = (found(name, panel().assign(x=panel().x * size)) for size in (1, 1e6))
     tests = [each.numbers(name, fields=("statistic",)) for each in (one, other)]
     assert_allclose(*tests, rtol=1e-5, atol=1e-7)
-    assert_allclose(
-        one.pair(name, "coefficients", "x"),
-        np.array(other.pair(name, "coefficients", "x")) * 1e6,
-        1e-5,
-    )
+    of_x = [row.subject.term == "x" for row in one.rows(name)]
+    assert_allclose(one.numbers(name)[of_x], other.numbers(name)[of_x] * 1e6, 1e-5)
 
 
 @those(lambda estimator: estimator.outcome == "amount")

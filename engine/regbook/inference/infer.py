@@ -251,6 +251,11 @@ def estimable(estimates: Estimates, fit: Fit) -> Estimates:
         undetermined |= sizes[:, fit.open_spans[place]].max(axis=1, initial=0) > 1e-7 * size + 1e-14
         if fit.separation and fit.separation.equation == place:
             infinite = sizes[:, fit.jacobian_width - 1] > 1e-10 * size + 1e-14
+    if fit.unbounded is not None:
+        jacobian = estimates.jacobian[:, : len(fit.parameters)]
+        spreads = np.concatenate([regressors.spreads for regressors in fit.regressors])
+        size = np.abs(jacobian / spreads).max(axis=1)
+        infinite |= np.abs(jacobian @ fit.unbounded).max(axis=1) > 1e-7 * size + 1e-14
     return estimates.without_value(infinite, INFINITE).without_value(undetermined, NOT_ESTIMABLE)
 
 

@@ -53,8 +53,4 @@ class Resampling:
             fit = self.refit(rule.replicate(self.design, number))
         except NoEstimateError:
             return None
-        whole = rule.fit.regressors
-        if len(fit.regressors) != len(whole):
-            return None
-        same = all(new.estimates_same(old) for new, old in zip(fit.regressors, whole, strict=True))
-        return replace(fit, values_only=True) if same else None
+        return replace(fit, values_only=True) if fit.estimates_same(rule.fit) else None

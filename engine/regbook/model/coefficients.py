@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regbook.model.estimates import AS_IS, Estimates
-from regbook.model.fit import Equation, Fit
+from regbook.model.fit import Derived, Equation, Fit
 from regbook.results.records import Subject, TermRecord
 
 
@@ -14,12 +14,15 @@ def term_records(fit: Fit) -> tuple[TermRecord, ...]:
     records: list[TermRecord] = []
     for place in _in_order(fit):
         records += _records(fit.equations[place])
+    records += [TermRecord(derived.name) for derived in fit.derived]
     return tuple(records)
 
 
 def coefficients(fit: Fit) -> Estimates:
     """The estimated ones among `term_records`, in that order."""
-    return Estimates.stack([_of_equation(fit, place) for place in _in_order(fit)])
+    parts = [_of_equation(fit, place) for place in _in_order(fit)]
+    parts += [_of_derived(fit, derived) for derived in fit.derived]
+    return Estimates.stack(parts)
 
 
 def slopes(fit: Fit) -> Estimates:
@@ -41,7 +44,7 @@ def _records(equation: Equation) -> list[TermRecord]:
     if equation.role == "parameter":
         return [TermRecord(name) for name in equation.parameters]
     intercept, *records = equation.regressors.records
-    if intercept.status != "absorbed":
+    if equation.shows_intercept and intercept.status != "absorbed":
         records.append(intercept)
     if not (equation.name or equation.category):
         return records
@@ -57,7 +60,15 @@ def _of_equation(fit: Fit, place: int) -> Estimates:
         subjects = [Subject(name) for name in equation.parameters]
         return replace(found, subjects=subjects, transforms=list(equation.parameters.values()))
     kept = np.flatnonzero(equation.regressors.kept).tolist()
-    return _of_columns(fit, place, sorted(kept, key=lambda column: column == 0))
+    shown = [column for column in kept if column > 0 or equation.shows_intercept]
+    return _of_columns(fit, place, sorted(shown, key=lambda column: column == 0))
+
+
+def _of_derived(fit: Fit, derived: Derived) -> Estimates:
+    value, gradient = derived.measure(fit.parameters)
+    jacobian = np.zeros((1, fit.jacobian_width))
+    jacobian[0, : len(gradient)] = gradient
+    return Estimates.of([Subject(derived.name)], np.array([value]), jacobian, derived.transform)
 
 
 def _of_columns(fit: Fit, place: int, columns: list[int]) -> Estimates:

@@ -35,6 +35,7 @@ class Transform:
 
 
 AS_IS = Transform(lambda value: (value, 1.0), 0.0)
+UNTESTED = replace(AS_IS, null=None)
 POSITIVE = Transform(lambda value: (float(np.exp(value)),) * 2, None)
 # For a spread that is estimated as it is, since it may be zero. There it has no error.
 SPREAD = Transform(lambda value: (value, float(value > 0)), None, replace(LOG, tests=False))

@@ -43,6 +43,7 @@ class Estimator:
     expected_information: bool = False
     absorbs: bool = False
     needs_panel: bool = False
+    ordered: bool = False  # the order of the outcome's categories matters
     logistic: bool = False  # exp(coefficient) is an odds ratio
     maximizes_likelihood: bool = True  # else it has no likelihood-ratio test
     reports_mean: Literal["always", "without_limits", "never"] = "never"  # see `default_scale`

@@ -32,6 +32,7 @@ class Equation:
     outcome: str = ""  # the variable that it explains, if not the model's outcome
     event: str = ""  # what it is the chance of, where no variable or limit says
     parameters: Mapping[str, Transform] = field(default_factory=dict)  # see `parameter`
+    shows_intercept: bool = True  # else it has none, or `Fit.derived` stands for it
     informing: Bools | None = None  # the fitted rows that bear on its coefficients, if not all
     predicting: Bools | None = None  # the rows of `Fit.whole` that it can predict, if not all
 
@@ -43,6 +44,15 @@ class Equation:
     def term_name(self, term: str) -> str:
         """A term of this equation, as results name it."""
         return f"{self.name}:{term}" if self.name else term
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A function of several parameters that is shown with the coefficients, as rho sigma is."""
+
+    name: str
+    measure: Callable[[Floats], tuple[float, Floats]]  # from theta, its value and gradient
+    transform: Transform
 
 
 @dataclass(frozen=True)
@@ -100,7 +110,9 @@ class Fit:
     dispersion: float = 1.0  # classical errors are this times A^-1,
     classical: Floats | None = None  # unless the estimator gives their covariance itself
     prior_meat: Callable[[], Floats] | None = None  # of pseudo-observations, which are in no row
+    derived: Sequence[Derived] = ()
     separation: Separation | None = None
+    unbounded: Floats | None = None  # directions in which theta stands in for infinity, (theta, d)
     effects: Eliminated | None = None  # with fixed effects, `information` is that of the slopes
     noise: Noise | None = None  # of estimated fixed effects, to be taken out of averages
     doubt: Callable[[Subject], Doubt | None] | None = None  # of an effect or a prediction
@@ -152,6 +164,15 @@ class Fit:
             information=information,
             scores=lambda rows: [*restricted.scores(rows), 0.0],
         )
+
+    def estimates_same(self, other: "Fit") -> bool:
+        """Whether the two fits have finite estimates of the same terms."""
+        if len(self.equations) != len(other.equations):
+            return False
+        if np.shape(self.unbounded) != np.shape(other.unbounded):  # type: ignore[arg-type]
+            return False
+        pairs = zip(self.regressors, other.regressors, strict=True)
+        return all(own.estimates_same(others) for own, others in pairs)
 
     def all_statistics(self) -> Statistics:
         """The estimator's own fit statistics."""

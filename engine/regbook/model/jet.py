@@ -65,6 +65,17 @@ class Jet:
             lower.append(lower_row)
         return Jet(self.value, first, symmetric(lower))
 
+    def among(self, count: int, places: Sequence[int | None]) -> "Jet":
+        """As a function of `count` indices. `places` are those of its own; None drops one."""
+        first: list[Numbers] = [0.0] * count
+        second: list[list[Numbers]] = [[0.0] * count for _ in range(count)]
+        kept = [(own, place) for own, place in enumerate(places) if place is not None]
+        for m, here in kept:
+            first[here] = self.first[m]
+            for k, there in kept:
+                second[here][there] = self.second[m][k]
+        return Jet(self.value, first, second)
+
     def __add__(self, other: "Jet") -> "Jet":
         outer = Jet(self.value + other.value, (1.0, 1.0), _SECOND_OF_SUM)
         return outer.of(self, other)

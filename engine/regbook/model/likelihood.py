@@ -1,7 +1,7 @@
 """A log likelihood that is a sum over rows of a function of linear indices, and its statistics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -86,7 +86,7 @@ class IndexLikelihood:
         """The likelihood of these rows."""
         weights = None if self.weights is None else self.weights[rows]
         matrices = [matrix[rows] for matrix in self.matrices]
-        return IndexLikelihood(self.loglik, self.response[rows], matrices, weights)
+        return replace(self, response=self.response[rows], matrices=matrices, weights=weights)
 
     def _indices(self, blocks: Sequence[Matrix], parameters: Floats) -> list[Floats]:
         pairs = zip(blocks, self.spans, strict=True)

@@ -48,6 +48,29 @@ def log_cdf(z: Floats) -> Jet:
     return Jet.of_one(value, mills, curvature)
 
 
+def log_between(a: Floats, b: Floats) -> Jet:
+    """log (Phi(b) - Phi(a)), as a function of the finite ends a < b."""
+    # The ends are reflected so that the difference is between small numbers.
+    near = np.minimum(b, -a)
+    far = np.minimum(a, -b)
+    value = np.log(ndtr(near) - ndtr(far))
+    remote = near < FAR_TAIL
+    if remote.any():
+        value[remote] = _log_difference(near[remote], far[remote])
+
+    log_divisor = value + LOG_ROOT_TWO_PI
+    at_a = np.exp(-0.5 * a * a - log_divisor)  # phi(a) over the mass
+    at_b = np.exp(-0.5 * b * b - log_divisor)
+    mixed = at_a * at_b
+    return Jet(value, (-at_a, at_b), ((at_a * (a - at_a), mixed), (mixed, -at_b * (b + at_b))))
+
+
+def _log_difference(near: Floats, far: Floats) -> Floats:
+    """log (Phi(near) - Phi(far)), even where both underflow."""
+    log_near = log_cdf(near).value
+    return log_near + np.log(-np.expm1(log_cdf(far).value - log_near))
+
+
 def of_standardized(g: Jet, z: Floats, precision: Floats) -> Jet:
     """g(z) at z = (y - mu) / sigma, as a function of (mu, log sigma).
 
@@ -143,11 +166,7 @@ class Window:
     def _log_mass(self) -> Numbers:
         """log P, even where P underflows."""
         near, far = self._tails()
-        log_near = log_cdf(near).value
-        if far is None:
-            return log_near
-        log_ratio = log_cdf(far).value - log_near
-        return log_near + np.log(-np.expm1(log_ratio))
+        return log_cdf(near).value if far is None else _log_difference(near, far)
 
     def _moments(self, count: int, log_divisor: Numbers = 0.0) -> list[Floats]:
         """M_0 to M_(count - 1), each divided by exp(log_divisor). With log P, they are the m_k."""

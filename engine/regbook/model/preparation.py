@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from regbook.arrays import Floats
+from regbook.data.variable import Variable
 from regbook.design.absorbed.absorb import with_effects
 from regbook.design.design import Design
 from regbook.design.designer import Designer
 from regbook.design.eligibility import unfit_sample
+from regbook.design.regressors import listed
 from regbook.design.response import (
     Categories,
     Counts,
@@ -16,12 +19,11 @@ from regbook.design.response import (
     not_binary,
     read_exposure,
 )
-from regbook.errors import RegbookError, counted, refusal
+from regbook.errors import RegbookError, counted, listing, refusal
+from regbook.model.categories import MOST_CATEGORIES
 from regbook.model.estimator import Estimator
 from regbook.model.panel.units import as_whole_units
 from regbook.spec.study import Model
-
-MOST_CATEGORIES = 100
 
 
 def prepare(estimator: Estimator, designer: Designer, model: Model) -> Design:
@@ -48,7 +50,7 @@ def prepare(estimator: Estimator, designer: Designer, model: Model) -> Design:
     if estimator.outcome == "share":
         _require_shares(design)
     if estimator.outcome == "categories":
-        design = _as_categories(design)
+        design = _as_categories(design, ordered=estimator.ordered)
     return design
 
 
@@ -105,14 +107,35 @@ def _as_counts(design: Design) -> Design:
     return replace(design, response=Counts(y, exposure=exposure))
 
 
-def _as_categories(design: Design) -> Design:
+def _as_categories(design: Design, *, ordered: bool) -> Design:
     variable = design.sample.variable(design.model.outcome)
     codes, places = design.sample.levels(design.model.outcome)
     if len(codes) > MOST_CATEGORIES:
         problem = f"has {len(codes):,} categories, and the limit is {MOST_CATEGORIES}"
         raise wrong_outcome(design, problem, "Derive a variable with fewer, with `from`.")
+    if ordered and not set(codes) <= set(variable.order):
+        if variable.texts:
+            raise _unordered(design, variable, codes)
+        # Labels for only some of the numbers say nothing about their order.
+        places = np.argsort(np.argsort(codes)).take(places)
+        codes = np.sort(codes)
+
+    notes = design.notes
+    if empty := [code for code in (*variable.order, variable.base) if code not in (*codes, None)]:
+        terms = [f"{design.model.outcome}={variable.spell(code)}" for code in dict.fromkeys(empty)]
+        notes += (listed("Left out, since no observation is in it: ", terms, "."),)
     levels = tuple(variable.spell(code) for code in codes)
-    return replace(design, response=Categories(places.astype(float), levels=levels))
+    return replace(design, response=Categories(places.astype(float), levels=levels), notes=notes)
+
+
+def _unordered(design: Design, variable: Variable, codes: Floats) -> RegbookError:
+    unplaced = listing(f"'{variable.spell(code)}'" for code in codes if code not in variable.order)
+    problem = f"is text, and nothing says where {unplaced} stand in its order"
+    remedy = (
+        f"List all its values from lowest to highest in `variables.{design.model.outcome}.levels`, "
+        "and any that is no answer under `data.missing`."
+    )
+    return wrong_outcome(design, problem, remedy)
 
 
 def _require_limits(estimator: Estimator, design: Design) -> None:

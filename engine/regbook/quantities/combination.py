@@ -5,7 +5,7 @@ from regbook.errors import NoEstimateError, located, refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import names
 from regbook.inference.infer import NOT_ESTIMABLE
-from regbook.quantities.formulas import check_formula, formula_in, measure
+from regbook.quantities.formulas import check_formula, formulas_in, measure
 from regbook.quantities.request import Measured, Request
 from regbook.spec.schema import Combination
 from regbook.spec.study import Spec
@@ -21,10 +21,10 @@ def check(spec: Spec, name: str, quantity: Combination, dataset: Dataset) -> Non
 
 
 def answer(request: Request, quantity: Combination) -> Measured | None:
-    """The formula's value in one column; None if that lacks one of its coefficients."""
-    formula = formula_in(request, quantity.of)
-    if formula is None:
+    """The formula's value, or one for each category; None if the column lacks a coefficient."""
+    formulas = formulas_in(request, quantity.of)
+    if not formulas:
         return None
-    if formula.dropped:
+    if any(formula.dropped for formula in formulas):
         raise NoEstimateError(NOT_ESTIMABLE)
-    return request.rows(lambda fit: measure([formula], fit))
+    return request.rows(lambda fit: measure(formulas, fit))

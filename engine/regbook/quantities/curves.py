@@ -17,7 +17,7 @@ from regbook.quantities.margins import margins
 from regbook.quantities.observed import Tally
 from regbook.quantities.predictions import LEVEL
 from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
-from regbook.quantities.scales import Scale, choose_scale
+from regbook.quantities.scales import Scale, choose_scales
 from regbook.quantities.settings import is_regressor, require_unlinked
 from regbook.quantities.vocabulary import models_of
 from regbook.results.records import Curve, Estimate, Settings
@@ -67,16 +67,20 @@ def answer(request: Request, figure: FigureEntry) -> Measured | None:
     (name,) = figure.of
     by = (figure.by,) if figure.by else ()
     require_unlinked(fit, name)
-    scale = choose_scale(figure.scale, request)
-    if scale is None or not is_regressor(fit, name):
+    chosen = choose_scales(figure.scale, request)
+    if not chosen or not is_regressor(fit, name):
         return None
+    if len(chosen) > MOST_CURVES:
+        cause = f"'{request.model.outcome}' has more than {MOST_CURVES} categories to draw."
+        raise refusal(cause, "Derive an outcome with fewer.")
+    scale = chosen[0]
 
     # A curve is a quantity of predictions, with `at` along a grid.
     variable = fit.design.sample.variable(name)
     grid = {variable.spell(value): value for value in _grid(fit, name).tolist()}
     at = At.model_construct(values={name: tuple(grid)})
     asked = Predictions.model_construct(at=at, by=by)
-    scales = [scale]
+    scales = list(chosen)
     if scale.name == "mean" and request.estimator.traits.at_limits == "censored":
         scales.append(Scale("index"))  # the latent outcome's line
     predictions = margins(request, asked, scales, [LEVEL])
@@ -86,8 +90,9 @@ def answer(request: Request, figure: FigureEntry) -> Measured | None:
         assert isinstance(output, Output)
         x = tuple(variable.code(spelled) for spelled in grid)
         ends = (min(grid.values()), max(grid.values()))
-        curves = list(_lines(request.name, x, output.estimates, scale.name))
-        curves.extend(_binned(request, name, by, scale.name, ends))
+        curves = list(_lines(request, x, output.estimates, scale.name))
+        for each in chosen:
+            curves.extend(_binned(request, name, by, each, ends))
         return Output(curves=tuple(curves), notes=output.notes)
 
     return Measured(predictions.measure, conclude)
@@ -112,19 +117,24 @@ def _grid(fit: Fit, name: str) -> Floats:
     return np.unique(grid)
 
 
+def _group(request: Request, category: str, by: Settings) -> Settings:
+    """A category of the outcome is drawn as a group is."""
+    return ((request.model.outcome, category), *by) if category else by
+
+
 def _lines(
-    source: str, x: tuple[float, ...], rows: Sequence[Estimate], scale: str
+    request: Request, x: tuple[float, ...], rows: Sequence[Estimate], scale: str
 ) -> Iterator[Curve]:
     """A curve from each run of predictions that share a scale and a group."""
 
     def line_of(row: Estimate) -> tuple[str, Settings]:
-        return row.subject.scale, row.subject.by
+        return row.subject.scale, _group(request, row.subject.category, row.subject.by)
 
     for (own_scale, by), run in groupby(rows, line_of):
         points = list(run)
         yield Curve(
             THIS_COLUMN,
-            source,
+            request.name,
             "prediction" if own_scale == scale else "latent",
             x,
             y=tuple(point.estimate for point in points),
@@ -136,12 +146,13 @@ def _lines(
 
 
 def _binned(
-    request: Request, name: str, by: Sequence[str], scale: str, ends: tuple[float, float]
+    request: Request, name: str, by: Sequence[str], scale: Scale, ends: tuple[float, float]
 ) -> Iterator[Curve]:
     """For each group, the data's own means in bins of the variable, between the curve's ends."""
     design = request.fit.whole
     x = design.sample.values(name)
-    y = design.response.observed("probability" if scale == "odds" else scale)
+    is_odds = scale.name == "odds"
+    y = design.response.observed("probability" if is_odds else scale.name, scale.category)
     if y is None:
         return
     drawn = (x >= ends[0]) & (x <= ends[1]) & ~np.isnan(y)
@@ -154,7 +165,7 @@ def _binned(
         bins = Tally.of(x[rows], y[rows], weights[rows])
         if len(bins.x) > BINS:
             bins = bins.in_quantiles(BINS)
-        divisors = bins.weights - bins.sums if scale == "odds" else bins.weights
+        divisors = bins.weights - bins.sums if is_odds else bins.weights
         means = (bins.sums / divisors).tolist()
         yield Curve(
             THIS_COLUMN,
@@ -163,6 +174,6 @@ def _binned(
             x=tuple(bins.x.tolist()),
             y=tuple(mean if np.isfinite(mean) else None for mean in means),
             counts=tuple(bins.weights.tolist()),
-            scale=scale,
-            by=group.by,
+            scale=scale.name,
+            by=_group(request, scale.category, group.by),
         )

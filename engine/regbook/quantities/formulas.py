@@ -23,7 +23,7 @@ from regbook.model.coefficients import coefficients
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
 from regbook.quantities.request import Request
-from regbook.quantities.vocabulary import Vocabulary, models_of, no_such_coefficient
+from regbook.quantities.vocabulary import Vocabulary, in_category, models_of, no_such_coefficient
 from regbook.results.records import Subject, TermRecord
 from regbook.spec.schema import Selective
 from regbook.spec.study import Spec
@@ -52,10 +52,13 @@ class Formula:
 
     node: Node
     dropped: tuple[str, ...] = ()  # coefficients that it uses and that the fit could not estimate
+    category: str = ""  # of the outcome, where the same text holds for each
 
     def at(self, found: Estimates) -> tuple[float, Floats]:
         """The value at the coefficients `found`, and the gradient in them, (coefficients,)."""
-        places = {subject.term: place for place, subject in enumerate(found.subjects)}
+        places = {}
+        for place, subject in enumerate(found.subjects):
+            places[in_category(subject.term, subject.category)] = place
         values = {}
         for name in names(self.node):
             values[name] = found.values[places[name]]
@@ -77,34 +80,41 @@ def measure(formulas: Sequence[Formula], fit: Fit) -> Estimates:
         values.append(value)
         gradients.append(gradient)
     jacobian = np.array(gradients) @ found.jacobian
-    return Estimates.of([Subject()] * len(formulas), np.array(values), jacobian)
+    subjects = [Subject(category=formula.category) for formula in formulas]
+    return Estimates.of(subjects, np.array(values), jacobian)
 
 
-def formula_in(request: Request, text: str) -> Formula | None:
-    """The formula that a text means in one column; None if that lacks one of its coefficients."""
+def formulas_in(request: Request, text: str) -> list[Formula]:
+    """The formula that a text means in one column; none if that lacks one of its coefficients.
+
+    If it names a coefficient that each category has, there is one for each category.
+    """
     vocabulary = Vocabulary.of(request.spec, request.model, request.design.sample.dataset)
     node = _read(_parsed(text), vocabulary)
-    records = {}
-    for name in names(node):
-        record = vocabulary.record(name, request.fit)
-        if record is None:
-            return None
-        records[name] = record
-    return _in_records(node, records)
+    candidates = {name: vocabulary.records(name, request.fit) for name in names(node)}
+    if not all(candidates.values()):
+        return []
+    most = max(candidates.values(), key=len, default=[])
+    categories = [record.category for record in most] if len(most) > 1 else [""]
+    formulas = []
+    for place, category in enumerate(categories):
+        records = {name: each[place if len(each) > 1 else 0] for name, each in candidates.items()}
+        formulas.append(_in_records(node, records, category))
+    return formulas
 
 
-def _in_records(node: Node, records: Mapping[str, TermRecord]) -> Formula:
+def _in_records(node: Node, records: Mapping[str, TermRecord], category: str) -> Formula:
     """The expression in the fit's own names. A coefficient that was not estimated is zero."""
     leaves: dict[str, Node] = {}
     dropped = []
     for name, record in records.items():
         if record.status == "estimated":
-            leaves[name] = Name(record.name)
+            leaves[name] = Name(in_category(record.name, record.category))
             continue
         leaves[name] = Number(0.0)
         if record.status != "base":  # a base level's is zero by definition
             dropped.append(record.name)
-    return Formula(substitute(node, leaves), tuple(dropped))
+    return Formula(substitute(node, leaves), tuple(dropped), category)
 
 
 def check_formula(spec: Spec, quantity: Selective, text: str, dataset: Dataset) -> None:

@@ -18,7 +18,7 @@ from regbook.model.coefficients import coefficients, term_records
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit, Statistic
 from regbook.quantities import nesting
-from regbook.quantities.formulas import Formula, check_formula, formula_in, measure
+from regbook.quantities.formulas import Formula, check_formula, formulas_in, measure
 from regbook.quantities.request import (
     THIS_COLUMN,
     Answer,
@@ -32,6 +32,7 @@ from regbook.quantities.request import (
 from regbook.quantities.vocabulary import (
     Shape,
     Vocabulary,
+    in_category,
     models_of,
     no_such_coefficient,
     record_shape,
@@ -156,11 +157,10 @@ def _of_restrictions(request: Request, quantity: Hypothesis) -> Measured | None:
     restrictions = []
     for text in quantity.equations:
         for difference in _differences(text):
-            formula = formula_in(request, difference)
-            if formula is None:
+            formulas = formulas_in(request, difference)
+            restrictions.extend(_Restriction(text, formula) for formula in formulas)
+            if not formulas:
                 lacking.append(text)
-            else:
-                restrictions.append(_Restriction(text, formula))
 
     if not tested and not restrictions:
         return None
@@ -216,10 +216,9 @@ def _shapes(written: str, spec: Spec, model: Model, dataset: Dataset) -> set[Sha
 def _records(request: Request, written: str, vocabulary: Vocabulary) -> list[TermRecord]:
     """The coefficients that one item of `terms` stands for in this column."""
     records = term_records(request.fit)
-    if written not in request.spec.controls:
-        named = vocabulary.record(written.strip("`"), request.fit)
-        if named is not None:  # it may have a coefficient for each category
-            return [record for record in records if record.name == named.name]
+    named = vocabulary.records(written.strip("`"), request.fit)
+    if named and written not in request.spec.controls:
+        return named
 
     shapes = _shapes(written, request.spec, request.model, request.design.sample.dataset)
     of_outcome = [record for record in records if not record.equation]
@@ -276,7 +275,7 @@ def _independent(
     if not restrictions:
         return [], []
     found = coefficients(fit).as_shown()
-    earlier = [Formula(Name(record.name)).at(found) for record in zero]
+    earlier = [Formula(Name(in_category(each.name, each.category))).at(found) for each in zero]
     kept = []
     redundant = []
     for text, formula in restrictions:

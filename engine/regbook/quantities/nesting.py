@@ -18,7 +18,7 @@ from regbook.results.records import TermRecord
 from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec
 
-SHARED_KEYS = ("event", "limits", "weights", "absorb")
+SHARED_KEYS = ("event", "limits", "exposure", "weights", "absorb")
 
 
 def check(spec: Spec, quantity: Hypothesis, dataset: Dataset) -> None:
@@ -106,6 +106,8 @@ def likelihood_ratio_test(request: Request, smaller: Deferred) -> Statistic | No
         return None
     fit = request.fit
     other = smaller().fit
+    if fit.unbounded is not None:  # some of the added coefficients may be infinite
+        return None
     if not np.array_equal(_fitted_rows(fit), _fitted_rows(other)):
         return None
 

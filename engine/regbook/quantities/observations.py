@@ -214,14 +214,17 @@ class MeanRow:
         """A term's own part of the index, which goes when the term is rebuilt."""
         specification = self.fit.regressors[place].specification
         values = specification.values(self.sample, slice(None))
+        sharing = [
+            m for m, each in enumerate(self.fit.regressors) if each.specification is specification
+        ]
         for term in specification.terms[1:]:
             coefficients = self.fit.coefficients[place][term.span]
             if coefficients.any():
                 part = per_row(term.columns(values).dot(coefficients), len(self.shares))
-                yield (
-                    part,
-                    partial(self._with_term, term, coefficients / (coefficients @ coefficients)),
-                )
+                # Equations may share the term. Their directions must count each part once.
+                of_all = np.array([self.fit.coefficients[m][term.span] for m in sharing])
+                direction = np.linalg.pinv(of_all)[:, sharing.index(place)]
+                yield part, partial(self._with_term, term, direction)
 
     def _with_term(self, term: CodedTerm, direction: Floats, step: float) -> Observations:
         row = self.observations

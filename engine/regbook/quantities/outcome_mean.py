@@ -9,15 +9,13 @@ from regbook.data.dataset import Dataset
 from regbook.design.response import Categories
 from regbook.errors import NoEstimateError, located, refusal
 from regbook.inference.rules import Replication
-from regbook.model.estimates import AS_IS, Estimates
+from regbook.model.estimates import UNTESTED, Estimates
 from regbook.model.fit import Fit
 from regbook.quantities.means import mean_design, mean_with_error
 from regbook.quantities.request import THIS_COLUMN, Answer, Output, Request
 from regbook.results.records import Subject
 from regbook.spec.schema import OutcomeMean
 from regbook.spec.study import Spec
-
-UNTESTED = replace(AS_IS, null=None)
 
 
 def check(spec: Spec, name: str, quantity: OutcomeMean, dataset: Dataset) -> None:

@@ -84,16 +84,10 @@ def choose_scales(wanted: str | None, request: Request) -> list[Scale]:
     needed = [wanted] if is_named else [INGREDIENTS[name] for name in names(parse(wanted))]
     if not all(name in offered for name in needed):
         return []
-    for name in needed:
-        if isinstance(by_category := offered[name], Mapping):
-            return [Scale(wanted, category) for category in by_category]
+    by_category = [each for name in needed if isinstance(each := offered[name], Mapping)]
+    if by_category:  # a base category has a probability, but no index
+        return [Scale(wanted, category) for category in min(by_category, key=len)]
     return [Scale(wanted)]
-
-
-def choose_scale(wanted: str | None, request: Request) -> Scale | None:
-    """The scale, if this fit has it as one number for each row."""
-    scales = choose_scales(wanted, request)
-    return scales[0] if scales and not scales[0].category else None
 
 
 def _log(jet: Jet) -> Jet:

@@ -32,7 +32,7 @@ from regbook.quantities.new_rows import (
     variables_of,
 )
 from regbook.quantities.request import Measured, Output, Request, Scored
-from regbook.quantities.scales import Scale, choose_scale
+from regbook.quantities.scales import Scale, choose_scales
 from regbook.quantities.vocabulary import models_of
 from regbook.results.records import ColumnKey, Note, Subject
 from regbook.spec.schema import Scores
@@ -58,10 +58,11 @@ def check(spec: Spec, name: str, quantity: Scores, dataset: Dataset) -> None:
 def answer(request: Request, quantity: Scores) -> Measured | None:
     """One column's predictions for the other file; None if the column lacks the scale."""
     fit = request.fit
-    wanted = "probability" if "threshold" in quantity.model_fields_set else quantity.scale
-    scale = choose_scale(wanted, request)
-    if scale is None:
+    has_threshold = "threshold" in quantity.model_fields_set
+    scales = choose_scales("probability" if has_threshold else quantity.scale, request)
+    if not scales or (has_threshold and scales[0].category):
         return None
+    scale = scales[0]
     with located(request.spec.place("quantities", request.name, "data")):
         # A model's estimators share one reading of the file.
         used = variables_of(fit, scale)
@@ -69,11 +70,14 @@ def answer(request: Request, quantity: Scores) -> Measured | None:
         sample = request.design.sample.remember(key, lambda: _sample(request, quantity, used))
 
     def conclude(found: Uncertain) -> Scored:
-        predicted = predict(fit, scale, sample, _intervals(fit, scale, found))
+        by_scale = {
+            each: predict(fit, each, sample, _intervals(fit, each, found)) for each in scales
+        }
+        predicted = by_scale[scale]
         notes = []
         for note in (*omissions(predicted.reasons, predicted.culprits), *_notes(predicted, scale)):
             notes.append(replace(note, quantities=(request.name,), in_tables=False))
-        frame = _frame(sample, predicted, scale, quantity)
+        frame = _frame(sample, by_scale, quantity)
         return Scored(frame, sample.dataset.file, Output(notes=tuple(notes)))
 
     # What is measured is the parameters, whose covariance gives every row its error.
@@ -179,6 +183,11 @@ def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Beside:
             return se, value * np.exp(-reach), value * np.exp(reach)
         return se, value - critical * se, value + critical * se
 
+    def unknown(block: Block) -> Sequence[Floats]:
+        return [np.full(len(block.response.y), np.nan)] * 3
+
+    if fit.doubt and fit.doubt(Subject(scale=scale.name)):
+        return unknown
     if len(fit.equations) == 1 and scale.name in fit.scales:
         return through_index
     return by_delta_method
@@ -197,15 +206,23 @@ def _notes(predicted: Predicted, scale: Scale) -> Iterator[Note]:
         )
 
 
-def _frame(sample: Sample, predicted: Predicted, scale: Scale, quantity: Scores) -> pd.DataFrame:
+def _frame(sample: Sample, by_scale: Mapping[Scale, Predicted], quantity: Scores) -> pd.DataFrame:
     """The row numbers, the copied columns, and then this column's own fields."""
     columns: dict[str, Any] = {"row": sample.file_rows(np.arange(sample.size)) + 1}
     for name in quantity.keep:
         columns[name] = _as_written(sample.variable(name), sample.values(name))
 
-    se, low, high = predicted.extra
-    own: dict[str, Any] = {"prediction": predicted.values, "se": se, "low": low, "high": high}
-    if scale.name == "probability":
+    own: dict[str, Any] = {}
+    for scale, predicted in by_scale.items():
+        suffix = f".{scale.category}" if scale.category else ""
+        numbers = (predicted.values, *predicted.extra)
+        for field, values in zip(("prediction", "se", "low", "high"), numbers, strict=True):
+            own[field + suffix] = values
+    if scale.name == "probability" and scale.category:
+        likeliest = np.argmax([each.values for each in by_scale.values()], axis=0)
+        codes = np.where(predicted.reasons > 0, -1, likeliest)
+        own["class"] = pd.Categorical.from_codes(codes, pd.Index([s.category for s in by_scale]))
+    elif scale.name == "probability":
         classes = classed_as_event(predicted.values, quantity.threshold).astype(np.int8)
         own["class"] = pd.arrays.IntegerArray(classes, mask=predicted.reasons > 0)
     own["reason"] = pd.Categorical.from_codes(predicted.reasons - 1, pd.Index(REASONS[1:]))

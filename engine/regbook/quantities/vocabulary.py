@@ -1,10 +1,12 @@
 """The names by which tests and combinations can call a model's coefficients."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from regbook.data.dataset import Dataset
 from regbook.design.parts import BoundPart, bind_term
+from regbook.design.response import Categories
 from regbook.errors import RegbookError, did_you_mean, refusal
 from regbook.model.coefficients import term_records
 from regbook.model.fit import Fit
@@ -27,6 +29,17 @@ Spelling = tuple[str, str]  # a part as it may be written, and as results have i
 def key_of(name: str) -> Key:
     """The same whatever the spacing and the order of a product."""
     return tuple(sorted(name.replace(" ", "").split(":")))
+
+
+def in_category(name: str, category: str) -> str:
+    """`[2]educ`, as in Stata: the coefficient of educ in the equation of the category 2."""
+    return f"[{category}]{name}" if category else name
+
+
+def split_category(written: str) -> tuple[str, str]:
+    """The category that a coefficient is written with, if any, and its name."""
+    match = re.fullmatch(r"\[(.+?)\](.+)", written)
+    return (match[1], match[2]) if match else ("", written)
 
 
 def shape_of(term: Term, dataset: Dataset) -> Shape:
@@ -80,16 +93,33 @@ class Vocabulary:
         return cls(names, tuple(dict.fromkeys(usual)))
 
     def __contains__(self, written: str) -> bool:
-        return key_of(written) in self.names
+        return key_of(written) in self.names or key_of(split_category(written)[1]) in self.names
 
-    def record(self, written: str, fit: Fit) -> TermRecord | None:
-        """The fit's coefficient of this name, if it has one."""
+    def records(self, written: str, fit: Fit) -> list[TermRecord]:
+        """The fit's coefficient of this name, if it has one; or one for each category."""
         if written not in self:
-            return None
+            return []
+        category = ""
+        if key_of(written) not in self.names:
+            category, written = split_category(written)
         name = self.names[key_of(written)]
         alike = [record for record in term_records(fit) if key_of(record.name) == key_of(name)]
         exact = [record for record in alike if record.name in (written, name)]
-        return next(iter(exact or alike), None)
+        found = [record for record in alike if record.name == (exact or alike)[0].name]
+        return _of_category(found, category, fit) if category and found else found
+
+
+def _of_category(records: list[TermRecord], written: str, fit: Fit) -> list[TermRecord]:
+    """The one of a term's coefficients that belongs to a category. The base's is zero."""
+    response = fit.design.response
+    if not (records[0].category and isinstance(response, Categories)):
+        return []
+    outcome = fit.design.sample.variable(fit.design.model.outcome)
+    category = outcome.spell(outcome.code(written))
+    if category not in response.levels:
+        return []
+    own = [record for record in records if record.category == category]
+    return own or [replace(records[0], category=category, status="base")]
 
 
 def no_such_coefficient(written: str, vocabularies: list[Vocabulary]) -> RegbookError:

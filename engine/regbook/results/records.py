@@ -179,6 +179,7 @@ class Traits:
     linear: bool = False  # least squares: coefficients are effects, in the outcome's units
     at_limits: Literal["", "censored", "truncated"] = ""
     classical: str = ""  # how its classical errors differ from the usual, as "are ..." goes on
+    ratios: str = ""  # what its exponentiated coefficients are called, if not the usual
     equations: dict[str, str] = field(default_factory=dict)  # name: title, beside the outcome's
     parameters: dict[str, str] = field(default_factory=dict)  # `(sigma)`: σ
     statistics: dict[str, Label] = field(default_factory=dict)  # its own terms of `fit`

@@ -32,6 +32,9 @@ _OURS = {
     "lincom nlcom": "combination",
     "predict": "scores",
     "reg regress lm areg reghdfe xtreg feols": "ols",
+    "ologit polr": "ordered_logit",
+    "oprobit": "ordered_probit",
+    "mlogit multinom": "multinomial_logit",
     "clogit": "conditional_logit",
     "xtlogit": "re_logit conditional_logit",
     "xtprobit": "re_probit",
@@ -50,9 +53,7 @@ _OURS = {
     "ymean": "outcome_mean",
 }
 # Each is a letter or two from one of ours, and is another model.
-_NOT_OFFERED = frozenset(
-    {"ologit", "oprobit", "mlogit", "mprobit", "ivprobit", "ivtobit", "xttobit", "biprobit"}
-)
+_NOT_OFFERED = frozenset({"mprobit", "ivprobit", "ivtobit", "xttobit", "biprobit"})
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -237,7 +237,7 @@ def _search(
     # Each suspect's margin along each free direction.
     margins = sides[suspects, None] * matrix[np.flatnonzero(suspects)].dot(free)
     margins[np.abs(margins) < ON_THE_PLANE / 100] = 0
-    mixture = _widest_separation(margins)
+    mixture = widest_separation(margins)
     separated = np.zeros(design.rows, bool)
     separated[suspects] = margins @ mixture > ON_THE_PLANE
     if not separated.any():
@@ -245,7 +245,7 @@ def _search(
     return along_direction(design, free @ mixture, separated)
 
 
-def _widest_separation(margins: Floats) -> Floats:
+def widest_separation(margins: Floats) -> Floats:
     """The g that maximizes sum_i a_i'g subject to a_i'g >= 0 and |g| <= 1, for the rows a_i.
 
     Constraints are added as they are broken.

@@ -147,7 +147,8 @@ class Choice:
         """The axis that an estimate belongs on."""
         prose, column, subject = self.prose, self.column(row), row.subject
         if isinstance(prose.spec.quantities.get(row.quantity), OddsRatios):
-            return Axis(f"Odds ratio for {prose.event(column)}", null=1, logarithmic=True)
+            name = column.traits.ratios.removesuffix("s") or "Odds ratio"
+            return Axis(f"{name} for {prose.event(column)}", null=1, logarithmic=True)
         if isinstance(prose.spec.quantities.get(row.quantity), RateRatios):
             return Axis(f"Rate ratio for {prose.labels.outcome(column)}", null=1, logarithmic=True)
         if not subject.scale:

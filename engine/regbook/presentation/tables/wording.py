@@ -88,7 +88,8 @@ def description(fits: Sequence[Fitted], quantity: str) -> str:
     if quantity in owner.source.checks:
         return owner.source.checks[quantity].text
     if kind in RATIOS:
-        return heading(kind)
+        own = {fit.column.traits.ratios for fit in fits if fit.estimates(quantity)}
+        return (own.pop() if len(own) == 1 else "") or heading(kind)
     if kind in ("effects", "predictions"):
         return capital(_margin(fits, quantity))
     return TITLES.get(kind) or owner.labels.quantity(quantity)
