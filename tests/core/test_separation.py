@@ -36,7 +36,13 @@ def test_a_dummy(estimator, flipped):
     lost = (FRAME.y == 1) & (FRAME.w == 1)
     found = assert_fits_the_rest(FRAME.assign(s=lost ^ flipped), lost, ["x", "s"], ["x"], estimator)
     assert "predicts the outcome perfectly" in found.notes(estimator)
-    assert found.row(estimator, "effects", "s").estimate is None
+    # With s on, every row is at the limit. With it off, the rows follow the fit of the rest.
+    chance = {"type": "predictions", "at": {"s": int(flipped)}}
+    model = {"outcome": "y", "regressors": ["x", "s"], "estimators": [estimator]}
+    off = fit(FRAME.assign(s=lost ^ flipped), {"off": chance}, **model).row(estimator, "off")
+    effect = found.row(estimator, "effects", "s")
+    assert effect.estimate == pytest.approx((1 - off.estimate) * (-1 if flipped else 1))
+    assert effect.se is None
     assert [record.status for record in found.column(estimator).terms] == [
         "estimated",
         "separated",
