@@ -394,3 +394,26 @@ def test_a_tail_too_long_for_a_truncated_normal_gives_no_numbers():
 def test_refusals(mroz, keys, message):
     with pytest.raises(RegbookError, match=message):
         fit(mroz, regressors=["age"], **keys)
+
+
+@pytest.mark.parametrize("unseen", ["a", "c"])
+def test_dummies_of_a_level_that_is_never_selected_agree_with_the_factor(unseen):
+    random = np.random.default_rng(3)
+    x, z, error = random.normal(size=(3, 900))
+    level = random.choice(list("abc"), 900)
+    selected = (z + error / 2 + random.normal(size=900) > 0) & (level != unseen)
+    y = np.where(selected, x + (level == "b") + error, np.nan)
+    frame = pd.DataFrame({"x": x, "z": z, "y": y, "g": level, "b": level == "b", "c": level == "c"})
+
+    def numbers(regressors):
+        selection = {"regressors": [*regressors, "z"]}
+        model = {"outcome": "y", "regressors": regressors, "selection": selection}
+        quantities = PREDICTIONS | {"effects": EFFECTS["probability"]}
+        found = fit(frame, quantities, estimators=["heckman"], **model)
+        return np.vstack([found.numbers("heckman", name) for name in quantities])
+
+    of_dummies = numbers(["x", "b", "c"])
+    compared = slice(None) if unseen == "c" else slice(4)  # the factor would take another base
+    assert_allclose(of_dummies[compared], numbers(["x", "g"])[compared], rtol=1e-6)
+    assert np.isnan(of_dummies[1:3]).all()  # nothing says what those rows' outcomes would be
+    assert np.isfinite(of_dummies[3:, 0]).all()

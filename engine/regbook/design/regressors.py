@@ -52,6 +52,7 @@ class Regressors:
     relations: Floats | None = None  # like `null`, for every dropped column
     effects: LevelSystem | None = None  # those swept out of Z, while the rows are the same
     swept: Floats | None = None  # P, (levels, columns of X), such that X - D P is net of them
+    unseen: Bools | None = None  # by column, whether only rows that are not fitted here need it
 
     @property
     def absorbs(self) -> bool:
@@ -112,6 +113,16 @@ class Regressors:
         if self.status != other.status:
             return False
         return self.specification.columns == other.specification.columns
+
+    def lacking(self, needed: Bools) -> "Regressors":
+        """For rows beyond the fitted ones, which need these columns.
+
+        The coefficient of such a column is unknown if it was dropped, and never counts as zero.
+        """
+        assert self.relations is not None
+        unseen = needed & ~self.kept
+        binding = _binding(self.specification, self.status) | unseen[~self.kept]
+        return replace(self, null=self.relations[:, binding], unseen=unseen)
 
     def without_effects(self) -> "Regressors":
         """The swept columns alone, for a likelihood from which the fixed effects cancel."""
@@ -192,6 +203,8 @@ def build_regressors(
         relations=relations,
         swept=swept,
     )
+    if before is not None and before.unseen is not None:
+        regressors = regressors.lacking(before.unseen)
     return _beside(regressors, effects) if effects else regressors
 
 

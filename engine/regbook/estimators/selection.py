@@ -110,7 +110,10 @@ class SelectionDesign(Design):
         if not beyond.any():
             return self
         complete = ~beyond if self.complete is None else self.complete & ~beyond
-        return replace(self, regressors=rebuild(complete), complete=complete)
+        needed = self.regressors.kept
+        if self.regressors.unseen is not None:
+            needed = needed | self.regressors.unseen
+        return replace(self, regressors=rebuild(complete).lacking(needed), complete=complete)
 
 
 def with_selection(designer: Designer, design: Design) -> SelectionDesign:

@@ -196,6 +196,8 @@ def _breaks_relation(regressors: Regressors, sample: Sample, settings: Mapping[s
     for term in specification.terms_with(*settings):
         redundant[term.span] = not term.factors and len(term.variables) == 1
     redundant &= np.isin(regressors.status, ("collinear", "empty"))
+    if regressors.unseen is not None:  # the Jacobian tells whether a scale depends on those
+        redundant &= ~regressors.unseen
     if not redundant.any():
         return False
 
