@@ -78,6 +78,9 @@ def panel(units=90, periods=8):
         amount=amount,
         share=(0.3 * amount - 0.4).clip(0, 1),
         censored=amount.clip(lower=2),
+        positive=(amount - 2).clip(lower=0),
+        low=np.floor(amount).where(amount > 2).where(amount < 4.5, amount),
+        high=np.ceil(amount).clip(lower=2).where(amount < 4).where(amount < 4.5, amount),
         seen=amount.where(event),
         count=random.poisson(np.exp(0.5 * (index + error))),
         years=random.uniform(0.8, 1.25, rows),
@@ -93,6 +96,10 @@ def spec_for(name, quantities=None, file=None, **keys):
     if "selection" in estimator.traits.equations:
         model["selection"] = {"regressors": [*TERMS, "v"]}
         model["outcome"] = "seen" if estimator.outcome == "amount" else estimator.outcome
+    if name == "two_part":
+        model |= {"outcome": "positive", "limits": {"lower": 0}}
+    if estimator.outcome == "bounded":
+        model |= {"outcome": [], "bounds": ["low", "high"]}
     if estimator.outcome == "count":
         model["exposure"] = "years"
     if is_corrected(estimator):

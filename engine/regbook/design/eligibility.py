@@ -141,7 +141,10 @@ class _Eligibility:
                 holds = dataset.holds(condition)
             yield f"`{condition}` does not hold", holds
         exempt = self.exemption(model, dataset) if self.exemption else None
-        if model.outcome:  # a summary has none
+        if model.bounds:
+            low, high = (np.isfinite(dataset[name].values) for name in model.bounds)
+            yield f"{' and '.join(model.bounds)} are both missing", low | high
+        elif model.outcome:  # a summary has none
             yield from _unless(exempt, _known(model.outcome, dataset))
         for name in self._needed(model):
             yield from _known(name, dataset)

@@ -1,7 +1,7 @@
 """A model's outcome, limits and weights on its sample."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from regbook.spec.study import Model
 @dataclass(frozen=True)
 class Response:
     """An amount or a 0/1 event. A censored `y` equals its limit exactly; one not seen is NaN."""
+
+    has_mean: ClassVar[bool] = True  # the mean of `y` is that of the outcome
 
     y: Floats
     lower: Numbers = -np.inf
@@ -85,6 +87,8 @@ class Counts(Response):
 class Categories(Response):
     """An outcome with levels. `y` is each row's place among them."""
 
+    has_mean: ClassVar[bool] = False
+
     levels: tuple[str, ...] = ()  # their codes, in display order
 
     def observed(self, scale: str, category: str = "") -> Floats | None:
@@ -94,10 +98,33 @@ class Categories(Response):
         return (self.y == self.levels.index(category)).astype(float)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Bounds(Response):
+    """An amount that lies between two bounds, which may be infinite. `y` is some point there."""
+
+    has_mean: ClassVar[bool] = False
+
+    low: Floats
+    high: Floats
+
+    def __getitem__(self, rows: Rows) -> Self:
+        return replace(self, y=self.y[rows], low=self.low[rows], high=self.high[rows])
+
+    @property
+    def sides(self) -> Floats:
+        """-1 with no lower bound, 1 with no upper one, 0 with both."""
+        return np.subtract(np.isinf(self.high), np.isinf(self.low), dtype=float)
+
+    def observed(self, scale: str, category: str = "") -> None:
+        """The data show the mean on no scale."""
+
+
 def read_response(
     model: Model, sample: Sample, seen: Bools | None = None
 ) -> tuple[Response, tuple[Note, ...]]:
     """The outcome with its limits. It must be finite in the rows where it is `seen`, or in all."""
+    if model.bounds:
+        return _bounded(model, sample), ()
     observed = sample if seen is None else sample.take(np.flatnonzero(seen))
     require_finite(Name(model.outcome), observed, model.place("outcome"))
     y = sample.values(model.outcome) if model.event is None else _event(model, sample)
@@ -107,6 +134,8 @@ def read_response(
 def is_binary(model: Model, sample: Sample) -> bool:
     """Whether the outcome in this sample is an event already."""
     variable = sample.variable(model.outcome)
+    if model.bounds:
+        return False
     if model.event is not None or variable.kind == "indicator":
         return True
     values = sample.values(model.outcome)
@@ -130,6 +159,29 @@ def not_binary(model: Model, sample: Sample, problem: str) -> Exception:
     shown = listing(map(variable.spell, codes), most=8) if len(codes) <= 1000 else "over 1,000"
     cause = f"The outcome '{model.outcome}' {problem}: its values are {shown}."
     return refusal(cause, remedy, model.place("outcome"))
+
+
+def _bounded(model: Model, sample: Sample) -> Bounds:
+    """A missing bound is none. Bounds that differ only as they are stored are an exact value."""
+    place = model.place("bounds")
+    for name in model.bounds:
+        if sample.variable(name).texts:
+            raise refusal(f"The bound '{name}' is text.", "Name a numeric variable.", place)
+    lower, upper = model.bounds
+    low = np.where(np.isnan(sample.values(lower)), -np.inf, sample.values(lower))
+    high = np.where(np.isnan(sample.values(upper)), np.inf, sample.values(upper))
+    has_both = np.isfinite(low) & np.isfinite(high)
+    single_precision = any(sample.variable(name).single_precision for name in model.bounds)
+    high = np.where(has_both & (gap_to(high, low, single_precision) == 0), low, high)
+    if crossed := np.count_nonzero(low > high):
+        raise refusal(
+            f"The lower bound '{lower}' is above the upper one '{upper}' in "
+            f"{counted(crossed, 'row')}.",
+            "Write the lower one first, and list codes for no bound under `data.missing`.",
+            place,
+        )
+    point = np.where(has_both, (low + high) / 2, np.where(np.isfinite(low), low, high))
+    return Bounds(point, low=low, high=high)
 
 
 def _event(model: Model, sample: Sample) -> Floats:

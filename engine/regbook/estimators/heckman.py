@@ -28,9 +28,9 @@ from regbook.estimators.two_parts import (
     two_part_scales,
 )
 from regbook.model import normal
-from regbook.model.estimates import POSITIVE, Transform
+from regbook.model.estimates import AS_IS, POSITIVE, Transform
 from regbook.model.estimator import Estimator
-from regbook.model.fit import Equation, Fit, Restrictions, Statistics
+from regbook.model.fit import Derived, Equation, Fit, Restrictions, Statistics
 from regbook.model.jet import Jet
 from regbook.model.likelihood import IndexLikelihood, information_criteria, likelihood_ratio
 from regbook.model.newton import Bounded, Optimum, Solver
@@ -102,6 +102,15 @@ def _conditional_mean(_: Response, eta: Sequence[Floats]) -> Jet:
     rho = Jet.of_one(tanh, slope, -2 * tanh * slope).of(Jet.index(eta, 3))
     sigma = Jet.index(eta, 2).exp()
     return selected_mean(eta, rho * sigma)
+
+
+def _lambda(parameters: Floats) -> tuple[float, Floats]:
+    """rho sigma, the coefficient of the Mills ratio, and its gradient."""
+    sigma = np.exp(parameters[-2])
+    rho, rho_slope = _rho_and_slope(parameters[-1])
+    gradient = np.zeros(len(parameters))
+    gradient[-2:] = rho * sigma, rho_slope * sigma
+    return float(rho * sigma), gradient
 
 
 def _independent(first: FirstStep) -> tuple[Floats, float]:
@@ -182,6 +191,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         scales=two_part_scales(design, _conditional_mean),
         statistics=statistics,
         restrictions=restrictions,
+        derived=[Derived("(lambda)", _lambda, AS_IS)],
         separation=first.separation,
         notes=(*first.notes, *identification_notes(first)),
     )
@@ -200,7 +210,7 @@ HECKMAN = Estimator(
     fit=_fit,
     traits=Traits(
         equations=EQUATIONS,
-        parameters={"(sigma)": "σ", "(rho)": "ρ"},
+        parameters={"(sigma)": "σ", "(rho)": "ρ", "(lambda)": "λ"},
         statistics={
             **SELECTED_ROWS,
             "rho_chi2": Label("Test of ρ = 0, χ²", by_default=True),

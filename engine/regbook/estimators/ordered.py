@@ -54,7 +54,7 @@ def _logistic_between(a: Floats, b: Floats) -> Jet:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OrderedLikelihood(IndexLikelihood):
-    """A row's likelihood has only the two cuts around it, so the work does not grow with their number.
+    """A row's likelihood has only the two cuts around it, so more cuts cost little.
 
     Its one matrix is that of eta. The parameters go on with the later cuts.
     """

@@ -116,19 +116,25 @@ PROBLEM = Problem(
 )
 
 
-def _fit(whole: Design, solve: Solver) -> Fit:
+def require_spread(sigma: float, design: Design) -> None:
+    """Leaves the column without numbers if sigma is no more than rounding."""
+    if sigma < LEAST_SIGMA * np.ptp(design.response.y):
+        raise NoEstimateError("The regressors fit the outcome exactly, so sigma is zero.")
+
+
+def fit_tobit(whole: Design, solve: Solver) -> tuple[Fit, float]:
+    """The fit, and its log likelihood."""
     solution = solve_without_separated(whole, PROBLEM, solve)
     design = solution.design
     optimum = solution.optimum
     sigma = np.exp(optimum.parameters[-1])
-    if sigma < LEAST_SIGMA * np.ptp(design.response.y):
-        raise NoEstimateError("The regressors fit the outcome exactly, so sigma is zero.")
+    require_spread(sigma, design)
 
     separation = solution.separation
     if separation is not None:
         separation = replace(separation, far=FAR * sigma)
     slope_count = design.regressors.matrix.width - 1
-    return Fit(
+    fit = Fit(
         design,
         [Equation(design.regressors), Equation.parameter(design, {"(sigma)": POSITIVE})],
         optimum.parameters,
@@ -140,6 +146,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         separation=separation,
         notes=solution.notes,
     )
+    return fit, optimum.loglik
 
 
 def _as_probit(fit: Fit) -> Estimates:
@@ -160,13 +167,17 @@ def _sign_note(fit: Fit) -> str:
     return "Tobit's signs are reversed, since a higher index leaves the range below an upper limit."
 
 
+def censored_counts(design: Design) -> Statistics:
+    """How many observations are at each limit."""
+    sides = design.response.sides
+    return {"n_lower": design.count(sides < 0), "n_upper": design.count(sides > 0)}
+
+
 def _statistics(design: Design, fitted: float) -> Statistics:
     columns = design.regressors.matrix.width
-    sides = design.response.sides
-    null = _null_loglik(design, sides)
+    null = _null_loglik(design, design.response.sides)
     return {
-        "n_lower": design.count(sides < 0),
-        "n_upper": design.count(sides > 0),
+        **censored_counts(design),
         **likelihood_statistics(design, fitted, null, parameters=columns + 1, slopes=columns - 1),
     }
 
@@ -221,7 +232,7 @@ TOBIT = Estimator(
     title="Tobit",
     method="Tobit: maximum likelihood for a normal outcome that is censored at its limits.",
     outcome="censored",
-    fit=_fit,
+    fit=lambda design, solve: fit_tobit(design, solve)[0],
     traits=Traits(at_limits="censored", parameters={"(sigma)": "σ"}, checks=TOBIT_CHECK),
     checks={"tobit_check": Check(has_tobit_check, _as_probit, _sign_note)},
 )

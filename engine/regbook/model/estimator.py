@@ -13,7 +13,7 @@ from regbook.model.newton import Solver
 from regbook.results.records import Traits
 from regbook.spec.study import Model
 
-Outcome = Literal["event", "share", "amount", "censored", "count", "categories"]
+Outcome = Literal["event", "share", "amount", "censored", "bounded", "count", "categories"]
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,11 @@ class Estimator:
         if model.absorb and not self.absorbs:
             remedy = "Enter a few groups as `factor(...)` among the regressors"
             yield "absorb", "cannot absorb fixed effects", remedy
+        if model.bounds and self.outcome != "bounded":
+            yield "bounds", "needs the outcome itself, not its bounds", "Give it a model of its own"
+        if self.outcome == "bounded" and not model.bounds:
+            remedy = "Write `bounds: [low, high]` in place of `outcome`"
+            yield "estimators", "needs the bounds between which the outcome lies", remedy
         if model.exposure and self.outcome != "count":
             yield "exposure", "takes no exposure", "Divide the outcome by it with `from`"
         if self.needs_panel and panel is None:

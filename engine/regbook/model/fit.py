@@ -150,20 +150,22 @@ class Fit:
         pairs = zip(self.regressors, self.spans, strict=True)
         return [regressors.matrix[rows].dot(self.parameters[span]) for regressors, span in pairs]
 
-    def at_bound(self, restricted: "Fit") -> "Fit":
-        """This fit with its last parameter at a bound of zero, where it is the restricted one.
+    def at_bound(self, restricted: "Fit", equation: int = 1) -> "Fit":
+        """This fit with one equation's scalar at a bound of zero, where it is the restricted one.
 
         Nothing that is reported has a slope in that parameter, so its information only has to be
         invertible.
         """
-        information = np.pad(restricted.information, (0, 1))
-        information[-1, -1] = 1
-        return replace(
-            self,
-            parameters=np.append(restricted.parameters, 0),
-            information=information,
-            scores=lambda rows: [*restricted.scores(rows), 0.0],
-        )
+        place = self.spans[equation].start
+        information = np.insert(np.insert(restricted.information, place, 0, 0), place, 0, 1)
+        information[place, place] = 1
+
+        def scores(rows: slice) -> list[Numbers]:
+            others = restricted.scores(rows)
+            return [*others[:equation], 0.0, *others[equation:]]
+
+        parameters = np.insert(restricted.parameters, place, 0)
+        return replace(self, parameters=parameters, information=information, scores=scores)
 
     def estimates_same(self, other: "Fit") -> bool:
         """Whether the two fits have finite estimates of the same terms."""

@@ -18,7 +18,7 @@ from regbook.results.records import TermRecord
 from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec
 
-SHARED_KEYS = ("event", "limits", "exposure", "weights", "absorb")
+SHARED_KEYS = ("event", "limits", "bounds", "exposure", "weights", "absorb")
 
 
 def check(spec: Spec, quantity: Hypothesis, dataset: Dataset) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from regbook.arrays import Bools, Ints
 from regbook.data.dataset import Dataset
-from regbook.design.response import Categories
 from regbook.errors import NoEstimateError, located, refusal
 from regbook.inference.rules import Replication
 from regbook.model.estimates import UNTESTED, Estimates
@@ -29,7 +28,7 @@ def check(spec: Spec, name: str, quantity: OutcomeMean, dataset: Dataset) -> Non
 def answer(request: Request, quantity: OutcomeMean) -> Answer:
     """The mean, with an error of the column's own kind."""
     whole = request.fit.whole
-    if isinstance(whole.response, Categories):
+    if not whole.response.has_mean:
         return None
     holds = whole.sample.dataset.holds(quantity.where) if quantity.where else None
 
@@ -56,9 +55,9 @@ def answer(request: Request, quantity: OutcomeMean) -> Answer:
 
 
 def outcome_mean(fit: Fit) -> float:
-    """Over the rows whose outcome is seen. An outcome with categories has none."""
+    """Over the rows whose outcome is seen. An outcome with categories or bounds has none."""
     whole = fit.whole
-    if isinstance(whole.response, Categories):
+    if not whole.response.has_mean:
         return np.nan
     seen = _seen(fit)
     if seen.all():

@@ -4,6 +4,7 @@ from regbook.spec.study import Model
 
 _BINARY = ("lpm", "logit", "probit")
 _CENSORED = "tobit"
+BOUNDED = "interval"  # the column of a model with `bounds`
 
 CHECKS = ("tobit_check",)  # quantities that come with some estimators
 

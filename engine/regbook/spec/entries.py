@@ -40,6 +40,11 @@ def absorbed_variables(text: str) -> tuple[str, ...]:
     return crossed_variables(text)
 
 
+def _check_bounds(bounds: tuple[str, ...]) -> None:
+    if len(bounds) != 2:
+        raise refusal("Bounds are two variables.", "Write the lower one first, as in [low, high].")
+
+
 class EquationEntry(Section):
     """An equation beside the outcome's."""
 
@@ -64,6 +69,9 @@ class ModelEntry(Section):
     """The keys of one model, or the defaults for all."""
 
     outcome: Distinct[VariableName] = key((), "A variable, or a list for one set of columns each.")
+    bounds: Annotated[Distinct[VariableName], checked(_check_bounds)] | None = key(
+        None, "In place of 'outcome': the variables between which it lies, as [low, high]."
+    )
     event: Level | None = key(None, "The value of the outcome that counts as 1.")
     regressors: Terms = key(
         (), "Terms: x, x^2, log(x), factor(x), a:b, a*b. [] is the intercept alone."
@@ -93,6 +101,11 @@ class ModelEntry(Section):
     )
     selection: EquationEntry | None = key(None, "The first equation of heckman and hurdle.")
     label: str | None = key(None, "The column heading.")
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """One for each set of columns. An outcome with `bounds` goes by the lower one's name."""
+        return self.bounds[:1] if self.bounds else self.outcome
 
     @property
     def equations(self) -> dict[str, EquationEntry]:

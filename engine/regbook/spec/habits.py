@@ -35,6 +35,9 @@ _OURS = {
     "ologit polr": "ordered_logit",
     "oprobit": "ordered_probit",
     "mlogit multinom": "multinomial_logit",
+    "intreg survreg": "interval",
+    "twopm tpm": "two_part",
+    "xttobit": "re_tobit",
     "clogit": "conditional_logit",
     "xtlogit": "re_logit conditional_logit",
     "xtprobit": "re_probit",
@@ -53,7 +56,7 @@ _OURS = {
     "ymean": "outcome_mean",
 }
 # Each is a letter or two from one of ours, and is another model.
-_NOT_OFFERED = frozenset({"mprobit", "ivprobit", "ivtobit", "xttobit", "biprobit"})
+_NOT_OFFERED = frozenset({"mprobit", "ivprobit", "ivtobit", "biprobit"})
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

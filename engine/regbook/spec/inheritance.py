@@ -95,6 +95,10 @@ def _overlay(parent: Inherited, own: ModelEntry, keys: Keys, reader: Reader) -> 
             written[key] = getattr(own, key)
 
     changes = dict(written)
+    if own.bounds:  # each of the two stands in place of the other
+        changes.setdefault("outcome", ())
+    elif own.outcome:
+        changes["bounds"] = None
     if own.extends is not None and parent.origins.get("label") != DEFAULTS:
         changes.setdefault("label", None)  # a model's label heads its own columns alone
 

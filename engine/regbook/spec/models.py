@@ -10,7 +10,7 @@ from itertools import combinations, product
 from regbook.errors import refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import Name, Number
-from regbook.spec.defaults import default_estimators
+from regbook.spec.defaults import BOUNDED, default_estimators
 from regbook.spec.document import Keys
 from regbook.spec.entries import ModelEntry, absorbed_variables
 from regbook.spec.inheritance import Inherited
@@ -72,7 +72,7 @@ def _models_of(
     """One entry's models: by outcome, then by subsample, then by subset of controls."""
     entry = inherited.entry
     base = bases[inherited.name]
-    for outcome, sample in product(entry.outcome, _subsamples(entry)):
+    for outcome, sample in product(entry.outcomes, _subsamples(entry)):
         companions = []
         for other in base.shares_rows_with:
             companions.extend(_matching(bases[other], entries[other], outcome, sample))
@@ -102,14 +102,14 @@ def _check_outcome(model: Model) -> None:
 def _count_models(inherited: Inherited) -> int:
     entry = inherited.entry
     subsets = 2 ** len(entry.varied_sets)
-    return len(entry.outcome) * len(_subsamples(entry)) * subsets
+    return len(entry.outcomes) * len(_subsamples(entry)) * subsets
 
 
 def _count_terms(base: Model, entries: Mapping[str, Inherited]) -> int:
     """The terms in all of an entry's models."""
     per_model = len(base.terms) + len(base.varied_terms)
     for other in base.shares_rows_with:
-        per_model += TERMS_PER_COMPANION * len(entries[other].entry.outcome)
+        per_model += TERMS_PER_COMPANION * len(entries[other].entry.outcomes)
     return _count_models(entries[base.name]) * per_model
 
 
@@ -139,6 +139,7 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
         terms=_distinct(_terms(reader, inherited, sets)),
         estimators=estimators_of(inherited),
         event=entry.event,
+        bounds=entry.bounds or (),
         limits=entry.limits,
         exposure=entry.exposure,
         se=entry.se.in_panel(panel),
@@ -157,6 +158,8 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
 def estimators_of(inherited: Inherited) -> tuple[str, ...]:
     """The estimators that the entry lists, or else the default ones."""
     entry = inherited.entry
+    if entry.bounds and not entry.estimators:
+        return (BOUNDED,)
     return entry.estimators or default_estimators(has_limits=entry.limits is not None)
 
 
@@ -204,7 +207,7 @@ def _matching(base: Model, inherited: Inherited, outcome: str, sample: str) -> l
     Without that outcome, all of its outcomes count; without that subsample, all of its rows.
     """
     entry = inherited.entry
-    outcomes = (outcome,) if outcome in entry.outcome else entry.outcome
+    outcomes = (outcome,) if outcome in entry.outcomes else entry.outcomes
     if sample not in _subsamples(entry):
         sample = ""
     models = []

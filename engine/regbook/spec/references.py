@@ -91,7 +91,7 @@ def check_model(reader: Reader, model: Inherited) -> None:
 
 
 def _gaps(model: Inherited) -> Iterator[_Problem]:
-    if not model.entry.outcome:
+    if not model.entry.outcomes:
         yield _Problem("outcome", "has no outcome.", "Add 'outcome' to it or to 'defaults'.")
     if model.origins.keys().isdisjoint({"regressors", "add", "controls", "vary"}):
         yield _Problem("", "has no regressors.", "Add 'regressors'; [] fits the intercept alone.")
@@ -114,6 +114,10 @@ def _contradictions(model: Inherited) -> Iterator[_Problem]:
             "Remove one; 'null' undoes a default."
         )
         yield _Problem("event", "has both 'event' and 'limits'.", remedy)
+    for key in ("outcome", "event", "limits") if entry.bounds else ():
+        if getattr(entry, key):
+            remedy = "The bounds stand for the outcome. Remove one; 'null' undoes a default."
+            yield _Problem("bounds", f"has both 'bounds' and '{key}'.", remedy)
     for name in entry.varied_sets:
         if name in entry.controls:
             remedy = "Remove it from 'controls' or 'vary'."

@@ -70,6 +70,7 @@ class Model:
     estimators: tuple[str, ...] = field(repr=False)
     sample: str = field(default="", repr=False)  # the name of its `split`
     event: str | None = None
+    bounds: tuple[str, ...] = ()  # the lower, whose name `outcome` has, and the upper
     limits: Limits | None = None
     exposure: str | None = None
     se: StandardErrors = field(default_factory=StandardErrors)

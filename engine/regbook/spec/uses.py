@@ -61,7 +61,10 @@ def variable_uses(spec: Spec) -> list[tuple[str, Place]]:
 
 def uses_in_model(model: Model) -> Iterator[Use]:
     """The variables of one model."""
-    yield Use(model.outcome, _outcome_role(model), model.place("outcome"))
+    if model.bounds:
+        yield from _each(model.bounds, "amount", model.place("bounds"))
+    else:
+        yield Use(model.outcome, _outcome_role(model), model.place("outcome"))
     yield from _in_terms(model.all_terms)
     yield from _each(model.se.variables, "group", model.place("se"))
     for effect in model.absorb:

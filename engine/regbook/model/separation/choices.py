@@ -43,7 +43,7 @@ UNDECIDED = (
 
 @dataclass(frozen=True)
 class Pinned(Modified[Objective]):
-    """A likelihood that is flat in some directions, with an information that keeps it still there."""
+    """A likelihood with flat directions, and an information that keeps the search off them."""
 
     stiffness: Floats
 
@@ -78,8 +78,8 @@ class Exclusions:
             if np.abs(part).max() > LEAST_REACH * np.abs(self.direction).max():
                 terms += along_direction(self.design, part, rows).terms
         count = counted(self.design.count(rows), "observation")
-        after = f", some category is ruled out in {count}, where its probability is zero."
-        return listed("Through ", list(dict.fromkeys(terms)), after)
+        after = f", and so has a probability of zero, in {count}."
+        return listed("Some category is ruled out by ", list(dict.fromkeys(terms)), after)
 
     def doubt(self, subject: Subject) -> Doubt | None:
         """Withholds an average that moves a separating term, or else its error."""
@@ -130,7 +130,7 @@ class Exclusions:
 
 
 def find_exclusions(design: Design, base: int, stalled: Floats) -> Exclusions | None:
-    """Looks for a separating direction, among the categories that a stalled fit has all but excluded.
+    """Looks for a separating direction, where a stalled fit has all but excluded categories.
 
     The parameters are those of each category but the base, in their order.
     """
