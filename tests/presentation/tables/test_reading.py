@@ -123,3 +123,10 @@ def test_a_negative_level_has_a_true_minus(table, outline):
     assert not any("-" in label for label in labels)
     models = "models: {m: {outcome: educ, regressors: ['factor(kidsge6 - 2)'], estimators: [ols]}}"
     assert outline(table("", models=models, variables=variables))[1] == "  −1"
+
+
+def test_among_counts_an_amount_has_its_mean_and_deviation(table, grid, mroz):
+    built = table("quantity: s, cell: '{n_percent}', digits: 1", models=WOMEN)
+    groups = mroz.educ.groupby(mroz.city)
+    assert grid(built)["Schooling"] == [f"{x.mean():.1f} ({x.std():.1f})" for _, x in groups]
+    assert "mean (standard deviation) or number (percent)" in built.note

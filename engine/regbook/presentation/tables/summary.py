@@ -51,8 +51,7 @@ def groups_across(panel: PanelRequest, picker: Picker) -> Layout:
     for group in groups:
         headings = group_headings(layout, group)
         if cell:
-            column = Slot(headings=headings or {"statistic": _cell_heading(layout)})
-            _add(layout, replace(column, group=group), is_counted=True)
+            _add(layout, Slot(headings=headings, group=group), is_counted=True)
         for entry in [] if cell else described:
             is_counted = entry is next((e for e in described if e.name == "mean"), described[0])
             _add(layout, _described(layout, entry, group, headings), is_counted)
@@ -61,9 +60,10 @@ def groups_across(panel: PanelRequest, picker: Picker) -> Layout:
         for entry in entries:
             if entry.name in COMPARISONS:
                 _add(layout, _compared(layout, entry, group, compared[0]), is_counted=False)
-    for at, row in enumerate(layout.rows):
-        if shows_percent(row, layout):  # its error and its differences are then in points
-            layout.rows[at] = replace(row, in_points=frozenset([fit]))
+    layout.rows = [_counted_or_not(row, layout) for row in layout.rows]
+    if cell and not layout.moved:
+        headings = {"statistic": _cell_heading(layout)}
+        layout.columns = [replace(column, headings=headings) for column in layout.columns]
     return layout
 
 
@@ -73,14 +73,18 @@ def fields_of(row: Slot, layout: Layout) -> set[str]:
     return set() if row.is_heading else {field for look in looks for field in look.fields}
 
 
-def shows_percent(row: Slot, layout: Layout) -> bool:
-    """Whether a row gives a level's or an indicator's share in percent, and not as a mean."""
+def _counted_or_not(row: Slot, layout: Layout) -> Slot:
+    """A share in percent has its error and differences in points. An amount has no percentage."""
     fields = fields_of(row, layout)
-    if "mean" in fields or fields.isdisjoint(("percent", "n_percent")):
-        return False
-    index = layout.fits[0].index(row.quantity)
-    count = Key("statistic", "count")
-    return any(index.get((*row.addresses[0], *each.group, count)) for each in layout.columns)
+    if "mean" in fields or fields.isdisjoint(("percent", "n_percent", "count")):
+        return row
+    index, count = layout.fits[0].index(row.quantity), Key("statistic", "count")
+    if any(index.get((*row.addresses[0], *each.group, count)) for each in layout.columns):
+        is_percent = not fields.isdisjoint(("percent", "n_percent"))
+        return replace(row, in_points=frozenset(layout.fits)) if is_percent else row
+    if layout.panel.keys.cell and not row.look.cell:
+        return replace(row, look=replace(row.look, cell=_USUAL_CELL))
+    return row
 
 
 def _under_means(panel: PanelRequest, has_groups: bool) -> tuple[str, ...]:
