@@ -45,7 +45,8 @@ def select_sample(
 
     def keep(reason: str, allowed: Bools) -> Bools:
         remaining = allowed if kept is None else kept & allowed
-        if lost := dataset.rows - sum(losses.values()) - int(np.count_nonzero(remaining)):
+        before = dataset.rows - sum(losses.values())
+        if lost := before - int(np.count_nonzero(remaining)):
             losses[reason] = losses.get(reason, 0) + lost
         return remaining
 
@@ -68,19 +69,19 @@ def unfit_sample(model: Model, reason: str, fault: RegbookError) -> Exception:
 
 def made_nodes(model: Model, dataset: Dataset) -> dict[str, Node]:
     """The terms that are variables of their own, by name."""
-    terms = model.all_terms
-    nodes: list[Node] = [
-        node for term in terms for part in term.parts for node in grouped_statistics(part.node)
-    ]
-    nodes += [
-        part.made_from for term in terms for part in bind_term(term, dataset) if part.made_from
-    ]
-    return {show(node): node for node in nodes}
+    of_groups: list[Node] = []
+    others: list[Node] = []
+    for term in model.all_terms:
+        for part in term.parts:
+            of_groups += grouped_statistics(part.node)
+        others += [part.made_from for part in bind_term(term, dataset) if part.made_from]
+    return {show(node): node for node in of_groups + others}
 
 
 def with_made_variables(sample: Sample, model: Model) -> Sample:
     """A term's statistics are over the sample, as Mundlak's device needs of group means."""
-    dataset, nodes = sample.dataset, made_nodes(model, sample.dataset)
+    dataset = sample.dataset
+    nodes = made_nodes(model, dataset)
     parts = [part for term in model.all_terms for part in term.parts]
     has_constants = not all(has_group(each) for part in parts for each in statistics(part.node))
     if not (nodes or has_constants):
@@ -204,10 +205,11 @@ class _Eligibility:
             size = int(np.count_nonzero(kept))
             if size == 0:
                 break
-            sample = Sample(self.dataset, slice(None) if kept.all() else np.flatnonzero(kept), size)
-            weights = model.weights
-            counted = weights is not None and weights.kind == "frequency"
-            frequencies = sample.values(weights.variable) if weights and counted else None
+            rows = slice(None) if kept.all() else np.flatnonzero(kept)
+            sample = Sample(self.dataset, rows, size)
+            frequencies = None
+            if model.weights and model.weights.kind == "frequency":
+                frequencies = sample.values(model.weights.variable)
             alone = singletons(Dummies.of(model, sample), frequencies)
             kept[sample.file_rows(np.flatnonzero(alone))] = False
         return bool(np.count_nonzero(kept) < before)

@@ -69,24 +69,31 @@ class Identification:
         """The columns whose coefficients are lost with two to FEW clusters."""
         if not self._doubtful.size:
             return []
-        transform = self.regressors.transform[:, : self.matrix.width]
-        along = transform @ self._doubtful
-        sizes = np.linalg.norm(transform @ self._whitened, axis=1)
-        trials: dict[tuple[int, ...], Floats] = {}
+        along = self._transform @ self._doubtful
+        trials: dict[tuple[int, ...], Floats] = {}  # by clusters, what is lost without them
+
+        def is_lost(column: int, clusters: Ints) -> bool:
+            key = tuple(sorted(clusters.tolist()))
+            if key not in trials:
+                if len(trials) == MOST_TRIALS:
+                    return False
+                trials[key] = self._lost_without(np.isin(self._units, clusters))
+            moves = np.abs(self._transform[column] @ trials[key])
+            return bool(moves.max(initial=0) > self._negligible[column])
+
+        columns = np.flatnonzero(self.regressors.kept)
+        if not self.regressors.absorbs:
+            columns = columns[1:]  # without the intercept
         terms = []
-        for column in np.flatnonzero(self.regressors.kept)[1 - self.regressors.absorbs :]:
-            if np.linalg.norm(along[column]) < 1e-6 * sizes[column]:
+        for column in columns:
+            if np.linalg.norm(along[column]) < self._negligible[column]:
                 continue
             influence = self.matrix.dot(self._doubtful @ along[column]) ** 2
-            leading = np.argsort(-np.bincount(self._units, self._weighted(influence)))[:FEW]
-            for clusters in tuple(leading[:1].tolist()), tuple(sorted(leading.tolist())):
-                if clusters not in trials and len(trials) < MOST_TRIALS:
-                    trials[clusters] = self._lost_without(np.isin(self._units, clusters))
-                lost = trials.get(clusters, transform[:0].T)
-                if np.abs(transform[column] @ lost).max(initial=0) > 1e-6 * sizes[column]:
-                    if len(clusters) > 1:  # with one, it has no error to warn of
-                        terms.append(self.regressors.specification.columns[column].name)
-                    break
+            by_cluster = np.bincount(self._units, self._weighted(influence))
+            leading = np.argsort(-by_cluster)[:FEW]
+            # What one cluster identifies has no error to warn of.
+            if not is_lost(column, leading[:1]) and is_lost(column, leading):
+                terms.append(self.regressors.specification.columns[column].name)
         return terms
 
     @cached_property
@@ -117,6 +124,16 @@ class Identification:
     def _weighted(self, values: Floats) -> Floats:
         return values if self._weights is None else values * self._weights
 
+    @property
+    def _transform(self) -> Floats:
+        """From the parameters, without any fixed effects, to the coefficients."""
+        return self.regressors.transform[:, : self.matrix.width]
+
+    @cached_property
+    def _negligible(self) -> Floats:
+        """For each coefficient, a move along a unit direction that is only rounding."""
+        return 1e-6 * np.linalg.norm(self._transform @ self._whitened, axis=1)
+
     # Factors inside the clusters. Their directions are known, and may be thousands.
 
     @cached_property
@@ -144,10 +161,7 @@ class Identification:
     @cached_property
     def _parameters_of_columns(self) -> Floats:
         """For each kept column of X, the theta that gives it."""
-        return np.asarray(
-            np.linalg.inv(self.regressors.transform[self.regressors.kept, : self.matrix.width]),
-            float,
-        )
+        return np.asarray(np.linalg.inv(self._transform[self.regressors.kept]), float)
 
     @cached_property
     def _nested(self) -> Floats:
@@ -173,9 +187,8 @@ class Identification:
         """An orthonormal basis of the directions that are orthogonal to the nested ones."""
         if not self._nested.size:
             return self._whitened
-        return self._orthonormal(
-            self._whitened - self._nested @ self._nested.T @ self._gram @ self._whitened
-        )
+        along_nested = self._nested @ self._nested.T @ self._gram @ self._whitened
+        return self._orthonormal(self._whitened - along_nested)
 
     def _orthonormal(self, directions: Floats) -> Floats:
         """A basis of their span. They must have lengths of about 1 or 0."""
@@ -266,22 +279,23 @@ class Identification:
         if self._crossed:  # the fixed effects take up most of a large cluster's leverage
             suspects[np.bincount(self._units, self._weights).argmax()] = True
         frequencies = self.design.group_frequencies(*self.variables)
-        for cluster in np.flatnonzero(
-            suspects if frequencies is None else suspects & (frequencies == 1)
-        ):
+        if frequencies is not None:  # a repeated cluster is not alone
+            suspects &= frequencies == 1
+        for cluster in np.flatnonzero(suspects):
             members = self._units == cluster
             directions = self._lost_without(members)
             if directions.size:
-                yield self._of_cluster(
-                    directions, np.flatnonzero(members), np.flatnonzero(~members)
-                )
+                yield self._of_cluster(directions, members)
 
-    def _of_cluster(self, slopes: Floats, inside: Ints, outside: Ints) -> LoneDirections:
+    def _of_cluster(self, slopes: Floats, members: Bools) -> LoneDirections:
+        """The directions that one cluster identifies, with their part in any fixed effects."""
+        inside, outside = np.flatnonzero(members), np.flatnonzero(~members)
         variables = self._variables_of(slopes)
         if self.dummies is None:
             moves = self.matrix[inside].dot(slopes)
             unexplained = 1 - moves @ np.linalg.lstsq(moves, np.ones(len(inside)))[0]
-            return LoneDirections(slopes, variables, bool(np.abs(unexplained).max() < 1e-6))
+            has_own_intercept = bool(np.abs(unexplained).max() < 1e-6)
+            return LoneDirections(slopes, variables, fixed_effects=has_own_intercept)
         # The fixed effects must undo the move in the other clusters, and its mean in this one.
         moves = self.matrix.dot(slopes)
         others = self.dummies[outside]
@@ -304,19 +318,17 @@ class Identification:
         if len(rows) and self.dummies and self.regressors.effects:
             own = self.dummies[rows].cross(np.eye(len(rows)))
             levels = self.regressors.effects.solve(own)
-            of_effects = self._weighted(np.ones(self.design.rows))[rows] * (own * levels).sum(
-                axis=0
-            )
+            weights = 1.0 if self._weights is None else self._weights[rows]
+            of_effects = weights * (own * levels).sum(axis=0)  # their part of the leverage
             exact = leverages[rows] + of_effects > 1 - 1e-6
-            slopes, directions = slopes[:, exact], np.vstack([slopes, levels])[:, exact]
+            directions = np.vstack([slopes, levels])[:, exact]
+            slopes = slopes[:, exact]
         if directions.size:
             yield LoneDirections(directions, self._variables_of(slopes), fixed_effects=False)
 
     def _variables_of(self, slopes: Floats) -> frozenset[str]:
         """The variables of the columns that carry some directions."""
-        transform = self.regressors.transform[:, : self.matrix.width]
-        sizes = np.linalg.norm(transform @ self._whitened, axis=1)
-        carried = np.abs(transform @ slopes).max(axis=1) > 1e-6 * sizes
+        carried = np.abs(self._transform @ slopes).max(axis=1) > self._negligible
         terms = self.regressors.specification.terms
         return frozenset().union(*(term.variables for term in terms if carried[term.span].any()))
 

@@ -76,7 +76,7 @@ class Support:
             yield replace(note, topic="few_clusters")
 
     def on_nested_effects(self, jacobian: Floats, variances: Floats) -> Bools:
-        """Which estimates depend on fixed effects within the clusters, given classical variances."""
+        """Which estimates depend on nested fixed effects. `variances` are the classical ones."""
         effects = tuple(each.fixed_effects for each in self._lone)
         on_dummies = self._variance_along(effects, jacobian) > NO_SHARE * variances
         return on_dummies | jacobian[:, self._absorbed_nested].any(axis=1)

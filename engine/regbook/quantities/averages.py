@@ -22,8 +22,8 @@ from regbook.quantities.sums import Sums, Target, Totals, jacobian_of
 NUDGE = 1e-5  # in standard deviations, for the derivative in a mean
 
 UNDECIDED = (
-    "Not estimable: the outcome is predicted perfectly for some observations, and the data do not say "
-    "which way that takes these values. Exclude them with a where condition."
+    "Not estimable: the outcome is predicted perfectly for some observations, and the data do not "
+    "say which way that takes these values. Exclude them with a where condition."
 )
 AT_LIMIT = (
     "It has no standard error: it is the limit at values that predict the outcome perfectly. "
@@ -58,6 +58,7 @@ class Domain:
 
     @cached_property
     def weight(self) -> float:
+        """The sum of its rows' weights."""
         whole = self.fit.whole
         if self.rows is None:
             return whole.total_weight
@@ -73,9 +74,8 @@ class Domain:
         if self.mean_row:
             found = on(self.mean_row.observations)
         else:
-            found = Totals(
-                *total(lambda block: on(as_observed(fit, block)), blocks_of(fit, self.rows))
-            )
+            blocks = blocks_of(fit, self.rows)
+            found = Totals(*total(lambda block: on(as_observed(fit, block)), blocks))
             for part in (found.values, found.in_parameters, found.in_coefficients):
                 part /= self.weight
         self.values = found.values
@@ -92,7 +92,8 @@ class Domain:
         """(f_i - mean) / (sum of weights) for some of the targets, (used, rows)."""
         if self.mean_row:
             return self._through_means[used, places] / self.weight
-        targets, function = [self.targets[at] for at in used], self.scale.function(self.fit)
+        targets = [self.targets[at] for at in used]
+        function = self.scale.function(self.fit)
         found = np.empty((len(used), len(rows)))
         for block in blocks_of(self.fit, rows):
             sums = Sums(self.fit, as_observed(self.fit, block), len(targets), by_row=True)
@@ -123,13 +124,15 @@ class Domain:
         observed = self.scale.observed(self.fit)
         if observed is None:
             return None
-        weights = self.fit.whole.weights
-        if self.rows is not None:
-            observed, weights = observed[self.rows], None if weights is None else weights[self.rows]
+        rows = slice(None) if self.rows is None else self.rows
+        observed = observed[rows]
         seen = ~np.isnan(observed)
-        if not seen.all():
-            observed, weights = observed[seen], None if weights is None else weights[seen]
-        return float(np.average(observed, weights=weights)) if len(observed) else None
+        if not seen.any():
+            return None
+        weights = self.fit.whole.weights
+        if weights is not None:
+            weights = weights[rows][seen]
+        return float(np.average(observed[seen], weights=weights))
 
 
 class SampleAverages:
@@ -195,13 +198,12 @@ class SampleAverages:
         return found
 
     def _rows(self, scale: Scale, group: Group, among: Node | None) -> Ints | None:
+        """The group's rows that have this scale and meet the condition; None for all rows."""
         flags = scale.rows(self.fit)
         if among is not None:
             sample = self.fit.whole.sample
-            holds = (
-                np.asarray(evaluate(among, {name: sample.values(name) for name in names(among)}))
-                == 1
-            )
+            columns = {name: sample.values(name) for name in names(among)}
+            holds = np.asarray(evaluate(among, columns)) == 1
             flags = holds if flags is None else flags & holds
         if flags is None:
             return group.rows
@@ -224,12 +226,10 @@ class SampleAverages:
             elif np.isfinite(value):
                 # A mean row may be at a limit already, so it is known by having stopped moving.
                 stopped = domain.mean_row and not jacobian[at, : self.fit.jacobian_width].any()
-                sent = totals.sent[at] or (
-                    stopped and totals.at_limit[at] and domain.targets[at].settings
-                )
+                set_at_limit = totals.at_limit[at] and domain.targets[at].settings
+                sent = totals.sent[at] or (stopped and set_at_limit)
                 averages.append(Average(value, jacobian[at], AT_LIMIT if sent else ""))
             else:
-                averages.append(
-                    Average(np.nan, jacobian[at], INFINITE if totals.at_limit[at] else "")
-                )
+                reason = INFINITE if totals.at_limit[at] else ""
+                averages.append(Average(np.nan, jacobian[at], reason))
         return averages

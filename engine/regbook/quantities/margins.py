@@ -103,10 +103,11 @@ def margins(
         averages = found.estimates.averages
         if not quantity.compare and isinstance(averages, SampleAverages):
             rows = list(_with_baselines(rows, cells, averages))
-        held = (
-            _held_at_means(request, cells, averages) if isinstance(averages, SampleAverages) else []
-        )
-        return Output(tuple(rows), tuple(held), tuple(_notes(request, quantity, scales[0], found)))
+        held = []
+        if isinstance(averages, SampleAverages):
+            held = _held_at_means(request, cells, averages)
+        notes = _notes(request, quantity, scales[0], found)
+        return Output(tuple(rows), tuple(held), tuple(notes))
 
     return Measured(measure, conclude)
 
@@ -146,22 +147,27 @@ def _cells(
     completed, obstacle = cache(counterfactuals.completed), cache(counterfactuals.obstacle)
     planned = []
     for point, recipe in product(points, recipes):
-        targets = [
-            replace(each, settings=completed(each.settings)) for each in recipe.targets(point)
-        ]
+        targets = []
+        for target in recipe.targets(point):
+            targets.append(replace(target, settings=completed(target.settings)))
         obstacles = (obstacle(target.settings) for target in targets)
+        reason = recipe.reason or max(obstacles, default="")
         at = tuple((name, fit.design.sample.variable(name).spell(value)) for name, value in point)
         subject = replace(recipe.subject, at=at, at_means=quantity.at.others_at_means)
-        planned.append((subject, recipe, targets, recipe.reason or max(obstacles, default="")))
+        planned.append((subject, recipe, targets, reason))
+
     cells = []
-    for scale, (group, by), (subject, *plan) in product(scales, enumerate(groups), planned):
-        placed = replace(subject, scale=scale.name, category=scale.category, by=by)
-        cells.append(Cell(placed, scale, group, *plan))  # type: ignore[arg-type]
+    for scale, (group, by) in product(scales, enumerate(groups)):
+        for subject, recipe, targets, reason in planned:
+            placed = replace(subject, scale=scale.name, category=scale.category, by=by)
+            cells.append(Cell(placed, scale, group, recipe, targets, reason))
     return cells
 
 
 def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages) -> Estimates:
-    values, jacobian = np.full(len(cells), np.nan), np.zeros((len(cells), averages.width))
+    """Each cell's number, made from the averages of its targets."""
+    values = np.full(len(cells), np.nan)
+    jacobian = np.zeros((len(cells), averages.width))
     reasons, transforms = [], []
     for at, cell in enumerate(cells):
         needed = [averages.found[cell.scale, cell.group, target] for target in cell.targets]
@@ -178,10 +184,15 @@ def _estimates(request: Request, cells: Sequence[Cell], averages: SampleAverages
         transforms.append(_transform(request, cell, values[at]))
     subjects = [cell.subject for cell in cells]
     estimates = Estimates(subjects, values, jacobian, transforms, reasons, averages)
-    fit = averages.fit
+    return _given_limits(estimates, averages.fit)
+
+
+def _given_limits(estimates: Estimates, fit: Fit) -> Estimates:
+    """A number whose rows are all at their limits has no error, and at means no value."""
     if fit.separation is None or fit.values_only:
         return estimates
-    all_at_limits = np.abs(jacobian[:, : fit.jacobian_width]).max(axis=1) == 0
+    subjects = estimates.subjects
+    all_at_limits = np.abs(estimates.jacobian[:, : fit.jacobian_width]).max(axis=1) == 0
     # Any share of an infinite coefficient would make all effects at means zero, however rare.
     of_means = np.array([each.at_means and not _sets_separating(each, fit) for each in subjects])
     estimates = estimates.without_value(all_at_limits & of_means, NO_MEANS)
@@ -221,7 +232,8 @@ def _compared(
     places = np.arange(len(estimates)).reshape(shape)
     axis = 2 if along_points else 1
     firsts, others = np.broadcast_arrays(*np.split(places, [1], axis=axis))
-    this, first = estimates[others.ravel().tolist()], estimates[firsts.ravel().tolist()]
+    this = estimates[others.ravel().tolist()]
+    first = estimates[firsts.ravel().tolist()]
     if quantity.compare == "difference":
         values, jacobian = this.values - first.values, this.jacobian - first.jacobian
     else:
@@ -229,14 +241,16 @@ def _compared(
         jacobian = (this.jacobian - values[:, None] * first.jacobian) / first.values[:, None]
     if not fit.values_only:
         same = _same_function(this, first, fit) & np.isfinite(values)
-        values[same], jacobian[same] = float(quantity.compare == "ratio"), 0
+        values[same] = 1.0 if quantity.compare == "ratio" else 0.0
+        jacobian[same] = 0
+
     subjects, transforms, reasons = [], [], []
     keeps_sign = cache(lambda scale: _keeps_sign(scale, fit))
     for at, (subject, base) in enumerate(zip(this.subjects, first.subjects, strict=True)):
         versus = base.at if along_points else base.by
         subjects.append(replace(subject, compare=quantity.compare or "", versus=versus))
-        causes = this.reasons[at], first.reasons[at]
-        reasons.append(causes[1] if np.isnan(first.values[at]) else causes[0] or causes[1])
+        own_reason = "" if np.isnan(first.values[at]) else this.reasons[at]
+        reasons.append(own_reason or first.reasons[at])
         positive = min(this.values[at], first.values[at]) > 0
         if quantity.compare == "difference":
             transforms.append(AS_IS)
@@ -313,9 +327,8 @@ def _unmoved_means(domain: Domain, fixed: set[str]) -> dict[str, float]:
     if domain.mean_row is None:
         return {}
     means = {}
-    for regressors, values in zip(
-        domain.fit.regressors, domain.mean_row.observations.values, strict=True
-    ):
+    row = domain.mean_row.observations
+    for regressors, values in zip(domain.fit.regressors, row.values, strict=True):
         specification = regressors.specification
         moved = fixed.union(specification.steps_following(fixed))
         for name in dict.fromkeys((*values.numbers, *values.shares)):

@@ -52,6 +52,7 @@ class Observations:
 
     @property
     def rows(self) -> int:
+        """How many there are."""
         return self.blocks[0].rows
 
     def observed(self, equation: int, term: CodedTerm) -> Columns:
@@ -59,6 +60,10 @@ class Observations:
         if term not in self.columns:
             self.columns[term] = term.columns(self.values[equation])
         return self.columns[term]
+
+
+# Something's value in each row, and what gives the mean row with its mean moved by a step.
+Nudge = tuple[Floats, Callable[[float], Observations]]
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,8 @@ def blocks_of(fit: Fit, rows: Ints | None) -> list[Block]:
 
 def as_observed(fit: Fit, block: Block) -> Observations:
     """A block's rows with their own values."""
-    rows, separated = block.own, fit.separated if block.separated else None
+    rows = block.own
+    separated = fit.separated if block.separated else None
     design = separated.design if separated else fit.design
     blocks = [matrix[rows] for matrix in _matrices(fit, block)]
     observations = Observations(
@@ -138,8 +144,8 @@ class MeanRow:
         self.blocks = blocks_of(fit, rows)
         self.observations = self._observations(per_term)
 
-    def nudges(self) -> Iterator[tuple[Floats, Callable[[float], Observations]]]:
-        """Each thing whose mean the row is made of: its values, and the row with that mean moved."""
+    def nudges(self) -> Iterator[Nudge]:
+        """One for each thing whose mean the row is made of."""
         for place in range(len(self.fit.equations)):
             yield self._of_index(place)
             yield from self._of_terms(place)
@@ -203,20 +209,19 @@ class MeanRow:
             pull,
         )
 
-    def _of_index(self, place: int) -> tuple[Floats, Callable[[float], Observations]]:
+    def _of_index(self, place: int) -> Nudge:
         eta, row = np.empty(len(self.shares)), self.observations
         for block in self.blocks:
             matrix = _matrices(self.fit, block)[place][block.own]
             eta[block.places] = matrix.dot(self.fit.parameters[self.fit.spans[place]])
         return eta, lambda step: replace(row, eta=_with(row.eta, place, row.eta[place] + step))
 
-    def _of_terms(self, place: int) -> Iterator[tuple[Floats, Callable[[float], Observations]]]:
+    def _of_terms(self, place: int) -> Iterator[Nudge]:
         """A term's own part of the index, which goes when the term is rebuilt."""
         specification = self.fit.regressors[place].specification
         values = specification.values(self.sample, slice(None))
-        sharing = [
-            m for m, each in enumerate(self.fit.regressors) if each.specification is specification
-        ]
+        specifications = [regressors.specification for regressors in self.fit.regressors]
+        sharing = [m for m, each in enumerate(specifications) if each is specification]
         for term in specification.terms[1:]:
             coefficients = self.fit.coefficients[place][term.span]
             if coefficients.any():
@@ -228,12 +233,11 @@ class MeanRow:
 
     def _with_term(self, term: CodedTerm, direction: Floats, step: float) -> Observations:
         row = self.observations
-        moved = Columns(
-            term.width, 1.0, shares=row.columns[term].cross(np.ones(1)) + step * direction
-        )
+        means = row.columns[term].cross(np.ones(1))
+        moved = Columns(term.width, 1.0, shares=means + step * direction)
         return replace(row, columns=row.columns | {term: moved})
 
-    def _of_variables(self, place: int) -> Iterator[tuple[Floats, Callable[[float], Observations]]]:
+    def _of_variables(self, place: int) -> Iterator[Nudge]:
         values = self.observations.values[place]
         for name in values.numbers:
             if name not in values.shares:

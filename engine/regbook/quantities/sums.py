@@ -18,7 +18,7 @@ import numpy as np
 
 from regbook.arrays import Floats, Ints, Numbers
 from regbook.design.matrix import spans
-from regbook.design.terms import CodedTerm, Columns
+from regbook.design.terms import CodedTerm, Columns, Values
 from regbook.expressions.tree import Node
 from regbook.model.fit import Fit
 from regbook.model.jet import Jet, RowFunction, dot, is_zero, per_row
@@ -131,17 +131,11 @@ class Sums:
         fixed: Sequence[FixedColumn],
         targets: Mapping[int, Target],
     ) -> None:
-        values, changed = [], {}
-        for equation, regressors in enumerate(self.fit.regressors):
-            specification = regressors.specification
-            values.append(specification.with_settings(self.observations.values[equation], settings))
-            rebuilt = self.observations.rebuilt
-            for term in specification.terms[1:] if rebuilt else specification.terms_with(*settings):
-                changed[equation, term] = term.columns(values[equation])
-        for equation, term, column, setting in fixed:
-            before = changed.get((equation, term)) or self.observations.observed(equation, term)
-            changed[equation, term] = before.with_column(column - term.span.start, setting)
-        moved = [Moved(equation, term, columns) for (equation, term), columns in changed.items()]
+        """The targets that set the same values, by their places."""
+        values = []
+        for regressors, observed in zip(self.fit.regressors, self.observations.values, strict=True):
+            values.append(regressors.specification.with_settings(observed, settings))
+        moved = self._moved(values, settings, fixed)
 
         eta = self._with(moved)
         jet, sides = self._evaluate(scale, eta, moved, list(targets))
@@ -151,16 +145,29 @@ class Sums:
             elif isinstance(target.slope, int):
                 value, in_eta = jet.first[target.slope], jet.second[target.slope]
             else:
-                derivatives = [
-                    (each, each.term.columns(values[each.equation], each.node))
-                    for each in target.slope
-                ]
-                value, in_eta = self._slope(place, jet, derivatives)
+                value, in_eta = self._slope(place, jet, target.slope, values)
             self.totals.values[place] = self._weighted(value).sum()
             if self.row_values is not None:
                 self.row_values[place] = value
             if self.differentiates:
                 self._add_jacobian(place, in_eta, moved, sides)
+
+    def _moved(
+        self, values: Sequence[Values], settings: Mapping[str, float], fixed: Sequence[FixedColumn]
+    ) -> list[Moved]:
+        """The terms that change, with their new columns. `values` already hold the settings."""
+        changed = {}
+        for equation, regressors in enumerate(self.fit.regressors):
+            specification = regressors.specification
+            terms: Sequence[CodedTerm] = specification.terms[1:]
+            if not self.observations.rebuilt:
+                terms = specification.terms_with(*settings)
+            for term in terms:
+                changed[equation, term] = term.columns(values[equation])
+        for equation, term, column, setting in fixed:
+            before = changed.get((equation, term)) or self.observations.observed(equation, term)
+            changed[equation, term] = before.with_column(column - term.span.start, setting)
+        return [Moved(equation, term, columns) for (equation, term), columns in changed.items()]
 
     def _with(self, moved: Sequence[Moved]) -> list[Floats]:
         """The indices with these terms at their new columns."""
@@ -175,15 +182,14 @@ class Sums:
         return [index + shift if shift else index for index, shift in zip(eta, shifts, strict=True)]
 
     def _without(self, moved: Sequence[Moved]) -> list[Floats]:
-        """The indices less these terms: the same for all levels of a factor, or points of a grid."""
+        """The indices less these terms, which a factor's levels or a grid's points share."""
         terms = [(each.equation, each.term) for each in moved]
         if self._remainder[0] != terms:
             eta = list(self.observations.eta)
             for equation, term in terms:
                 observed = self.observations.observed(equation, term)
-                eta[equation] = eta[equation] - observed.dot(
-                    self.fit.coefficients[equation][term.span]
-                )
+                coefficients = self.fit.coefficients[equation][term.span]
+                eta[equation] = eta[equation] - observed.dot(coefficients)
             self._remainder = terms, eta
             self._stacks.clear()
         return self._remainder[1]
@@ -203,12 +209,12 @@ class Sums:
         slope = jet.first[separated.equation]
         if is_zero(slope):
             return jet, None
-        at_limit, beyond = sides != 0, self.observations.beyond
+        at_limit = sides != 0
+        beyond = self.observations.beyond
+        sent = at_limit & (beyond.sides == 0) if beyond else at_limit
         self.totals.undecided[places] = np.count_nonzero(np.isnan(sides))
         self.totals.at_limit[places] = np.count_nonzero(at_limit)
-        self.totals.sent[places] = np.count_nonzero(
-            at_limit & (beyond.sides == 0 if beyond else True)
-        )
+        self.totals.sent[places] = np.count_nonzero(sent)
         return jet.vanished(at_limit, VANISHED), sides
 
     def _changes(self, moved: Sequence[Moved], direction: Floats) -> list[Change]:
@@ -229,11 +235,8 @@ class Sums:
 
     def _sides(self, moved: Sequence[Moved]) -> Floats | None:
         """Where each row goes with these terms moved. None if all follow the fit."""
-        separated, beyond, rows = (
-            self.fit.separated,
-            self.observations.beyond,
-            self.observations.rows,
-        )
+        separated = self.fit.separated
+        beyond = self.observations.beyond
         if separated is None:
             return None
         changes = self._changes(moved, separated.mixture)
@@ -244,16 +247,15 @@ class Sums:
 
         def reach(places: Ints) -> Floats:
             at = changed[places]
-            total = (
-                beyond.reach(at) if beyond else np.zeros((len(at), separated.directions.shape[1]))
-            )
+            count = separated.directions.shape[1]
+            total = beyond.reach(at) if beyond else np.zeros((len(at), count))
             for span, new, old in changes:
                 directions = separated.directions[span]
                 total = total + new.rows_times(at, directions) - old.rows_times(at, directions)
             return total
 
         if beyond is None:
-            sides = np.zeros(rows)
+            sides = np.zeros(self.observations.rows)
             sides[changed] = separated.sides_of(shifts[changed], reach)
             return sides
         sides, groups = beyond.sides.copy(), beyond.groups()
@@ -263,17 +265,18 @@ class Sums:
         return sides
 
     def _slope(
-        self, place: int, jet: Jet, derivatives: Sequence[tuple[TermDerivative, Columns]]
+        self, place: int, jet: Jet, derivatives: Sequence[TermDerivative], values: Sequence[Values]
     ) -> tuple[Numbers, Sequence[Numbers]]:
         """The slope, and its derivatives in the indices."""
         speeds: list[Numbers] = [0.0] * len(self.fit.equations)
-        for derivative, columns in derivatives:
-            equation, span, mask = derivative.equation, derivative.term.span, derivative.mask()
+        for derivative in derivatives:
+            equation = derivative.equation
             if is_zero(jet.first[equation]):
                 continue
-            speeds[equation] = speeds[equation] + columns.dot(
-                self.fit.coefficients[equation][span] * mask
-            )
+            columns = derivative.term.columns(values[equation], derivative.node)
+            span, mask = derivative.term.span, derivative.mask()
+            coefficients = self.fit.coefficients[equation][span] * mask
+            speeds[equation] = speeds[equation] + columns.dot(coefficients)
             if self.differentiates:
                 direct = columns.cross(self._weighted(jet.first[equation])) * mask
                 self._in_coefficients(place, equation)[span] += direct
@@ -283,6 +286,7 @@ class Sums:
     def _add_jacobian(
         self, place: int, in_eta: Sequence[Numbers], moved: Sequence[Moved], sides: Floats | None
     ) -> None:
+        """Add a target's derivatives in the parameters, from those in the indices."""
         fit, beyond = self.fit, self.observations.beyond
         for equation, slope in enumerate(in_eta):
             if is_zero(slope):
@@ -292,10 +296,8 @@ class Sums:
                 continue
             self._add_change(place, equation, vector, moved)
             if beyond:
-                null = fit.regressors[equation].null
-                self.totals.in_parameters[place, fit.open_spans[equation]] = (
-                    beyond.cross(equation, vector) @ null
-                )
+                along_open = beyond.cross(equation, vector) @ fit.regressors[equation].null
+                self.totals.in_parameters[place, fit.open_spans[equation]] = along_open
             if sides is not None and fit.separated and fit.separated.equation == equation:
                 self.totals.in_parameters[place, -1] = vector @ (sides + UNEVEN * np.abs(sides))
             self._waiting[equation].append((place, vector))
@@ -306,8 +308,11 @@ class Sums:
         self, place: int, equation: int, vector: Floats, moved: Sequence[Moved]
     ) -> None:
         """Add (X* - X)'v. A category of dummies moves many single columns, which go as one."""
-        row, singles = self._in_coefficients(place, equation), []
-        for _, term, columns in (each for each in moved if each.equation == equation):
+        row = self._in_coefficients(place, equation)
+        singles = []
+        for own_equation, term, columns in moved:
+            if own_equation != equation:
+                continue
             row[term.span] += columns.cross(vector)
             if term.factors:
                 row[term.span] -= self.observations.observed(equation, term).cross(vector)

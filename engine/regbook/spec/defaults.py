@@ -1,4 +1,4 @@
-"""What a spec gets where it is silent. These defaults alone name estimators outside their package."""
+"""What a spec gets where it is silent. Outside their package, only these name estimators."""
 
 from regbook.spec.study import Model
 

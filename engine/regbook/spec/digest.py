@@ -59,7 +59,8 @@ def _structure(value: object, words: set[str]) -> object:
     if isinstance(value, BaseModel):
         # To give a quantity's key its default value may still say something, as `threshold` does.
         given = value.model_fields_set if isinstance(value, Quantity) else set()
-        return [_fields(value, type(value).model_fields, words), sorted(filter(_counts, given))]
+        content = _fields(value, type(value).model_fields, words)
+        return [content, sorted(filter(_counts, given))]
     if not is_dataclass(value):
         raise TypeError(f"{type(value).__name__} cannot be part of a key")
     if parts := getattr(value, "parts", None):  # hundreds of models may share their terms
@@ -84,9 +85,10 @@ def _shown(parts: "tuple[Part, ...]") -> str:
 def _definition(spec: "Spec", name: str) -> list[object] | None:
     """All that the spec says of a variable's values. None if it gives no more than labels."""
     entry = spec.variables.get(name, _PLAIN)
-    own = {
-        field: value for field, value in entry if _counts(field) and value != getattr(_PLAIN, field)
-    }
+    own = {}
+    for field, value in entry:
+        if _counts(field) and value != getattr(_PLAIN, field):
+            own[field] = value
     if "levels" in own:
         own["levels"] = list(entry.levels)  # their codes, whose order sets the base
     missing = spec.data.missing.get(name)
@@ -116,12 +118,12 @@ def _reach(spec: "Spec", words: set[str]) -> set[str]:
 
 def _labels_among(spec: "Spec", words: set[str]) -> list[tuple[str, str, str]]:
     """A level's label counts where the spec may use it in place of the code."""
-    return sorted(
-        (name, code, label)
-        for name, entry in spec.variables.items()
-        for code, label in entry.levels.items()
-        if _words(label) <= words
-    )
+    found = []
+    for name, entry in spec.variables.items():
+        for code, label in entry.levels.items():
+            if _words(label) <= words:
+                found.append((name, code, label))
+    return sorted(found)
 
 
 @lru_cache(maxsize=16_384)

@@ -113,7 +113,9 @@ class SeparatedRows:
         # Known levels may still form a pair that no fitted rows connect. A random solution of
         # D a = 0 on the fitted rows shows those, and each such row is a group of its own.
         trial = np.random.default_rng(0).normal(size=dummies.width) * ~unknown
-        on_fitted = system.dummies.dot(trial) * (1 if system.weights is None else system.weights)
+        on_fitted = system.dummies.dot(trial)
+        if system.weights is not None:
+            on_fitted = on_fitted * system.weights
         idle = trial - system.solve(system.dummies.cross(on_fitted))
         has_unknown = (np.array(keys) != DETERMINED).any(axis=0)
         unconnected = ~has_unknown & (np.abs(dummies.dot(idle)) > 1e-5)
@@ -159,7 +161,8 @@ class SeparatedRows:
     def _edges(self) -> Floats:
         """The distinct unit vectors that span the cone, (m, d)."""
         plain = np.flatnonzero(self.groups == DETERMINED)
-        plain = plain[_distinct(self.sides[plain] * self.signatures[plain])[0]]
+        distinct, _ = _distinct(self.sides[plain] * self.signatures[plain])
+        plain = plain[distinct]
         # In a group with rows on both sides, each that goes up must outrun each that goes down.
         rising = self._anchors[self.sides[self._anchors] > 0]
         places, others = self._pairs(self.groups[rising])
@@ -169,7 +172,9 @@ class SeparatedRows:
         of_plain = self.sides[plain, None] * self.reach(plain)
         edges = np.vstack([of_plain, self.reach(up[first]) - self.reach(down[first])])
         edges = _unit_vectors(edges[np.abs(edges).max(axis=1, initial=0) > NO_REACH])
-        return edges[np.unique(np.round(edges, 7) + 0.0, axis=0, return_index=True)[1]]
+        rounded = np.round(edges, 7) + 0.0  # the sum turns -0 into 0
+        _, distinct = np.unique(rounded, axis=0, return_index=True)
+        return edges[distinct]
 
     def _in_cone(self, signatures: Floats, reach: Reach) -> Floats:
         """1 where v is in the cone, -1 where -v is, 0 where v is zero, and NaN elsewhere."""
@@ -177,7 +182,8 @@ class SeparatedRows:
         moving = np.flatnonzero(np.abs(signatures) > NO_REACH)
         if len(moving):
             first, kinds = _distinct(signatures[moving])
-            sides[moving] = _cone_sides(self._edges, _unit_vectors(reach(moving[first])))[kinds]
+            vectors = _unit_vectors(reach(moving[first]))
+            sides[moving] = _cone_sides(self._edges, vectors)[kinds]
         return sides
 
 

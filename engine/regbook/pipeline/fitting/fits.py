@@ -55,8 +55,8 @@ class Fitter:
     def key(self, model: Model, estimator: str) -> str:
         """Of all that determines a column's fit. The model's name does not."""
         if id(model) not in self._model_keys:
-            names = {"name": "", "sample": "", "varied_from": ""}
-            fitted = replace(model, estimators=(), control_sets=(), **names)  # type: ignore[arg-type]
+            unnamed = replace(model, name="", sample="", varied_from="")
+            fitted = replace(unnamed, estimators=(), control_sets=())
             reading = self.spec.data.model_copy(update={"missing": {}})  # those go by variable
             file = self.dataset.file
             data = file.sha256, file.catalog_sha256, self.dataset.reading

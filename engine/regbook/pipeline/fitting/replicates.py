@@ -1,7 +1,7 @@
 """A fit's replicates in batches, which are cached, and which processes or jobs can share out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from regbook.inference.replicates import Draws, Measures, Resampling
@@ -38,12 +38,11 @@ class Replicates:
     def _batch(self, rule: Replication, measures: Measures, numbers: range) -> Draws:
         key = digest(self.key, numbers)
         known = self.cache.get(key, Draws)
-        lacking = {
-            name: each for name, each in measures.items() if not known or name not in known.values
-        }
+        values = known.values if known else {}
+        lacking = {name: each for name, each in measures.items() if name not in values}
         if known and not lacking:
             return known
         draws = self.resampling.draws(rule, lacking, numbers)
-        draws = Draws((known.values if known else {}) | draws.values, draws.failed)
+        draws = replace(draws, values=values | draws.values)
         self.cache.put(key, draws)
         return draws
