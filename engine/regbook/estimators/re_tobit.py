@@ -264,7 +264,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
     units = Units.of(design)
     if units.lengths.max() == 1:
         raise NoEstimateError(
-            f"Each {design.panel} has one row, so its effect cannot be told from the row's own error."
+            f"Each {design.panel} has one row, so its effect cannot be told from the row's error."
         )
     response = design.response
     likelihood = RandomTobitLikelihood(design.regressors.matrix, response.y, units, response)

@@ -18,6 +18,8 @@ from regbook.spec.exhibits import table_names
 from regbook.spec.study import Spec
 from regbook.spec.tables import TableEntry
 
+MOST_CATEGORY_COLUMNS = 9
+
 
 def build_tables(
     spec: Spec,
@@ -53,7 +55,20 @@ def _default(name: str, source: Source) -> TableEntry:
     if name == "main" and source.spec.default_quantities:
         has_effects = any(quantity == "effects" for _, quantity in source.estimates)
         quantities = ["coefficients", "effects"] if has_effects else ["coefficients"]
+    if len(quantities) == 1 and _fits_across(name, source):
+        return TableEntry.model_validate({"panels": quantities, "across": "category"})
     return TableEntry.model_validate({"panels": quantities})
+
+
+def _fits_across(quantity: str, source: Source) -> bool:
+    """Whether all of a quantity's numbers are by category, and those are few enough for columns."""
+    columns = set()
+    for (column, name), estimates in source.estimates.items():
+        if name == quantity:
+            columns |= {(column, estimate.subject.category) for estimate in estimates}
+    has_one_outcome = len({column.outcome for column, _ in columns}) == 1
+    has_categories = all(category for _, category in columns)
+    return has_one_outcome and has_categories and len(columns) <= MOST_CATEGORY_COLUMNS
 
 
 def _numbered(tables: Mapping[str, Table], spec: Spec) -> dict[str, Table]:

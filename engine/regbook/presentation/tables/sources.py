@@ -83,6 +83,9 @@ class Source:
         key = fit.column.key, quantity
         if key not in self._indices:
             self._indices[key] = index = Index()
+            if self.kind(quantity) not in (*MEASURES, "summary"):
+                # A number for all categories, as an ordered model's slope, is not each one's.
+                index.outcome = fit.column.key.outcome
             for estimate in (*fit.estimates(quantity), *self._percentiles(fit, quantity)):
                 index.add(_address(fit, estimate), estimate)
         return self._indices[key]
@@ -133,6 +136,7 @@ class Index:
     addresses: list[Address] = field(default_factory=list)  # in order; of a summary, its means'
     estimates: dict[frozenset[Key], Estimate] = field(default_factory=dict)
     variables: dict[str, None] = field(default_factory=dict)  # those that the keys give values of
+    outcome: str = ""  # a key of this variable always counts
 
     def add(self, address: Address, estimate: Estimate) -> None:
         """Files an estimate under its address."""
@@ -152,7 +156,7 @@ class Index:
         """Keys of variables that the quantity lacks do not count: N is the same at every age."""
         keys = []
         for key in address:
-            if key.kind not in OF_VARIABLES or key.name in self.variables:
+            if key.kind not in OF_VARIABLES or key.name in (*self.variables, self.outcome):
                 keys.append(key)
         return self.estimates.get(_lookup(keys))
 
