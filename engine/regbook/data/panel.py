@@ -57,7 +57,7 @@ class Timeline:
 
 def timeline(time: Variable, unit: Variable | None) -> Timeline:
     """Sorts the rows. Refuses a time that counts no periods, and two rows in one period."""
-    dated = _as_periods(time)
+    dated = as_periods(time)
     rows = np.flatnonzero(~np.isnan(dated.values if unit is None else dated.values + unit.values))
     if not rows.size:
         cause = f"No row has a unit and a value of '{time.name}'."
@@ -83,7 +83,8 @@ def _repeated(time: Variable, unit: Variable | None, first: int, second: int) ->
     return refusal(cause, "Name the unit's identifier in `data.panel`.")
 
 
-def _as_periods(time: Variable) -> Variable:
+def as_periods(time: Variable) -> Variable:
+    """The time as a running count of periods."""
     if time.doubt:
         raise RegbookError(time.doubt)
     if dated := as_dates(time):

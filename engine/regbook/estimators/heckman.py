@@ -188,6 +188,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         optimum.parameters,
         optimum.information,
         scores=lambda rows: likelihood.jet(optimum.parameters, rows).first,
+        curvatures=lambda rows: likelihood.jet(optimum.parameters, rows).second,
         scales=two_part_scales(design, _conditional_mean),
         statistics=statistics,
         restrictions=restrictions,

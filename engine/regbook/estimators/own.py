@@ -76,6 +76,7 @@ class Own:
             optimum.parameters,
             optimum.information,
             scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
+            curvatures=lambda rows: solution.likelihood.jet(optimum.parameters, rows).second,
             scales=scales,
             statistics=lambda: self._statistics(design, optimum.loglik),
             separation=separation,

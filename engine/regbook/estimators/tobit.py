@@ -140,6 +140,7 @@ def fit_tobit(whole: Design, solve: Solver) -> tuple[Fit, float]:
         optimum.parameters,
         optimum.information,
         scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
+        curvatures=lambda rows: solution.likelihood.jet(optimum.parameters, rows).second,
         scales=SCALES,
         statistics=lambda: _statistics(design, optimum.loglik),
         small_sample=SmallSample(df=design.n - slope_count),

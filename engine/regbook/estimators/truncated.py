@@ -95,6 +95,7 @@ def _fit(design: Design, solve: Solver) -> Fit:
         optimum.parameters,
         optimum.information,
         scores=lambda rows: loglik(design.response[rows], fit.eta(rows)).first,
+        curvatures=lambda rows: loglik(design.response[rows], fit.eta(rows)).second,
         scales={name: tobit.SCALES[name] for name in ("conditional_mean", "index")},
         statistics=statistics,
     )

@@ -9,10 +9,17 @@ import numpy as np
 from regbook.arrays import Bools, Floats
 from regbook.errors import NoEstimateError
 from regbook.inference.influence import EstimateInfluence, ParameterInfluence
-from regbook.inference.replicates import Draws, Measures
-from regbook.inference.rules import Covariance, Replication, rules
+from regbook.inference.replicates import (
+    PARAMETERS,
+    Draws,
+    Measures,
+    as_array,
+    estimated_coefficients,
+    to_parameters,
+)
+from regbook.inference.rules import Covariance, FixedReplicates, Replication, rules
 from regbook.inference.support import Support
-from regbook.inference.uncertainty import Uncertain
+from regbook.inference.uncertainty import Reference, Uncertain
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
 from regbook.model.rounding import is_rounding
@@ -27,6 +34,10 @@ INFINITE = (
 NO_ERROR = "The data do not determine its standard error."
 FIXED = "It has no standard error: the model's form fixes it, whatever the coefficients."
 NEGATIVE = "It has no standard error: the formula for its variance is negative in these data."
+REPLICATE_FAILS = (
+    "It has no standard error: it cannot be estimated in every replicate, as when one cluster "
+    "holds all of a rare level. Merge rare levels, or absorb them."
+)
 CLIPPED = Note("The covariance had negative eigenvalues, which were set to zero.")
 
 MOST_AT_ONCE = 64  # estimates whose influence is worked out together,
@@ -47,8 +58,9 @@ class Inferred:
 class Inference:
     """The standard errors of anything that is computed from one fit."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Fit, progress: Callable[[int, int], None] | None = None) -> None:
         self.fit = fit
+        self.progress = progress
         self.rule = rules()[fit.design.model.se.kind](fit)
         self.support = Support(self.rule)
 
@@ -59,6 +71,8 @@ class Inference:
         notes = tuple(self.support.notes())
         if self.support.too_few_clusters:
             found = {key: self._without_errors(each) for key, each in measured.items()}
+        elif isinstance(self.rule, FixedReplicates):
+            found = self._by_fixed_replicates(measures, measured, replicate)
         elif isinstance(self.rule, Replication):
             draws = replicate(self.rule, measures)
             record = replace(record, failed=draws.failed)
@@ -66,6 +80,8 @@ class Inference:
         else:
             found = {key: self._by_influence(each) for key, each in measured.items()}
             notes += (CLIPPED,) if self._clipping.any() else ()
+        if self.rule.adjusts_wald:
+            found = {key: replace(each, adjusts_wald=True) for key, each in found.items()}
         return Inferred(found, record, notes)
 
     @cached_property
@@ -120,14 +136,22 @@ class Inference:
         # Most estimates move with the slopes alone, and need no pass over the rows.
         by_row = population | _nonzero(jacobian[:, len(of_parameters) :])
 
+        def influence_of(places: Sequence[int]) -> EstimateInfluence:
+            own = list(places)
+            return EstimateInfluence(self.influence, jacobian[own], estimates.averages, loadings[own])
+
+        def reference(places: Sequence[int]) -> Reference | None:
+            drawn = self._formula.reference(influence_of(places))
+            if self.progress:
+                self.progress(places[-1] + 1, len(estimates))
+            return drawn
+
         def covariance(places: Sequence[int]) -> Floats:
             places = list(places)
             if not by_row[places].any():
                 slopes = jacobian[places, : len(of_parameters)]
                 return slopes @ of_parameters @ slopes.T
-            influence = EstimateInfluence(
-                self.influence, jacobian[places], estimates.averages, loadings[places]
-            )
+            influence = influence_of(places)
             return (
                 self._formula.of(influence) + influence.reduced @ correction @ influence.reduced.T
             )
@@ -140,7 +164,48 @@ class Inference:
         found = self._checked(
             estimates.without_error(fixed, FIXED), variances, classical, covariance
         )
-        return replace(found, counts_rows=bool((population & np.isfinite(found.variances)).any()))
+        counts_rows = bool((population & np.isfinite(found.variances)).any())
+        found = replace(found, counts_rows=counts_rows, influence=influence_of)
+        return replace(found, reference=reference) if self.rule.se.wild else found
+
+    def _by_fixed_replicates(
+        self, measures: Measures, measured: dict[str, Estimates], replicate: Replicate
+    ) -> dict[str, Uncertain]:
+        rule = self.rule
+        assert isinstance(rule, FixedReplicates)
+        wanted = {key: measures[key] for key, each in measured.items() if self._needs_rows(each)}
+        coefficients = rule.shortcut()
+        if coefficients is None:
+            wanted[PARAMETERS] = estimated_coefficients
+        draws = replicate(rule, wanted).values if wanted else {}
+        if coefficients is None:
+            coefficients = as_array(draws[PARAMETERS], len(self.fit.information))
+        changes = coefficients - estimated_coefficients(self.fit).values
+        found = {}
+        for key, estimates in measured.items():
+            if key in wanted:
+                found[key] = replace(self._by_draws(estimates, draws[key]), counts_rows=True)
+            else:
+                found[key] = self._by_delta_method(estimates, changes)
+        return found
+
+    def _needs_rows(self, estimates: Estimates) -> bool:
+        """Whether some estimate depends on more than the coefficients."""
+        jacobian = self._in_parameters(estimates)
+        _, loadings = self._sampled_rows(estimates, jacobian, self._classical_variances(jacobian))
+        return bool(loadings.any() or jacobian[:, len(self.fit.information) :].any())
+
+    def _by_delta_method(self, estimates: Estimates, changes: Floats) -> Uncertain:
+        """From the coefficients' changes in each replicate, (replicates, p)."""
+        parameters = to_parameters(self.fit)
+        jacobian = self._in_parameters(estimates)[:, : len(parameters)] @ parameters
+        draws = estimates.values + np.nan_to_num(changes) @ jacobian.T
+        from_parameters = np.linalg.inv(parameters)
+        errors = np.sqrt(np.abs(_quadratic_forms(from_parameters, self.influence.bread)))
+        sizes = np.abs(jacobian) * errors
+        is_lost = np.isnan(changes).any(axis=0)
+        draws[:, sizes[:, is_lost].sum(axis=1) > 1e-8 * sizes.sum(axis=1)] = np.nan
+        return self._by_draws(estimates, draws.tolist(), is_linearized=True)
 
     def _sampled_rows(
         self, estimates: Estimates, jacobian: Floats, classical: Floats
@@ -163,17 +228,20 @@ class Inference:
             estimates = self.support.withhold_narrow(estimates, loadings, nested)
         return estimates, loadings if asked_for else loadings * nested[:, None]
 
-    def _by_draws(self, estimates: Estimates, rows: list[list[float]]) -> Uncertain:
-        """A replicate may lack some of the numbers, and then counts for the others only."""
+    def _by_draws(
+        self, estimates: Estimates, rows: list[list[float]], *, is_linearized: bool = False
+    ) -> Uncertain:
+        """A random replicate may lack some of the numbers, and then counts for the others only."""
         rule = self.rule
         assert isinstance(rule, Replication)
         if len(rows) < 2:
             raise NoEstimateError("Too few replicates could be fitted to give standard errors.")
-        draws = np.array(rows, float).reshape(len(rows), -1)
+        draws = as_array(rows, len(estimates))
+        is_fixed = isinstance(rule, FixedReplicates)
 
         def spread(draws: Floats, values: Floats) -> Floats:
             complete = draws[np.isfinite(draws).all(axis=1)]
-            if len(complete) < 2:
+            if len(complete) < (len(draws) if is_fixed else 2):
                 return np.full((len(values),) * 2, np.nan)
             return rule.of(complete, values)
 
@@ -183,17 +251,19 @@ class Inference:
         variances, scaled = np.full((2, len(estimates)), np.nan)
         for at, transform in enumerate(estimates.transforms):
             variances[at] = covariance([at]).item()
-            if transform.interval and transform.interval.tests:
+            if transform.interval and transform.interval.tests and not is_linearized:
                 forward = transform.interval.forward
                 scaled[at] = spread(forward(draws[:, [at]]), forward(estimates.values[[at]])).item()
         jacobian = self._in_parameters(estimates)
         classical = self._classical_variances(jacobian)
         estimates, _ = self._sampled_rows(estimates, jacobian, classical)
-        resampled = np.full(len(estimates), estimates.averages is not None)
+        resampled = np.full(len(estimates), estimates.averages is not None and not is_linearized)
         estimates = self.support.withhold(estimates, jacobian, classical, resampled)
         estimates = estimates.without_error(~_nonzero(estimates.jacobian), FIXED)
+        if is_fixed:
+            estimates = estimates.without_error(~np.isfinite(draws).all(axis=0), REPLICATE_FAILS)
         found = self._checked(estimates, variances, classical, covariance)
-        return replace(found, scaled_variances=scaled)
+        return replace(found, scaled_variances=scaled, replicates=draws if is_fixed else None)
 
     def _checked(
         self,

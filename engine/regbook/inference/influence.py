@@ -20,6 +20,7 @@ from regbook.design.absorbed.within import AbsorbingMatrix
 from regbook.design.blocks import in_order, row_blocks, total
 from regbook.design.design import Design
 from regbook.design.matrix import Matrix, spans
+from regbook.errors import refusal
 from regbook.model.estimates import Averages
 from regbook.model.fit import Fit
 from regbook.model.jet import per_row
@@ -258,6 +259,21 @@ def clustered_products(influence: Influence, design: Design, variables: tuple[st
     if isinstance(influence, ParameterInfluence):  # with many clusters, B is cheaper outside
         return influence.bread @ products(influence.score_sums(groups, count)) @ influence.bread.T
     return products(influence.group_sums(groups, count))
+
+
+def effects_lie_within(design: Design, clusters: Ints) -> bool:
+    """Whether no absorbed effect has a group with rows in two clusters."""
+    if not design.regressors.absorbs:
+        return True
+    return all(each.nested_in(clusters) for each in design.regressors.absorbing.dummies.effects)
+
+
+def require_single_clusters(design: Design) -> None:
+    """Refuses errors that take clusters one by one, where a cluster stands for several."""
+    if design.group_frequencies(*design.model.se.groupings[0]) is not None:
+        cause = f"Under frequency weights each {design.panel} stands for several clusters."
+        remedy = "Use clustered errors or the bootstrap, which count them."
+        raise refusal(cause, remedy, design.model.place("se"))
 
 
 def _squared_weights(design: Design, rows: slice) -> Floats:

@@ -5,11 +5,15 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import ClassVar
 
+import numpy as np
+
 import regbook.inference.kinds
 from regbook.arrays import Floats
 from regbook.design.design import Design
+from regbook.design.sample import Sample
 from regbook.errors import Fault, did_you_mean, listing
-from regbook.inference.influence import Influence
+from regbook.inference.influence import EstimateInfluence, Influence
+from regbook.inference.uncertainty import Reference
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
 from regbook.resources import defined_in
@@ -24,6 +28,10 @@ class Rule:
     options: ClassVar[tuple[str, ...]] = ()  # its own keys there; a text names a variable
     linear_only: ClassVar[bool] = False
     trusts_model: ClassVar[bool] = False  # else it learns the variance from rows or clusters
+    splits_units: ClassVar[bool] = False  # it needs each row's own score, not only each unit's
+    covers_effects: ClassVar[bool] = False  # any fixed effect's group may count as one cluster
+    adjusts_wald: ClassVar[bool] = False  # joint tests allow for a survey's degrees of freedom
+    warns_of_few_clusters: ClassVar[bool] = True
 
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
@@ -36,6 +44,11 @@ class Rule:
     @classmethod
     def check(cls, design: Design) -> None:
         """Refuse a design on which these errors cannot be had."""
+
+    @property
+    def groupings(self) -> tuple[tuple[str, ...], ...]:
+        """The groups of rows within which it allows any correlation, each by its variables."""
+        return self.se.groupings
 
     @property
     def df(self) -> float | None:
@@ -60,6 +73,42 @@ class Covariance(Rule, ABC):
         """Whether the formula can give negative eigenvalues, which are then set to zero."""
         return False
 
+    def reference(self, influence: EstimateInfluence) -> Reference | None:
+        """The distribution of these estimates' statistics, if it is neither t nor normal."""
+        return None
+
+    def joint(self, influence: Influence, sample: Sample) -> tuple[Floats, float | None]:
+        """The covariance of several fits' estimates over the union of their rows, and its df.
+
+        By default it is that of Stata's suest: n / (n - 1) in rows or clusters, with z tests.
+        """
+        groupings = self.se.groupings
+        if not groupings:
+            sums = influence.group_sums(sample.by_file_row(np.arange(sample.size)), sample.size)
+            n, repeats = self.observations(sample), self._frequencies(sample)
+            return n / (n - 1) * (sums / repeats) @ sums.T, None
+
+        def products(variables: tuple[str, ...]) -> Floats:
+            groups, count = sample.groups(*variables)
+            sums = influence.group_sums(sample.by_file_row(groups), count)
+            return sums @ sums.T
+
+        covariance = products(groupings[0])
+        if len(groupings) == 2:
+            covariance += products(groupings[1]) - products(self.se.variables)
+        count = min(sample.groups(*variables)[1] for variables in groupings)
+        return count / (count - 1) * covariance, None
+
+    def observations(self, sample: Sample) -> float:
+        """How many observations some rows stand for, under this fit's weights."""
+        return float(self._frequencies(sample).sum())
+
+    def _frequencies(self, sample: Sample) -> Floats:
+        weights = self.fit.design.model.weights
+        if weights and weights.kind == "frequency":
+            return sample.values(weights.variable)
+        return np.ones(sample.size)
+
 
 class Replication(Rule, ABC):
     """Errors from refitting on reweighted rows."""
@@ -76,6 +125,20 @@ class Replication(Rule, ABC):
     @abstractmethod
     def of(self, draws: Floats, estimates: Floats) -> Floats:
         """The covariance, from the replicates' values, (replicates, q), and the sample's, (q,)."""
+
+
+class FixedReplicates(Replication, ABC):
+    """Replicates that the data or the design lay down, so that none can be done without.
+
+    They give the coefficients' covariance, and other estimates take the delta method on it. Only
+    what depends on the rows averaged, or on fixed effects, is measured in each replicate.
+    """
+
+    warns_of_few_clusters = False
+
+    def shortcut(self) -> Floats | None:
+        """The replicates' `estimated_coefficients`, (replicates, p), if they need no refit."""
+        return None
 
 
 @cache
@@ -101,10 +164,17 @@ def rule_faults(model: Model, estimators: list[Estimator]) -> Iterator[Fault]:
         valid = [name for name, rule in rules().items() if _suits(name, rule, estimator)]
         if kind not in valid:
             problem = f"cannot give {kind} standard errors"
-            yield estimator.fault(model, "se", problem, f"Choose `se` from {listing(valid)}")
+            written = [name for name in valid if not name.startswith("survey")]
+            remedy = "Remove `data.survey`" if model.se.survey else ""
+            remedy = remedy or f"Choose `se` from {listing(written, len(written))}"
+            yield estimator.fault(model, "se", problem, remedy)
 
 
 def _suits(kind: str, rule: type[Rule], estimator: Estimator) -> bool:
     if rule.linear_only and not estimator.traits.linear:
         return False
+    if rule.splits_units and estimator.needs_panel:
+        return False
+    if issubclass(rule, Replication) and "bootstrap" in estimator.refused_errors:
+        return False  # what makes its refits mislead does so under any weights
     return kind not in estimator.refused_errors

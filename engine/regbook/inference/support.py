@@ -44,8 +44,10 @@ class Support:
 
     def __init__(self, rule: Rule) -> None:
         self.fit = rule.fit
-        self.clusters = min(rule.clusters.values(), default=None)
-        self.groupings = () if rule.trusts_model else rule.se.groupings or ((),)
+        self.rule = rule
+        counts = [self.fit.design.count_groups(*variables) for variables in rule.groupings]
+        self.clusters = min(counts, default=None)
+        self.groupings = () if rule.trusts_model else rule.groupings or ((),)
 
     @property
     def too_few_clusters(self) -> bool:
@@ -60,7 +62,7 @@ class Support:
 
     def notes(self) -> Iterator[Note]:
         """Where errors are Stata's, but known to be too small."""
-        if self.clusters is None or self.too_few_clusters:
+        if self.clusters is None or self.too_few_clusters or not self.rule.warns_of_few_clusters:
             return
         if self.clusters < MANY_CLUSTERS:
             text = f"With only {self.clusters} clusters the errors may be too small; {SAFER}"
@@ -156,6 +158,8 @@ class Support:
     def _absorbed_nested(self) -> Bools:
         """Which parameters are absorbed effects within the clusters."""
         nested = np.zeros(len(self.fit.parameters), bool)
+        if self.rule.covers_effects:
+            nested[len(self.fit.information) :] = True
         for _, identification in self._identifications:
             for place in identification.nested_effects:
                 assert identification.dummies

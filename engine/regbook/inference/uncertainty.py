@@ -3,17 +3,32 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from regbook.arrays import Floats
+from regbook.inference.influence import Influence
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Statistic
 from regbook.results.records import ColumnKey, Estimate
 
 UNDEFINED = "Not defined: the formula has no finite value in some rows."
 UPPER_QUANTILE = 0.975
+
+
+class Reference(Protocol):
+    """The distribution of some estimates' statistics, where draws give it."""
+
+    def p(self, statistic: float) -> float:
+        """The two-sided p of one estimate's t statistic."""
+
+    def critical(self) -> tuple[float, float] | None:
+        """How far its interval reaches down and up, in standard errors. None if it has no ends."""
+
+    def joint_p(self, values: Floats) -> float | None:
+        """The p of the Wald test that these estimates are all zero. None if out of reach."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,11 @@ class Uncertain:
     df: float | None  # of t tests; None for z
     scaled_variances: Floats | None = None  # on their interval scales, if not by the delta method
     counts_rows: bool = False  # some of the errors include the sampling of the rows averaged
+    adjusts_wald: bool = False  # F is W (d - k + 1) / (d k), as after Stata's svy
+    reference: Callable[[Sequence[int]], Reference | None] = lambda _: None
+    # What sets these estimates beside another fit's: one or the other.
+    influence: Callable[[Sequence[int]], Influence] | None = None
+    replicates: Floats | None = None  # (replicates, q), if they are fixed
 
     @cached_property
     def critical(self) -> float:
@@ -56,8 +76,19 @@ class Uncertain:
         count = len(places)
         chi2 = float(((self.estimates.values[places] / errors @ axes) ** 2 / sizes).sum())
         p = float(chdtrc(count, chi2))
-        f_p = p if self.df is None else float(fdtrc(count, self.df, chi2 / count))
-        return Statistic(chi2, count, p), Statistic(chi2 / count, count, f_p)
+        f, df = chi2 / count, self.df
+        if reference := self.reference(places):
+            drawn = reference.joint_p(self.estimates.values[places])
+            if drawn is None:
+                return None
+            return Statistic(chi2, count, drawn), Statistic(f, count, drawn)
+        if self.adjusts_wald and df is not None:
+            if count > df:
+                return None
+            f, df = f * (df - count + 1) / df, df - count + 1
+            p = float(fdtrc(count, df, f))  # that of chi2 would ignore the design
+        f_p = p if df is None else float(fdtrc(count, df, f))
+        return Statistic(chi2, count, p), Statistic(f, count, f_p)
 
     def _row(self, column: ColumnKey, quantity: str, at: int) -> Estimate:
         subject, reason = self.estimates.subjects[at], self.estimates.reasons[at]
@@ -68,24 +99,32 @@ class Uncertain:
         if reason:
             return Estimate(column, quantity, subject, shown, reason=reason)
         se = float(np.sqrt(self.variances[at]))
-        ends, statistic = self._interval(at, value, se)
-        low, high = sorted(transform.apply(end)[0] for end in ends)
+        reference = self.reference([at])
+        reach = reference.critical() if reference else (self.critical, self.critical)
+        ends, statistic = self._interval(at, value, se, reach or (0, 0))
+        low, high = sorted(transform.apply(end)[0] for end in ends) if reach else (None, None)
         if statistic is None:
             return Estimate(column, quantity, subject, shown, abs(slope) * se, low=low, high=high)
-        tail = ndtr(-abs(statistic)) if self.df is None else stdtr(self.df, -abs(statistic))
-        numbers = shown, abs(slope) * se, statistic, self.df, 2 * float(tail), low, high
+        p = reference.p(statistic) if reference else self._p(statistic)
+        numbers = shown, abs(slope) * se, statistic, self.df, p, low, high
         return Estimate(column, quantity, subject, *numbers)
 
-    def _interval(self, at: int, value: float, se: float) -> tuple[list[float], float | None]:
+    def _p(self, statistic: float) -> float:
+        tail = ndtr(-abs(statistic)) if self.df is None else stdtr(self.df, -abs(statistic))
+        return 2 * float(tail)
+
+    def _interval(
+        self, at: int, value: float, se: float, reach: tuple[float, float]
+    ) -> tuple[list[float], float | None]:
         """The interval's ends before the transform, and the test statistic."""
         null, scale = self.estimates.transforms[at].null, self.estimates.transforms[at].interval
         statistic = None if null is None else (value - null) / se
         if scale is None:
-            return [value - self.critical * se, value + self.critical * se], statistic
+            return [value - reach[0] * se, value + reach[1] * se], statistic
         centre, spread = float(scale.forward(np.array(value))), scale.slope(value) * se
         if scale.tests and null is not None:
             if self.scaled_variances is not None and self.scaled_variances[at] > 0:
                 spread = float(np.sqrt(self.scaled_variances[at]))
             statistic = (centre - float(scale.forward(np.array(null)))) / spread
-        ends = centre - self.critical * spread, centre + self.critical * spread
+        ends = centre - reach[0] * spread, centre + reach[1] * spread
         return [float(scale.back(end)) for end in ends], statistic

@@ -161,6 +161,7 @@ def fit_binary(link: Link, whole: Design, solve: Solver, loglik: RowFunction | N
         parameters,
         curvature.information,
         scores=lambda rows: solution.likelihood.jet(parameters, rows).first,
+        curvatures=lambda rows: solution.likelihood.jet(parameters, rows).second,
         scales=link.scales(design),
         statistics=lambda: binary_statistics(design, whole, solution.optimum.loglik),
         separation=solution.separation,

@@ -105,6 +105,9 @@ class Fit:
     scores: Callable[[slice], Sequence[Numbers]]  # u on some rows, by equation and unweighted
     scales: Mapping[str, Prediction]  # the first is the estimator's own default
     statistics: Callable[[], Statistics] | None = None  # deferred, as replicates need none
+    # d u_m / d eta_k on some rows, as [m][k], where `information` is made of these alone
+    curvatures: Callable[[slice], Sequence[Sequence[Numbers]]] | None = None
+    least_squares: bool = False  # of the outcome on `design.regressors`, with no more to it
     restrictions: Callable[[], Restrictions] | None = None  # that the estimator wants tested
     small_sample: SmallSample = SmallSample()
     dispersion: float = 1.0  # classical errors are this times A^-1,

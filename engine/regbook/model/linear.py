@@ -80,6 +80,8 @@ def fit_linear(design: Design, scales: Mapping[str, RowFunction]) -> Fit:
         parameters,
         gram,
         scores=lambda rows: (residuals[rows],),
+        curvatures=lambda _: ((-1.0,),),
+        least_squares=True,
         scales=scales,
         statistics=statistics,
         small_sample=SmallSample(lost, df, df_from_clusters=True),

@@ -42,7 +42,8 @@ class SameDataSolver:
 class ReplicateSolver:
     """Solves a resample's problems from the whole sample's maxima, and needs no information."""
 
-    def __init__(self, maxima: Sequence[StartingValues]) -> None:
+    def __init__(self, maxima: Sequence[StartingValues], *, precise: bool = False) -> None:
+        self.precise = precise  # as a jackknife must be, which scales small changes up
         self.unused = [each for each in maxima if each.converged]
 
     def __call__(self, objective: Objective, start: Floats, /, *, patient: bool = True) -> Optimum:
@@ -50,9 +51,11 @@ class ReplicateSolver:
         alike = [each for each in self.unused if (each.objective, len(each.point)) == shape]
         if not alike:
             return maximize(objective, start, patient=patient)
+        self.unused.remove(alike[0])  # an estimator's second try must start elsewhere
+        if self.precise:
+            return settle(objective, climb(objective, np.array(alike[0].point), patient=patient))
         # The last step leaves an error near the square of the tolerance. The second bound is
         # below the step that even one separated row causes, so divergence is still seen.
         tolerance = min(1e-3, float(np.sqrt(0.02 / objective.rows)))
         stop = climb(objective, np.array(alike[0].point), patient=patient, tolerance=tolerance)
-        self.unused.remove(alike[0])  # an estimator's second try must start elsewhere
         return settle(objective, stop, exact=False)

@@ -13,13 +13,11 @@ from regbook.design.specification import specify
 from regbook.errors import NoEstimateError
 from regbook.inference.infer import NO_ERROR, Inference
 from regbook.inference.replicates import Resampling
-from regbook.inference.rules import Replication, rules
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimates import AS_IS, Estimates
 from regbook.model.fit import Fit
 from regbook.model.linear import fit_linear
 from regbook.results.records import Subject
-from regbook.spec.sampling import StandardErrors
 from regbook.spec.study import Model
 
 
@@ -33,10 +31,10 @@ def linear_design(model: Model, sample: Sample, y: Floats, weights: Floats | Non
 
 
 def mean_design(design: Design, rows: Ints, y: Floats, weights: Floats | None) -> Design:
-    """An intercept alone for these rows of a design, with a formula for its kind of errors."""
+    """An intercept alone for these rows of a design, with its errors, but no bootstrap."""
     own, se = design.model, design.model.se
-    if issubclass(rules()[se.kind], Replication):
-        se = StandardErrors(kind="cluster" if se.cluster else "robust", cluster=se.cluster)
+    if se.bootstrap:
+        se = se.plain()
     model = Model("", own.outcome, (), (), se=se, weights=own.weights)
     mean = linear_design(model, design.sample.take(rows), y, weights)
     return replace(mean, panel=design.panel, whole_units=design.whole_units)

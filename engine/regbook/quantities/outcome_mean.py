@@ -7,7 +7,6 @@ import numpy as np
 from regbook.arrays import Bools, Ints
 from regbook.data.dataset import Dataset
 from regbook.errors import NoEstimateError, located, refusal
-from regbook.inference.rules import Replication
 from regbook.model.estimates import UNTESTED, Estimates
 from regbook.model.fit import Fit
 from regbook.quantities.means import mean_design, mean_with_error
@@ -48,7 +47,7 @@ def answer(request: Request, quantity: OutcomeMean) -> Answer:
         raise NoEstimateError("No row of this column's sample meets the condition.")
     weights = None if whole.weights is None else whole.weights[rows]
     found = mean_with_error(mean_design(whole, rows, whole.response.y[rows], weights))
-    if isinstance(request.inference.rule, Replication) and np.isfinite(found.variances[0]):
+    if request.model.se.bootstrap and np.isfinite(found.variances[0]):
         return request.rows(measure)
     untested = replace(found, estimates=replace(found.estimates, transforms=[UNTESTED]))
     return Output(tuple(untested.rows(THIS_COLUMN, request.name)))

@@ -15,11 +15,11 @@ from regbook.design.response import read_weights
 from regbook.design.sample import Sample
 from regbook.errors import NoEstimateError, counted, located, refusal
 from regbook.expressions.tree import Call, Name, Node
+from regbook.inference.rules import rules
 from regbook.quantities.groups import Group, groups_of
 from regbook.quantities.means import about, contrasts, linear_design, mean_with_error
 from regbook.quantities.request import THIS_COLUMN, Output
 from regbook.results.records import Contrast, Curve, Estimate, Note, Settings, Subject, TermRecord
-from regbook.spec.sampling import StandardErrors
 from regbook.spec.schema import Summary
 from regbook.spec.study import Model, Part, Spec, Term
 
@@ -40,8 +40,9 @@ def check(spec: Spec, name: str, quantity: Summary, dataset: Dataset) -> None:
             "`models` only chooses its variables when it has no `of`.",
             "Remove `estimators`, and one of `models` and `of`.",
         )
-    if quantity.se.kind == "bootstrap" and not quantity.by:
-        cause = "A bootstrap is for differences between groups, and this summary has none."
+    if quantity.se.kind in ("bootstrap", "wild", "jackknife") and not quantity.by:
+        method = "jackknife" if quantity.se.kind == "jackknife" else "bootstrap"
+        cause = f"A {method} is for differences between groups, and this summary has none."
         raise refusal(cause, "Add `by`, or remove `se`.", spec.place("quantities", name, "se"))
     with located(spec.place("quantities", name, "where")):
         if quantity.where and not dataset.holds(quantity.where).any():
@@ -75,6 +76,9 @@ def describe(spec: Spec, name: str, quantity: Summary, dataset: Dataset) -> Outp
     if quantity.total:
         groups = [Group(), *groups]
     describer = Describer(model, sample, read_weights(model, sample), groups)
+    with located(spec.place("quantities", name, "se")):
+        of_mean = linear_design(replace(model, terms=()), sample, np.zeros(sample.size), None)
+        rules()[model.se.kind].check(of_mean)
 
     outputs = [describer.sizes()]
     for variable, by_level in _variables(spec, quantity, dataset).items():
@@ -249,11 +253,10 @@ class Describer:
         self, values: Floats, members: Ints, classical: float
     ) -> tuple[float | None, str]:
         """As Stata's `mean` on the group's rows, with the reason if there is no error."""
-        clusters, weights = self.model.se.cluster, self.model.weights
+        se, weights = self.model.se.plain(), self.model.weights
         is_sampled = weights is not None and weights.kind == "sampling"
-        if not (clusters or is_sampled) or np.ptp(values[members]) == 0:
+        if not (se.variables or is_sampled) or np.ptp(values[members]) == 0:
             return classical, ""
-        se = StandardErrors(kind="cluster" if clusters else "robust", cluster=clusters)
         design = self._design(replace(self.model, terms=(), se=se), values, members)
         [mean] = mean_with_error(design).rows(THIS_COLUMN, self.model.name)
         return mean.se, mean.reason or "The group has too few clusters."

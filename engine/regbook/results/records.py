@@ -152,13 +152,17 @@ class Loss:
 class ErrorRule:
     """How a column's standard errors were made."""
 
-    kind: str  # robust, classical, hc2, hc3, cluster or bootstrap
+    kind: str  # as under `se`; or the method of a quantity that has its own
     clusters: dict[str, int] = field(default_factory=dict)  # variable: number of clusters
     information: Literal["observed", "expected"] = "observed"
     df: float | None = None  # of t tests; None for z
     replicates: int = 0
     failed: int = 0
     seed: int | None = None
+    method: str = ""  # the kind's variant: `score`, `enumerated`, `brr`
+    reach: float | None = None  # kilometres or lags
+    blocks: dict[str, int] = field(default_factory=dict)  # strata, or an experiment's blocks
+    hypotheses: int = 0  # in the family for which p-values are adjusted
 
 
 @dataclass(frozen=True)
@@ -220,6 +224,7 @@ class Column:
     weights: str = ""  # the variable
     weight_kind: str = ""
     errors: ErrorRule | None = None
+    quantity_errors: dict[str, ErrorRule] = field(default_factory=dict)  # where they differ
     losses: tuple[Loss, ...] = ()  # from the file's rows down to this column's
     covariance: tuple[tuple[float | None, ...], ...] = ()  # of the estimated terms, in their order
     notes: tuple[Note, ...] = ()

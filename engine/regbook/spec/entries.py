@@ -86,7 +86,7 @@ class ModelEntry(Section):
     exposure: VariableName | None = key(None, "What a count is a rate of, such as years at risk.")
     se: WrittenErrors = Field(
         default_factory=StandardErrors,
-        description="robust, classical, hc2, hc3, {cluster: firm} or {bootstrap: 999}.",
+        description="robust, classical, hc2, hc3, {cluster: firm}, {bootstrap: 999} and others.",
     )
     information: Literal["observed", "expected"] = key(
         "observed", "observed, as Stata, or expected, as R's glm."

@@ -13,10 +13,12 @@ from regbook.spec.entries import ControlSet, ModelEntry
 from regbook.spec.fields import unticked
 from regbook.spec.inheritance import DEFAULTS, Inherited, inherit
 from regbook.spec.models import build_models, estimators_of, placed_terms
+from regbook.spec.sampling import check_against_survey, sampled_as
 from regbook.spec.schema import (
     AnyQuantity,
     DataSource,
     Effects,
+    Errors,
     Likelihood,
     Summary,
     VariableEntry,
@@ -46,7 +48,8 @@ def load_spec(
     controls = reader.each("controls", partial(_control_set, reader))
     likelihoods = reader.all_of("likelihoods", Likelihood)
     entries = _entries(reader, likelihoods, estimators)
-    quantities = _quantities(reader, entries, data.panel)
+    quantities = _quantities(reader, entries, data)
+    references.check_survey(reader, data, entries)
     tables = reader.all_of("tables", TableEntry)
     figures = reader.all_of("figures", FigureEntry)
 
@@ -70,7 +73,7 @@ def load_spec(
         variables={unticked(name): entry for name, entry in variables.items()},
         controls=controls,
         likelihoods=likelihoods,
-        models=tuple(build_models(reader, entries, controls, data.panel)),
+        models=tuple(build_models(reader, entries, controls, data)),
         quantities=quantities,
         tables=None if reader.tree.get("tables") is None else tables,
         figures=figures,
@@ -128,14 +131,20 @@ def _entries(
 
 
 def _quantities(
-    reader: Reader, entries: Mapping[str, Inherited], panel: str | None
+    reader: Reader, entries: Mapping[str, Inherited], data: DataSource
 ) -> dict[str, AnyQuantity]:
     if reader.tree.get("quantities") is None:
         return _default_quantities(entries)
     quantities: dict[str, AnyQuantity] = reader.each("quantities", reader.quantity)
     for name, quantity in quantities.items():
         if isinstance(quantity, Summary):  # it has errors of its own
-            quantities[name] = quantity.model_copy(update={"se": quantity.se.in_panel(panel)})
+            with reader.faults.gathering(reader.place("quantities", name)):
+                has_se = "se" in quantity.model_fields_set
+                check_against_survey(data.survey, has_se=has_se, weights=quantity.weights)
+            se, weights = sampled_as(data, quantity.se, quantity.weights)
+            quantities[name] = quantity.model_copy(update={"se": se, "weights": weights})
+        elif isinstance(quantity, Errors):
+            quantities[name] = quantity.model_copy(update={"se": quantity.se.in_data(data)})
     return quantities
 
 

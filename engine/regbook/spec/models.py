@@ -14,6 +14,8 @@ from regbook.spec.defaults import BOUNDED, default_estimators
 from regbook.spec.document import Keys
 from regbook.spec.entries import ModelEntry, absorbed_variables
 from regbook.spec.inheritance import Inherited
+from regbook.spec.sampling import sampled_as
+from regbook.spec.schema import DataSource
 from regbook.spec.sections import Reader
 from regbook.spec.study import AuxiliaryEquation, Model, Term
 from regbook.spec.terms import count_terms, parse_terms
@@ -39,11 +41,11 @@ def placed_terms(
 
 
 def build_models(
-    reader: Reader, entries: Mapping[str, Inherited], sets: Controls, panel: str | None
+    reader: Reader, entries: Mapping[str, Inherited], sets: Controls, data: DataSource
 ) -> list[Model]:
     """All the models of all the entries, in the order of their columns.
 
-    `sets` are the named control sets, and `panel` is the variable that identifies units.
+    `sets` are the named control sets.
     """
     if sum(_count_models(inherited) for inherited in entries.values()) > MAX_MODELS:
         cause = f"Outcomes, splits and 'vary' make more than {MAX_MODELS:,} models."
@@ -51,7 +53,7 @@ def build_models(
 
     bases = {}
     for name, inherited in entries.items():
-        bases[name] = _base(reader, inherited, sets, panel)
+        bases[name] = _base(reader, inherited, sets, data)
     for name, base in bases.items():
         bases[name] = replace(base, shares_rows_with=_companions(reader, name, entries))
 
@@ -124,7 +126,7 @@ def _terms_of_sets(names: Iterable[str], sets: Controls) -> tuple[Term, ...]:
     return _distinct(terms)
 
 
-def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | None) -> Model:
+def _base(reader: Reader, inherited: Inherited, sets: Controls, data: DataSource) -> Model:
     """All that the entry's models share."""
     entry = inherited.entry
     equations = []
@@ -133,6 +135,7 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
         terms = placed_terms(reader, written.regressors or (), keys)
         equations.append(AuxiliaryEquation(name, written.outcome, terms))
     named_sets = [name for name in entry.controls if name in sets]
+    se, weights = sampled_as(data, entry.se, entry.weights)
     return Model(
         name=inherited.name,
         outcome="",
@@ -142,9 +145,9 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, panel: str | Non
         bounds=entry.bounds or (),
         limits=entry.limits,
         exposure=entry.exposure,
-        se=entry.se.in_panel(panel),
+        se=se,
         information=entry.information,
-        weights=entry.weights,
+        weights=weights,
         filters=(entry.where,) if entry.where else (),
         absorb=tuple(map(absorbed_variables, entry.absorb)),
         equations=tuple(equations),

@@ -15,7 +15,7 @@ from regbook.errors import Place, RegbookError, did_you_mean, refusal
 from regbook.expressions.show import show
 from regbook.expressions.tree import Name, names, substitute
 from regbook.spec.fields import Section
-from regbook.spec.schema import Summary
+from regbook.spec.schema import StandardErrors, Summary
 from regbook.spec.study import Model, Part, Spec, Term, applies
 from regbook.spec.terms import parse_terms
 
@@ -47,6 +47,7 @@ def expand_patterns(spec: Spec, columns: Sequence[str]) -> Spec:
     """
     derived = [name for name, entry in spec.variables.items() if entry.definition]
     variables = dict.fromkeys([*columns, *derived])
+    spec = _with_replicate_weights(spec, variables)
     models = tuple(_Matcher(variables).model(model) for model in spec.models)
 
     # A set is tested as the models have it, which is without their outcomes.
@@ -63,6 +64,28 @@ def expand_patterns(spec: Spec, columns: Sequence[str]) -> Spec:
             matcher = _Matcher(_regressors(spec, quantity), among="variable of the models")
         quantities[name] = matcher.lists(quantity, place)
     return replace(spec, quantities=quantities)
+
+
+def _with_replicate_weights(spec: Spec, variables: Collection[str]) -> Spec:
+    """A pattern there never matches the full sample's weights, as `pwgtp*` would."""
+    survey = spec.data.survey
+    if survey is None or survey.replicates is None:
+        return spec
+    matcher = _Matcher(variables, {survey.weights or ""})
+    columns: list[str] = []
+    for name in survey.replicates.weights:
+        is_plain = not matcher.is_pattern(name)
+        columns += [name] if is_plain else matcher.matches(name, spec.place("data", "survey"))
+    replicates = survey.replicates.model_copy(update={"weights": tuple(dict.fromkeys(columns))})
+    survey = survey.model_copy(update={"replicates": replicates})
+    se = StandardErrors.of_survey(survey, None)
+    quantities = dict(spec.quantities)
+    for name, quantity in quantities.items():
+        if isinstance(quantity, Summary):
+            quantities[name] = quantity.model_copy(update={"se": se})
+    data = spec.data.model_copy(update={"survey": survey})
+    models = tuple(replace(model, se=se) for model in spec.models)
+    return replace(spec, data=data, models=models, quantities=quantities)
 
 
 def _regressors(spec: Spec, quantity: Any) -> dict[str, None]:

@@ -15,9 +15,11 @@ from regbook.spec.document import Keys, dotted
 from regbook.spec.entries import ModelEntry
 from regbook.spec.inheritance import Inherited
 from regbook.spec.models import estimators_of
-from regbook.spec.sampling import check_weighted_errors
+from regbook.spec.sampling import check_against_survey, check_weighted_errors
 from regbook.spec.schema import (
     AnyQuantity,
+    DataSource,
+    Derived,
     Hypothesis,
     Likelihood,
     Margin,
@@ -88,6 +90,14 @@ def check_model(reader: Reader, model: Inherited) -> None:
 
     with reader.faults.gathering(reader.place(*model.keys("se"))):
         check_weighted_errors(model.entry.se, model.entry.weights)
+
+
+def check_survey(reader: Reader, data: DataSource, models: Mapping[str, Inherited]) -> None:
+    """Checks that no model has errors or weights that a survey's design would override."""
+    for model in models.values():
+        has_se = "se" in model.origins
+        with reader.faults.gathering(reader.place(*model.keys("se" if has_se else "weights"))):
+            check_against_survey(data.survey, has_se=has_se, weights=model.entry.weights)
 
 
 def _gaps(model: Inherited) -> Iterator[_Problem]:
@@ -190,6 +200,9 @@ def check_quantity(
     if isinstance(quantity, Hypothesis) and quantity.against is not None:
         nested = _entry_of(quantity.against)
         reader.require((*keys, "against"), "model", nested, reader.names("models"))
+    if isinstance(quantity, Derived):
+        known = ("coefficients", *reader.names("quantities"))
+        reader.require((*keys, "quantity"), "quantity", quantity.quantity, known)
     if isinstance(quantity, Margin | Scores):
         _check_scale(reader, quantity.scale, (*keys, "scale"), scales)
 

@@ -2,7 +2,7 @@
 
 import re
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from regbook.errors import did_you_mean, refusal
 from regbook.spec.fields import (
@@ -15,8 +15,13 @@ from regbook.spec.fields import (
     unticked,
     written_as,
 )
+from regbook.spec.survey import Survey
+
+if TYPE_CHECKING:
+    from regbook.spec.schema import DataSource
 
 MAX_REPLICATES = 100_000
+USUAL_REPLICATES = 50  # a guess, where only the data can tell
 MISSPELLING = 0.5  # a key at least this similar to a known one is taken as a slip for it
 
 NamedErrors = Literal["robust", "classical", "hc2", "hc3"]
@@ -26,6 +31,11 @@ _OTHER_NAMES = {
     "cluster": "Write {cluster: firm}.",
     "clustered": "Write {cluster: firm}.",
     "bootstrap": "Write {bootstrap: 999}.",
+    "jackknife": "Write {jackknife: state}.",
+    "wild": "Write {wild: 9999, cluster: state}.",
+    "conley": "Write {conley: 100, latitude: lat, longitude: lon}.",
+    "driscoll_kraay": "Write {driscoll_kraay: 2}.",
+    "survey": "Describe the design under `data.survey`, and remove `se`.",
     "hc1": "Write 'robust', which is HC1 in linear models.",
     "iid": "Write 'classical'.",
 }
@@ -48,7 +58,13 @@ class StandardErrors(Section):
     kind: str = "robust"
     cluster: tuple[str, ...] = ()  # one or two, each as `firm` or `state:year`
     bootstrap: int = 0
+    wild: int = 0  # the number of draws
+    webb: bool = False  # they take Webb's six values, not two
     seed: int = 0
+    survey: Survey | None = None
+    coordinates: tuple[str, ...] = ()  # latitude and longitude
+    time: str | None = None
+    reach: float = 0  # how far errors are correlated, in kilometres or in periods
     options: tuple[tuple[str, str | float], ...] = ()  # the keys of any other kind
 
     @property
@@ -65,7 +81,48 @@ class StandardErrors(Section):
         for _, value in self.options:
             if isinstance(value, str):
                 names.append(value)
-        return tuple(dict.fromkeys(names))
+        if self.survey:
+            names.extend(filter(None, (self.survey.strata, self.survey.weights)))
+        if self.time:
+            names.append(self.time)
+        return tuple(dict.fromkeys((*names, *self.coordinates)))
+
+    @property
+    def roles(self) -> dict[str, Literal["amount", "group", "named"]]:
+        """How each of its variables is read."""
+        roles: dict[str, Literal["amount", "group", "named"]] = {}
+        for name in self.variables:
+            roles[name] = "named" if name == self.time else "group"
+        for name in self.coordinates:
+            roles[name] = "amount"
+        return roles
+
+    @property
+    def refits(self) -> int:
+        """About how many times a model is fitted again."""
+        is_counted_by_data = self.kind in ("jackknife", "survey_replicates")
+        return USUAL_REPLICATES if is_counted_by_data else self.bootstrap
+
+    def plain(self) -> "StandardErrors":
+        """The robust or clustered errors that allow for the same dependence, if any do."""
+        if self.survey or self.coordinates or self.time or self.options:
+            return self
+        return StandardErrors(kind="cluster" if self.cluster else "robust", cluster=self.cluster)
+
+    @classmethod
+    def of_survey(cls, survey: Survey, unit: str | None) -> "StandardErrors":
+        """A survey's errors. In a panel whose design names no PSUs, the units are those."""
+        if survey.replicates:
+            return cls(kind="survey_replicates", survey=survey)
+        survey = survey.model_copy(update={"psu": survey.psu or unit})
+        cluster = (_as_cluster(survey.units),) if survey.units else ()
+        return cls(kind="survey", cluster=cluster, survey=survey)
+
+    def in_data(self, data: "DataSource") -> "StandardErrors":
+        """These errors, with what they need to know of the data's panel and time."""
+        if self.kind == "driscoll_kraay":
+            return self.model_copy(update={"time": data.time})
+        return self.in_panel(data.panel)
 
     def in_panel(self, unit: str | None) -> "StandardErrors":
         """These errors in a panel whose units the variable `unit` identifies; None is no panel.
@@ -97,6 +154,63 @@ class ClustersOrBootstrap(Section):
     seed: Seed = key(0, "Fixes the bootstrap's draws.")
 
 
+Grouping = Annotated[str, checked(crossed_variables)]
+
+
+class JackknifeErrors(Section):
+    """Errors from leaving out each cluster in turn."""
+
+    jackknife: Grouping = key(..., "The variable that holds the clusters.")
+
+    def errors(self) -> StandardErrors:
+        cluster = _as_cluster(crossed_variables(self.jackknife))
+        return StandardErrors(kind="jackknife", cluster=(cluster,))
+
+
+class WildErrors(Section):
+    """Clustered errors, with p-values and intervals from the wild cluster bootstrap."""
+
+    wild: int = key(..., "The number of draws.", ge=99, le=10 * MAX_REPLICATES)
+    cluster: Grouping = key(..., "The one variable that holds the clusters.")
+    seed: Seed = key(0, "Fixes the draws.")
+    weights: Literal["rademacher", "webb"] = key(
+        "rademacher", "Two signs, or Webb's six values, which suit ten clusters or fewer."
+    )
+
+    def errors(self) -> StandardErrors:
+        return StandardErrors(
+            kind="wild",
+            cluster=(_as_cluster(crossed_variables(self.cluster)),),
+            wild=self.wild,
+            webb=self.weights == "webb",
+            seed=self.seed,
+        )
+
+
+class ConleyErrors(Section):
+    """Errors that allow any correlation within a distance."""
+
+    conley: float = key(..., "The distance, in kilometres.", gt=0)
+    latitude: VariableName = key(..., "The variable that holds it, in degrees.")
+    longitude: VariableName = key(..., "The variable that holds it, in degrees.")
+
+    def errors(self) -> StandardErrors:
+        coordinates = self.latitude, self.longitude
+        return StandardErrors(kind="conley", coordinates=coordinates, reach=self.conley)
+
+
+class DriscollKraayErrors(Section):
+    """Errors that allow any correlation within a period of `data.time`, and across a few."""
+
+    driscoll_kraay: int = key(..., "The number of lags.", ge=0)
+
+    def errors(self) -> StandardErrors:
+        return StandardErrors(kind="driscoll_kraay", reach=self.driscoll_kraay)
+
+
+KeyedErrors = JackknifeErrors | WildErrors | ConleyErrors | DriscollKraayErrors
+
+
 class WeightVariable(Section):
     """One kind of weights, with its variable."""
 
@@ -115,6 +229,10 @@ def _standard_errors(value: Any) -> StandardErrors:
     """The errors that the value of `se` asks for."""
     if isinstance(value, str):
         return _named_kind(value)
+    for kind in get_args(KeyedErrors):
+        if isinstance(value, dict) and kind.written_keys()[0] in value:
+            written: KeyedErrors = kind.model_validate(value)
+            return written.errors()
     if _is_other_kind(value):
         return _other_kind(value)
     return _clusters_or_bootstrap(ClustersOrBootstrap.model_validate(value))
@@ -160,7 +278,7 @@ def _is_other_kind(value: Any) -> bool:
 
 
 def _other_kind(written: dict[str, Any]) -> StandardErrors:
-    """Its first key names it, as in {conley: 100, latitude: lat, longitude: lon}."""
+    """Its first key names it, as in {blocks: firm, times: 2}."""
     options: list[tuple[str, str | float]] = []
     for name, value in written.items():
         if not isinstance(value, str | int | float):
@@ -200,7 +318,30 @@ def check_weighted_errors(se: StandardErrors, weights: Weights | None) -> None:
         raise refusal("Classical standard errors are not valid with sampling weights.", remedy)
 
 
+def sampled_as(
+    data: "DataSource", se: StandardErrors, weights: Weights | None
+) -> tuple[StandardErrors, Weights | None]:
+    """The errors and weights of a model or a summary, given those that it writes."""
+    if data.survey is None:
+        return se.in_data(data), weights
+    if weights is None and data.survey.weights:
+        weights = Weights(kind="sampling", variable=data.survey.weights)
+    return StandardErrors.of_survey(data.survey, data.panel), weights
+
+
+def check_against_survey(survey: Survey | None, *, has_se: bool, weights: Weights | None) -> None:
+    """Refuses what a survey's design would override."""
+    if survey and has_se:
+        remedy = "Remove `se`. To show another error too, add a quantity {type: errors, se: ...}."
+        raise refusal("The design under `data.survey` already gives the errors.", remedy)
+    if survey and weights and weights.kind != "sampling":
+        raise refusal("A survey takes sampling weights only.", "Remove `weights`.")
+    if survey and weights and survey.replicates and weights.variable != survey.weights:
+        cause = f"The replicate weights belong to '{survey.weights}', not to '{weights.variable}'."
+        raise refusal(cause, "Remove `weights`, or give this model a spec of its own.")
+
+
 WrittenErrors = Annotated[
-    StandardErrors, written_as(NamedErrors | ClustersOrBootstrap, _standard_errors)
+    StandardErrors, written_as(NamedErrors | ClustersOrBootstrap | KeyedErrors, _standard_errors)
 ]
 WrittenWeights = Annotated[Weights, written_as(WeightVariable, _weights)]

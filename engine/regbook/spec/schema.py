@@ -29,6 +29,7 @@ from regbook.spec.fields import Section as Section
 from regbook.spec.sampling import StandardErrors as StandardErrors
 from regbook.spec.sampling import Weights as Weights
 from regbook.spec.sampling import WrittenErrors, WrittenWeights, check_weighted_errors
+from regbook.spec.survey import Survey
 
 MAX_GRID = 1_000
 MAX_LIKELIHOOD_DEPTH = 30  # a second derivative can be nine times as deep
@@ -51,6 +52,7 @@ class DataSource(Section):
     missing: dict[VariableName, Many[Level]] = key({}, "Per column, the codes that mean missing.")
     panel: VariableName | None = key(None, "The variable that identifies a panel's units.")
     time: VariableName | None = key(None, "The variable that holds the period.")
+    survey: Survey | None = key(None, "A survey's weights, strata and PSUs, or replicate weights.")
     source: str | None = key(None, "A citation for the report.")
     sheet: str | None = key(None, "The sheet or data set, in a file that holds several.")
     catalog: str | None = key(
@@ -358,6 +360,8 @@ class Scores(Quantity):
     def check(self) -> None:
         if not self.data.file:
             raise refusal("'data' names no file to score.", "Add 'file'.")
+        if self.data.survey:
+            raise refusal("Scoring a file has no use for its design.", "Remove 'survey'.")
 
 
 class OutcomeMean(Quantity):
@@ -392,6 +396,59 @@ class Summary(Quantity):
             raise refusal("'total' adds a column of all rows to those of groups.", "Add 'by'.")
 
 
+class Derived(Quantity):
+    """A quantity that is made from the coefficients, or from another quantity's numbers."""
+
+    quantity: str = key("coefficients", "The quantity to start from.")
+    terms: Distinct[str] = key((), "Only for these terms or variables (default: all).")
+
+
+class Errors(Derived):
+    """The same estimates under another kind of error."""
+
+    type: Literal["errors"] = "errors"
+    se: WrittenErrors = key(..., "The kind of error, written as a model's.")
+
+
+class Difference(Derived):
+    """One column's estimates less another's, with their joint covariance."""
+
+    type: Literal["difference"] = "difference"
+    between: Distinct[str] = key(..., "Two columns, as [m.men, m.women]: the second less the first.")
+
+    def check(self) -> None:
+        if len(self.between) != 2:
+            raise refusal("'between' takes two columns.", "Write it as in [m.men, m.women].")
+
+
+class AdjustedP(Derived):
+    """p-values that allow for the testing of several hypotheses."""
+
+    type: Literal["adjusted_p"] = "adjusted_p"
+    terms: Distinct[str] = key(..., "The terms to test. In all the columns they are one family.")
+    method: Literal["holm", "bh", "sharpened", "romano_wolf"] = key("holm", "The adjustment.")
+    draws: int = key(9_999, "The number of draws, for romano_wolf.", ge=99, le=1_000_000)
+    seed: Seed = key(0, "Fixes those draws.")
+
+    def check(self) -> None:
+        if not self.terms:
+            raise refusal("No term is named.", "List those to test under 'terms'.")
+        if self.method != "romano_wolf" and self.model_fields_set & {"draws", "seed"}:
+            raise refusal(f"'{self.method}' makes no draws.", "Remove 'draws' and 'seed'.")
+
+
+class Permutation(Derived):
+    """The p-values of randomization inference."""
+
+    type: Literal["permutation"] = "permutation"
+    terms: Distinct[str] = key((), "Only for these terms (default: all that hold the treatment).")
+    of: VariableName = key(..., "The treatment, which is assigned anew in each draw.")
+    within: Distinct[VariableName] = key((), "The blocks within which it was assigned.")
+    cluster: VariableName | None = key(None, "The groups that were assigned as wholes.")
+    draws: int = key(999, "The number of assignments to draw.", ge=19, le=1_000_000)
+    seed: Seed = key(0, "Fixes the draws.")
+
+
 AnyQuantity = Annotated[
     Effects
     | Predictions
@@ -402,6 +459,10 @@ AnyQuantity = Annotated[
     | Classification
     | Scores
     | OutcomeMean
-    | Summary,
+    | Summary
+    | Errors
+    | Difference
+    | AdjustedP
+    | Permutation,
     Field(discriminator="type"),
 ]

@@ -12,7 +12,17 @@ from regbook.errors import Place
 from regbook.expressions.parse import parse
 from regbook.expressions.show import show
 from regbook.expressions.tree import Call, Name, Node, grouped_statistics, names
-from regbook.spec.schema import AnyQuantity, Classification, Effects, Margin, OutcomeMean, Summary
+from regbook.spec.schema import (
+    AnyQuantity,
+    Classification,
+    Effects,
+    Errors,
+    Margin,
+    OutcomeMean,
+    Permutation,
+    StandardErrors,
+    Summary,
+)
 from regbook.spec.study import Model, Spec, Term
 
 Role = Literal[
@@ -66,7 +76,7 @@ def uses_in_model(model: Model) -> Iterator[Use]:
     else:
         yield Use(model.outcome, _outcome_role(model), model.place("outcome"))
     yield from _in_terms(model.all_terms)
-    yield from _each(model.se.variables, "group", model.place("se"))
+    yield from _in_errors(model.se, model.place("se"))
     for effect in model.absorb:
         yield from _each(effect, "group", model.place("absorb"))
     if model.limits:
@@ -96,13 +106,19 @@ def uses_in_quantity(spec: Spec, name: str, quantity: AnyQuantity) -> Iterator[U
     if isinstance(quantity, Classification) and quantity.validation:
         yield from _in_text(quantity.validation.where, place("validate"))
         yield from _each([quantity.validation.group], "group", place("validate"))
+    if isinstance(quantity, Errors):
+        yield from _in_errors(quantity.se, place("se"))
+    if isinstance(quantity, Permutation):
+        yield Use(quantity.of, "named", place("of"))
+        yield from _each(quantity.within, "group", place("within"))
+        yield from _each([quantity.cluster], "group", place("cluster"))
     if isinstance(quantity, OutcomeMean):
         yield from _in_text(quantity.where, place("where"))
     if isinstance(quantity, Summary):
         yield from _each(quantity.of or (), "term", place("of"))
         yield from _each(quantity.by, "level", place("by"))
         yield from _in_text(quantity.where, place("where"))
-        yield from _each(quantity.se.variables, "group", place("se"))
+        yield from _in_errors(quantity.se, place("se"))
         if quantity.weights:
             yield Use(quantity.weights.variable, "amount", place("weights"))
 
@@ -120,11 +136,21 @@ def _in_data(spec: Spec) -> Iterator[Use]:
     yield from _each([spec.data.panel], "group", spec.place("data", "panel"))
     yield from _each([spec.data.time], "named", spec.place("data", "time"))
     yield from _in_text(spec.data.where, spec.place("data", "where"))
+    if survey := spec.data.survey:
+        place = spec.place("data", "survey")
+        yield from _each([survey.strata, survey.psu], "group", place)
+        yield from _each([survey.weights, *survey.amounts], "amount", place)
     for name in spec.data.missing:
         yield Use(name, "named", spec.place("data", "missing", name))
     for name, entry in spec.variables.items():
         yield Use(name, "named", spec.place("variables", name))
         yield from _in_text(entry.definition, spec.place("variables", name, "from"))
+
+
+def _in_errors(se: StandardErrors, place: Place | None) -> Iterator[Use]:
+    if se.survey is None:  # its variables are those of `data`
+        for name, role in se.roles.items():
+            yield Use(name, role, place)
 
 
 def _outcome_role(model: Model) -> Role:

@@ -112,6 +112,15 @@ class Dummies:
             return by_column.reshape(-1, self.width).T  # the reshape is for q = 0
         return np.concatenate([effect.sums(vector) for effect in self.effects])
 
+    def by_group(self, vector: Floats, groups: Ints, count: int) -> Table:
+        """D'v within each of `count` groups of rows, as a sparse (levels, count)."""
+        from scipy.sparse import csr_array, vstack
+
+        tables = []
+        for effect in self.effects:
+            tables.append(csr_array((vector, (effect.levels, groups)), (effect.size, count)))
+        return vstack(tables, format="csr")
+
     @cached_property
     def dense(self) -> bool:
         """Whether the effects' cross tables are small enough to write out."""

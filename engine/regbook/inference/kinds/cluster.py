@@ -19,8 +19,13 @@ class Clustered(Covariance):
         if len(groupings) == 2:
             products += clustered_products(influence, whole, groupings[1])
             products -= clustered_products(influence, whole, self.se.variables)
+        return self.factor * products
+
+    @property
+    def factor(self) -> float:
+        """Stata's correction for few clusters and rows."""
         count, n = min(self.clusters.values()), self.fit.design.n
-        return count / (count - 1) * (n - 1) / (n - self.fit.small_sample.lost) * products
+        return count / (count - 1) * (n - 1) / (n - self.fit.small_sample.lost)
 
     @property
     def df(self) -> float | None:

@@ -83,7 +83,7 @@ def scaling(design: Design, effect: Effect) -> Numbers:
         sampling = design.weights / copies
 
     # A cluster that the bootstrap draws twice makes two groups, not one that is twice as long.
-    cluster = design.model.se.variables
+    cluster = next(iter(design.model.se.groupings), ())
     if design.copies is not None and cluster:
         clusters, _ = design.sample.groups(*cluster)
         if effect.nested_in(clusters):

@@ -83,7 +83,8 @@ class Fitter:
             fit = estimator.fit(design, solver)
 
         def refit_replicate(rows: Design) -> Fit:
-            return estimator.fit(rows, ReplicateSolver(list(solver.known.values())))
+            maxima = list(solver.known.values())
+            return estimator.fit(rows, ReplicateSolver(maxima, precise=not model.se.bootstrap))
 
         def progress(done: int, total: int) -> None:
             self.progress(f"{model.se.kind} {model.name} {name}", done, total)
@@ -95,7 +96,7 @@ class Fitter:
             model,
             estimator,
             design,
-            Inference(fit),
+            Inference(fit, progress),
             self.default_scale(model),
             refit=lambda rows: estimator.fit(rows, maximize),
             replicate=Replicates(resampling, self.key(model, name), self.cache, progress),

@@ -52,7 +52,7 @@ class Needs:
 
 def needs_of(spec: Spec, parts: int) -> Needs:
     """The needs of each job, when a spec's fits are shared among `parts` jobs."""
-    fits = sum(len(model.estimators) * (1 + model.se.bootstrap) for model in spec.models)
+    fits = sum(len(model.estimators) * (1 + model.se.refits) for model in spec.models)
     return Needs(unpacked_mb(data_files(spec)), fits // parts + 1)
 
 
@@ -70,7 +70,7 @@ def divisible_fits(spec: Spec) -> int:
     """The fits that jobs can share: the subsets of `vary`, and bootstrap replicates."""
     fits = 0
     for model in spec.models:
-        fits += len(model.estimators) * (bool(model.varied_from) + model.se.bootstrap)
+        fits += len(model.estimators) * (bool(model.varied_from) + model.se.refits)
     return fits
 
 
