@@ -138,7 +138,9 @@ class Inference:
 
         def influence_of(places: Sequence[int]) -> EstimateInfluence:
             own = list(places)
-            return EstimateInfluence(self.influence, jacobian[own], estimates.averages, loadings[own])
+            return EstimateInfluence(
+                self.influence, jacobian[own], estimates.averages, loadings[own]
+            )
 
         def reference(places: Sequence[int]) -> Reference | None:
             drawn = self._formula.reference(influence_of(places))
@@ -200,7 +202,7 @@ class Inference:
         parameters = to_parameters(self.fit)
         jacobian = self._in_parameters(estimates)[:, : len(parameters)] @ parameters
         draws = estimates.values + np.nan_to_num(changes) @ jacobian.T
-        from_parameters = np.linalg.inv(parameters)
+        from_parameters = np.linalg.inv(parameters).astype(float)
         errors = np.sqrt(np.abs(_quadratic_forms(from_parameters, self.influence.bread)))
         sizes = np.abs(jacobian) * errors
         is_lost = np.isnan(changes).any(axis=0)
@@ -261,7 +263,7 @@ class Inference:
         estimates = self.support.withhold(estimates, jacobian, classical, resampled)
         estimates = estimates.without_error(~_nonzero(estimates.jacobian), FIXED)
         if is_fixed:
-            estimates = estimates.without_error(~np.isfinite(draws).all(axis=0), REPLICATE_FAILS)
+            estimates = estimates.without_error(_nonzero(~np.isfinite(draws).T), REPLICATE_FAILS)
         found = self._checked(estimates, variances, classical, covariance)
         return replace(found, scaled_variances=scaled, replicates=draws if is_fixed else None)
 

@@ -32,11 +32,15 @@ BLOCK_ROWS = 32_768
 Inflation = Callable[[slice], Floats]
 
 
-class Influence(Protocol):
-    """The influence of q estimates. It is summed block by block, and never held for all rows."""
+class GroupSums(Protocol):
+    """The influence of q estimates, which may be of several fits, by groups of rows."""
 
     def group_sums(self, groups: Ints, count: int) -> Floats:
         """sum_i w_i psi_i within each group, (q, count). `groups` is by row of the data file."""
+
+
+class Influence(GroupSums, Protocol):
+    """The influence of q estimates. It is summed block by block, and never held for all rows."""
 
     def cross_products(self, inflation: Inflation | None = None) -> Floats:
         """sum_i w_i^2 psi_i psi_i', (q, q). A frequency weight repeats its row instead."""

@@ -68,7 +68,9 @@ class Resampling:
         if len(fit.regressors) != len(rule.fit.regressors):
             return []
         found: list[float] = []
-        for new, old, values in zip(fit.regressors, rule.fit.regressors, fit.coefficients, strict=True):
+        for new, old, values in zip(
+            fit.regressors, rule.fit.regressors, fit.coefficients, strict=True
+        ):
             if new.specification.columns != old.specification.columns or new.relations is None:
                 return []
             lost = new.relations[:, old.kept[~new.kept]]

@@ -12,7 +12,7 @@ from regbook.arrays import Floats
 from regbook.design.design import Design
 from regbook.design.sample import Sample
 from regbook.errors import Fault, did_you_mean, listing
-from regbook.inference.influence import EstimateInfluence, Influence
+from regbook.inference.influence import EstimateInfluence, GroupSums, Influence
 from regbook.inference.uncertainty import Reference
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
@@ -77,7 +77,7 @@ class Covariance(Rule, ABC):
         """The distribution of these estimates' statistics, if it is neither t nor normal."""
         return None
 
-    def joint(self, influence: Influence, sample: Sample) -> tuple[Floats, float | None]:
+    def joint(self, influence: GroupSums, sample: Sample) -> tuple[Floats, float | None]:
         """The covariance of several fits' estimates over the union of their rows, and its df.
 
         By default it is that of Stata's suest: n / (n - 1) in rows or clusters, with z tests.

@@ -56,7 +56,7 @@ class Uncertain:
 
     def rows(self, column: ColumnKey, quantity: str) -> list[Estimate]:
         """Each estimate as a row of results."""
-        return [self._row(column, quantity, at) for at in range(len(self.estimates))]
+        return [self.row(column, quantity, at) for at in range(len(self.estimates))]
 
     def wald(self, places: Sequence[int] | None = None) -> tuple[Statistic, Statistic] | None:
         """chi2 and F for all these estimates being zero.
@@ -90,7 +90,8 @@ class Uncertain:
         f_p = p if df is None else float(fdtrc(count, df, f))
         return Statistic(chi2, count, p), Statistic(f, count, f_p)
 
-    def _row(self, column: ColumnKey, quantity: str, at: int) -> Estimate:
+    def row(self, column: ColumnKey, quantity: str, at: int) -> Estimate:
+        """One estimate as a row of results."""
         subject, reason = self.estimates.subjects[at], self.estimates.reasons[at]
         value, transform = float(self.estimates.values[at]), self.estimates.transforms[at]
         shown, slope = transform.apply(value)

@@ -11,7 +11,7 @@ from regbook.design.parts import bind_term
 from regbook.errors import Faults, located
 from regbook.pipeline.cache import Cache
 from regbook.pipeline.check import load_checked
-from regbook.pipeline.fitting.columns import Columns, Finished, resamples
+from regbook.pipeline.fitting.columns import Columns, Finished
 from regbook.pipeline.fitting.comparisons import compare_columns
 from regbook.pipeline.fitting.fits import Fitter
 from regbook.pipeline.fitting.questions import Asked, asked_of
@@ -77,13 +77,14 @@ def estimate_part(
     estimators, dataset = load_checked(spec, None)
     fitter = Fitter(dataset, estimators, Cache(None), progress)
     columns = Columns(fitter, asked_of(dataset.spec, dataset))
-    share = slice(part, None, parts)
+    share = fitter.share = slice(part, None, parts)
     models = dataset.spec.models
     with blocks.threads(threads):
-        for model in columns.in_turn([each for each in models if not resamples(each)][share]):
+        plain = [each for each in models if not columns.resamples(each)]
+        for model in columns.in_turn(plain[share]):
             columns.fill(model)
-        for model in filter(resamples, models):
-            columns.fill_replicates(model, share)
+        for model in filter(columns.resamples, models):
+            columns.fill_replicates(model)
     return fitter.cache.as_part()
 
 
@@ -138,8 +139,12 @@ def _results(
             estimates += [Estimate(**{**vars(row), "column": key}) for row in output.estimates]
             curves += [replace(curve, column=key) for curve in output.curves]
             notes += output.notes
+        rules = {}
+        for one in asked:
+            if (output_of := each.outputs.get(one.key)) and output_of.errors:
+                rules[one.name] = output_of.errors
         named = {"control_sets": model.control_sets, "varied_from": model.varied_from}
-        columns.append(replace(each.column, key=key, notes=notes, **named))  # type: ignore[arg-type]
+        columns.append(replace(each.column, key=key, notes=notes, quantity_errors=rules, **named))  # type: ignore[arg-type]
         files += [scored.file for scored in each.scored.values()]
     notes = dataset.notes
     for summary in summaries:

@@ -63,9 +63,11 @@ def as_written(value: float, least: int = 0) -> str:
     return fixed(value, max(least, len(f"{value:.10f}".rstrip("0").partition(".")[2])))
 
 
-def p_value(p: float, decimals: int = 3) -> str:
-    """`0.032`, or `<0.001`."""
+def p_value(p: float, decimals: int = 3, bound: float = 0) -> str:
+    """`0.032`, or `<0.001`. A p of zero from few draws is only known to be below `bound`."""
     least = 10.0**-decimals
+    if p == 0:
+        least *= max(1, math.ceil(round(bound / least, 9)))
     return f"<{least:.{decimals}f}" if p < least else f"{p:.{decimals}f}"
 
 

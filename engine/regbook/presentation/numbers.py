@@ -152,7 +152,7 @@ def _fields(number: Number, printer: Printer, least: int | None) -> list[str]:
     else:
         estimate = text(denoised(record))
     df = "" if record.df is None else printer.count(record.df).text
-    p = "" if record.p is None else printer.p_value(record.p).text
+    p = "" if record.p is None else printer.p_value(record.p, bound=number.least_p).text
     relation = f"< {p[1:]}" if p.startswith("<") else f"= {p}"
     statement = f"\\(p\\) {relation}" if p else ""
     test = [text(record.statistic, 2), df, p, statement]

@@ -102,7 +102,7 @@ def _effective_size(request: Request, found: Judged, right: Floats, accuracy: fl
     Under clusters or weights it may be below the number of rows (Korn and Graubard 1998).
     """
     n = float(found.counts.sum())
-    is_simple = _is_simple_sample(request) and not request.model.se.cluster
+    is_simple = _is_simple_sample(request) and not request.model.se.variables
     if is_simple or not 0 < accuracy < 1:
         return n
     design = mean_design(found.design, found.rows, right, found.weights)

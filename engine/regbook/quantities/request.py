@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from regbook.design.design import Design
+from regbook.errors import Place
 from regbook.inference.infer import Inference, Inferred, Replicate
 from regbook.inference.replicates import Measure
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
-from regbook.results.records import ColumnKey, Curve, DataFile, Estimate, Note, Subject
+from regbook.results.records import ColumnKey, Curve, DataFile, ErrorRule, Estimate, Note, Subject
+from regbook.spec.pairs import ColumnOf as ColumnOf
+from regbook.spec.sampling import StandardErrors
 from regbook.spec.study import Model, Spec
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ class Output:
     estimates: tuple[Estimate, ...] = ()
     curves: tuple[Curve, ...] = ()
     notes: tuple[Note, ...] = ()
+    errors: ErrorRule | None = None  # how its errors or p-values were made, if not as the column's
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ Concluded = Output | Scored | None  # None: the column does not have this quanti
 Answer = Concluded | Measured
 
 
+# Runs a named task on draws 0..count in batches of a size, and gives each batch's numbers. They are
+# cached under the key, and shared out among processes and jobs.
+Batches = Callable[[str, str, int, int, Callable[[range], list[float]]], list[list[float]]]
+
+
 @dataclass(frozen=True)
 class Request:
     """One column's fit, put to one quantity."""
@@ -63,6 +72,8 @@ class Request:
     default_scale: str  # the one that the model's columns share
     refit: Callable[[Design], Fit]  # the same estimator on other rows
     replicate: Replicate
+    batches: Batches
+    under: "Callable[[StandardErrors, Place | None], Request]"  # the same fit with other errors
 
     @property
     def fit(self) -> Fit:
@@ -102,9 +113,6 @@ class Request:
             done[key] = answer.conclude(inferred.found[key]) if is_measured else answer  # type: ignore[union-attr, assignment]
         return done, inferred
 
-
-# A column of a model, by its estimator's name.
-ColumnOf = tuple[Model, str]
 
 # Fits a column when called. It raises `NoEstimateError` if that has no numbers.
 Deferred = Callable[[], Request]

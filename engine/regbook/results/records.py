@@ -164,6 +164,11 @@ class ErrorRule:
     blocks: dict[str, int] = field(default_factory=dict)  # strata, or an experiment's blocks
     hypotheses: int = 0  # in the family for which p-values are adjusted
 
+    @property
+    def least_p(self) -> float:
+        """What a p of zero is known to be below."""
+        return 1 / self.replicates if self.kind == "wild" and self.replicates else 0.0
+
 
 @dataclass(frozen=True)
 class Label:

@@ -414,7 +414,9 @@ class Difference(Derived):
     """One column's estimates less another's, with their joint covariance."""
 
     type: Literal["difference"] = "difference"
-    between: Distinct[str] = key(..., "Two columns, as [m.men, m.women]: the second less the first.")
+    between: Distinct[str] = key(
+        ..., "Two columns, as [m.men, m.women]: the second less the first."
+    )
 
     def check(self) -> None:
         if len(self.between) != 2:

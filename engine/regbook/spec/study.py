@@ -14,8 +14,11 @@ from regbook.spec.document import nearest_place
 from regbook.spec.schema import (
     AnyQuantity,
     DataSource,
+    Derived,
+    Errors,
     Likelihood,
     Limits,
+    Permutation,
     Selective,
     StandardErrors,
     VariableEntry,
@@ -144,6 +147,16 @@ class Spec:
         """A hash of all that determines its results, and nothing that only presents them."""
         return spec_digest(self)
 
+    def sources_of(self, quantity: AnyQuantity | None) -> list[AnyQuantity]:
+        """The quantity that this one starts from, then the one that that starts from, and so on."""
+        sources: list[AnyQuantity] = []
+        while isinstance(quantity, Derived) and quantity.quantity in self.quantities:
+            quantity = self.quantities[quantity.quantity]
+            if any(quantity is each for each in sources):
+                break  # a circle, which is refused later
+            sources.append(quantity)
+        return sources
+
     def place(self, *path: str | int) -> Place:
         """Where a key like ("quantities", "ame", "at") was written, or else its nearest parent."""
         return nearest_place(self.file, self.lines, path)
@@ -159,3 +172,14 @@ def applies(selective: Selective, model: Model, estimator: str) -> bool:
     if selective.models is None:
         return True
     return model.entry in selective.models or model.name in selective.models
+
+
+def refits(spec: Spec, model: Model, estimator: str) -> int:
+    """About how many times a column is fitted again, for its errors and for its quantities."""
+    count = model.se.refits
+    for quantity in spec.quantities.values():
+        if isinstance(quantity, Errors) and applies(quantity, model, estimator):
+            count += quantity.se.refits
+        elif isinstance(quantity, Permutation) and applies(quantity, model, estimator):
+            count += quantity.draws
+    return count

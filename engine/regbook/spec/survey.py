@@ -63,7 +63,9 @@ class Survey(Section):
         if not (has_design or self.weights):
             raise refusal("The survey has no design.", "Give 'weights', 'strata' or 'psu'.")
         if self.replicates and (has_design or self.single_psu):
-            cause = "Replicate weights stand for the strata and PSUs, so only one of the two counts."
+            cause = (
+                "Replicate weights stand for the strata and PSUs, so only one of the two counts."
+            )
             raise refusal(cause, "Keep 'weights' and 'replicates', or remove 'replicates'.")
         if self.replicates and not self.weights:
             raise refusal("Replicate weights need the full sample's too.", "Add 'weights'.")

@@ -1,6 +1,7 @@
 """Conley's (1999) errors: any correlation between rows within a distance along the great circle."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from regbook.design.blocks import total
 from regbook.design.design import Design
 from regbook.design.sample import Sample
 from regbook.errors import refusal
-from regbook.inference.influence import Influence
+from regbook.inference.influence import GroupSums, Influence
 from regbook.inference.rules import Covariance
 from regbook.results.records import ErrorRule
 
@@ -30,7 +31,10 @@ class Conley(Covariance):
     def check(cls, design: Design) -> None:
         sides = zip(design.model.se.coordinates, ("latitude", "longitude"), (90, 360), strict=True)
         for name, side, most in sides:
-            if design.sample.variable(name).texts or np.abs(design.sample.values(name)).max() > most:
+            if (
+                design.sample.variable(name).texts
+                or np.abs(design.sample.values(name)).max() > most
+            ):
                 raise refusal(
                     f"The {side} '{name}' is not a number between -{most} and {most} in every row.",
                     "Give decimal degrees, and check that the two are not swapped.",
@@ -53,11 +57,11 @@ class Conley(Covariance):
         products = self._products(influence, self.fit.whole.sample)
         return n / (n - self.fit.small_sample.lost) * products
 
-    def joint(self, influence: Influence, sample: Sample) -> tuple[Floats, float | None]:
+    def joint(self, influence: GroupSums, sample: Sample) -> tuple[Floats, float | None]:
         n = self.observations(sample)
         return n / (n - 1) * self._products(influence, sample), None
 
-    def _products(self, influence: Influence, sample: Sample) -> Floats:
+    def _products(self, influence: GroupSums, sample: Sample) -> Floats:
         coordinates = self.se.coordinates
         places, count = sample.groups(*coordinates)
 
@@ -84,7 +88,8 @@ class Neighbours:
         from scipy.spatial import cKDTree
 
         tree = cKDTree(points.T, leafsize=LEAF_POINTS)
-        starts, waiting = [], [tree.tree]
+        starts = []
+        waiting: list[Any] = [tree.tree]
         while waiting:
             node = waiting.pop()
             if node.lesser is None:

@@ -9,7 +9,7 @@ from regbook.data.panel import as_periods
 from regbook.design.design import Design
 from regbook.design.sample import Sample
 from regbook.errors import located, refusal
-from regbook.inference.influence import Influence
+from regbook.inference.influence import GroupSums, Influence
 from regbook.inference.rules import Covariance
 from regbook.results.records import ErrorRule
 
@@ -51,7 +51,7 @@ class DriscollKraay(Covariance):
         products, _ = self.joint(influence, self.fit.whole.sample)
         return (n - 1) / (n - self.fit.small_sample.lost) * products
 
-    def joint(self, influence: Influence, sample: Sample) -> tuple[Floats, float | None]:
+    def joint(self, influence: GroupSums, sample: Sample) -> tuple[Floats, float | None]:
         assert self.se.time
         times, places = _periods(sample, self.se.time)
         sums = influence.group_sums(sample.by_file_row(places), len(times))

@@ -11,7 +11,7 @@ from regbook.data.dataset import Dataset
 from regbook.design.design import Design
 from regbook.design.sample import Sample
 from regbook.errors import NoEstimateError, RegbookError, listing, refusal
-from regbook.inference.influence import Influence
+from regbook.inference.influence import GroupSums, Influence
 from regbook.inference.rules import Covariance
 from regbook.results.records import ErrorRule
 from regbook.spec.survey import Survey
@@ -88,16 +88,18 @@ class Linearized(Covariance):
         has_single = (self._strata.single & self._reached).any()
         method = (self.se.survey.single_psu or "") if has_single else ""
         information = self.fit.design.model.information
-        return ErrorRule("survey", self.clusters, information, self.df, method=method, blocks=blocks)
+        return ErrorRule(
+            "survey", self.clusters, information, self.df, method=method, blocks=blocks
+        )
 
     def of(self, influence: Influence) -> Floats:
         return self._between_psus(influence, self._reached)
 
-    def joint(self, influence: Influence, sample: Sample) -> tuple[Floats, float | None]:
+    def joint(self, influence: GroupSums, sample: Sample) -> tuple[Floats, float | None]:
         reached = self._strata.reached_by(sample)
         return self._between_psus(influence, reached), self._df(reached)
 
-    def _between_psus(self, influence: Influence, reached: Bools) -> Floats:
+    def _between_psus(self, influence: GroupSums, reached: Bools) -> Floats:
         assert self.se.survey
         strata, rule = self._strata, self.se.survey.single_psu
         of_psu, sizes = strata.stratum_of_psu, strata.sizes
@@ -126,7 +128,9 @@ def strata_of(dataset: Dataset, survey: Survey) -> Strata:
     for name in filter(None, (survey.weights, survey.strata, survey.psu)):
         is_known &= ~np.isnan(dataset[name].values)
     size = int(np.count_nonzero(is_known))
-    sample = Sample(dataset, slice(None) if size == dataset.rows else np.flatnonzero(is_known), size)
+    sample = Sample(
+        dataset, slice(None) if size == dataset.rows else np.flatnonzero(is_known), size
+    )
 
     psus, count = sample.groups(*survey.units) if survey.units else (np.arange(size), size)
     stratum_of_row, codes = np.zeros(size, np.intp), np.zeros(1)

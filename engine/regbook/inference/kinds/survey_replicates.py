@@ -27,14 +27,18 @@ class SurveyReplicates(FixedReplicates):
         if len(given.weights) < 2:
             raise refusal("One set of replicate weights shows no variance.", "List all.", place)
         if len(given.multiplier) not in (0, 1, len(given.weights)):
-            cause = f"There are {len(given.multiplier)} multipliers for {len(given.weights)} columns."
+            cause = (
+                f"There are {len(given.multiplier)} multipliers for {len(given.weights)} columns."
+            )
             raise refusal(cause, "Give one, or one for each column.", place)
         for name in given.weights:
             weights = sample.variable(name).values[sample.rows]
             lacking = np.count_nonzero(~np.isfinite(weights))
             if lacking or sample.variable(name).texts:
                 fault = f"is missing in {counted(lacking, 'row')}" if lacking else "is text"
-                remedy = "Every row needs a number there, which is 0 if the replicate leaves it out."
+                remedy = (
+                    "Every row needs a number there, which is 0 if the replicate leaves it out."
+                )
                 raise refusal(f"The replicate weight '{name}' {fault}.", remedy, place)
             if design.whole_units and not unit_effect(design).nested_in(weights):
                 cause = f"The replicate weight '{name}' varies within units of '{design.panel}'."
@@ -59,6 +63,7 @@ class SurveyReplicates(FixedReplicates):
         if not len(rows):
             raise NoEstimateError("The replicate has no rows.")
         drawn = design.take(rows)
+        assert drawn.weights is not None
         return replace(drawn, weights=weights[rows], copies=weights[rows] / drawn.weights)
 
     def of(self, draws: Floats, estimates: Floats) -> Floats:

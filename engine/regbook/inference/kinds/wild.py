@@ -2,8 +2,8 @@
 
 With S the clusters' score sums, A_g their parts of the information, and a = B J', imposing a null
 moves the sums to S + k A_g a. A draw v multiplies them, which moves the estimate by a'S v and
-leaves cluster g the score a'S_g v_g - a'A_g B S v. In least squares that is exactly a refit (Roodman
-and others 2019). For a likelihood it is the score bootstrap, with one Newton step for each fit.
+leaves cluster g the score a'S_g v_g - a'A_g B S v. In least squares that is exactly a refit
+(Roodman and others 2019). For a likelihood it is the score bootstrap: each fit is one Newton step.
 """
 
 from collections.abc import Callable, Iterator
@@ -228,7 +228,7 @@ class Bootstrapped:
             covariances = by_draw @ by_draw.transpose(0, 2, 1) + 1e-14 * np.eye(len(values))
             changes = (loadings @ draws).T[:, :, None]
             statistics = (changes * np.linalg.solve(covariances, changes)).sum(axis=(1, 2))
-            above += np.count_nonzero(statistics > TIE * sample)
+            above += int(np.count_nonzero(statistics > TIE * sample))
         return float(above / self.rule.draws)
 
     @cached_property

@@ -1,6 +1,7 @@
 """The second stage: each column's quantities, computed as far as the cache lacks them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from regbook.errors import NoEstimateError
@@ -10,10 +11,10 @@ from regbook.pipeline.fitting.ahead import worked_ahead
 from regbook.pipeline.fitting.description import described, outline
 from regbook.pipeline.fitting.fits import Fitter, Record
 from regbook.pipeline.fitting.questions import COEFFICIENTS, Asked, Question, questions
-from regbook.pipeline.fitting.replicates import Replicates
-from regbook.quantities.request import Measured, Output, Scored
+from regbook.pipeline.fitting.replicates import SharedOutError
+from regbook.quantities.request import Output, Scored
 from regbook.results.records import Column, ColumnKey
-from regbook.spec.study import Model
+from regbook.spec.study import Model, refits
 
 MOST_ROWS_SIDE_BY_SIDE = 200_000
 FEWEST_COLUMNS_SIDE_BY_SIDE = 32
@@ -35,11 +36,6 @@ class Finished:
         return ColumnKey(self.model.name, self.model.outcome, self.model.sample, self.estimator)
 
 
-def resamples(model: Model) -> bool:
-    """Whether its errors come from refitting."""
-    return issubclass(rules()[model.se.kind], Replication)
-
-
 class Columns:
     """Answers what a spec asks of each column by itself."""
 
@@ -50,7 +46,9 @@ class Columns:
     def in_turn(self, models: Sequence[Model]) -> Iterator[Model]:
         """The models, with progress shown. Many small ones are fitted ahead, side by side."""
         fitter = self.fitter
-        small = fitter.dataset.rows <= MOST_ROWS_SIDE_BY_SIDE and not any(map(resamples, models))
+        small = fitter.dataset.rows <= MOST_ROWS_SIDE_BY_SIDE and not any(
+            map(self.resamples, models)
+        )
         many = sum(len(model.estimators) for model in models) >= FEWEST_COLUMNS_SIDE_BY_SIDE
         ready = worked_ahead(fitter.cache, self.fill, models) if small and many else models
         for done, model in enumerate(ready, 1):
@@ -77,20 +75,23 @@ class Columns:
             asked = self._questions(model, name)
             self._completed(model, name, [question for question in asked if question.cacheable])
 
-    def fill_replicates(self, model: Model, share: slice) -> None:
-        """Put a share of the batches of a model's replicates in the cache."""
+    def fill_replicates(self, model: Model) -> None:
+        """Put the fitter's share of the batches of a model's draws in the cache."""
         for name in model.estimators:
-            try:
+            with suppress(NoEstimateError, SharedOutError):
                 request = self.fitter.refit(model, name)
-            except NoEstimateError:
-                continue
-            measures = {}
-            for question in self._questions(model, name):
-                if isinstance(answer := question.answer(request), Measured):
-                    measures[question.key] = answer.measure
-            rule, replicates = request.inference.rule, request.replicate
-            assert isinstance(rule, Replication) and isinstance(replicates, Replicates)
-            replicates(rule, measures, share)
+                answers = {}
+                for question in self._questions(model, name):
+                    with suppress(SharedOutError):
+                        answers[question.key] = question.answer(request)
+                if isinstance(request.inference.rule, Replication):
+                    request.concluded(answers)
+
+    def resamples(self, model: Model) -> bool:
+        """Whether its errors, or some quantity of it, take many refits."""
+        spec = self.fitter.spec
+        is_replicated = issubclass(rules()[model.se.kind], Replication)
+        return is_replicated or any(refits(spec, model, name) for name in model.estimators)
 
     def _questions(self, model: Model, name: str) -> list[Question]:
         fitter = self.fitter

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
 
 from regbook.data.dataset import Dataset
 from regbook.design.design import Design
 from regbook.design.designer import Designer
-from regbook.errors import located
+from regbook.errors import NoEstimateError, Place, counted, located
 from regbook.estimators.registry import equation_rules
 from regbook.inference.infer import Inference
 from regbook.inference.replicates import Resampling
-from regbook.inference.rules import rules
+from regbook.inference.rules import rule_faults, rules
 from regbook.model.estimator import Estimator, default_scale
 from regbook.model.fit import Fit
 from regbook.model.newton import maximize
@@ -22,6 +25,7 @@ from regbook.pipeline.versions import digest, engine_digest
 from regbook.quantities.request import Output, Request
 from regbook.results.records import Column
 from regbook.spec.digest import digest_of
+from regbook.spec.sampling import StandardErrors
 from regbook.spec.study import Model
 
 
@@ -50,6 +54,8 @@ class Fitter:
         self.cache = cache
         self.progress: Progress = progress or (lambda *_: None)
         self.designer = Designer(dataset, self.spec.data.panel, equation_rules())
+        self.share: slice | None = None  # of all draws, in a job that does only some
+        self._with_errors: dict[tuple[int, StandardErrors, Place | None], Model] = {}
         self._model_keys: dict[int, str] = {}
 
     def key(self, model: Model, estimator: str) -> str:
@@ -86,21 +92,54 @@ class Fitter:
             maxima = list(solver.known.values())
             return estimator.fit(rows, ReplicateSolver(maxima, precise=not model.se.bootstrap))
 
-        def progress(done: int, total: int) -> None:
-            self.progress(f"{model.se.kind} {model.name} {name}", done, total)
+        def progress(task: str, done: int, total: int) -> None:
+            self.progress(f"{task} {model.name} {name}", done, total)
+
+        def under(se: StandardErrors, place: Place | None) -> Request:
+            if se == model.se:
+                return self.fit(model, name, design, solver)
+            other = self._model_with(model, se, place)
+            return self.fit(other, name, self._on_same_rows(other, name, design), solver)
 
         resampling = Resampling(design, refit_replicate)
+        replicates = Replicates(resampling, self.key(model, name), self.cache, progress, self.share)
         return Request(
             self.spec,
             "",
             model,
             estimator,
             design,
-            Inference(fit, progress),
+            Inference(fit, partial(progress, model.se.kind)),
             self.default_scale(model),
             refit=lambda rows: estimator.fit(rows, maximize),
-            replicate=Replicates(resampling, self.key(model, name), self.cache, progress),
+            replicate=replicates,
+            batches=replicates.batches,
+            under=under,
         )
+
+    def _model_with(self, model: Model, se: StandardErrors, place: Place | None) -> Model:
+        """The model with other errors. It is kept, since keys and designs go by its identity."""
+        places = {**model.places, "se": place} if place else model.places
+        other = replace(model, se=se, places=places)
+        return self._with_errors.setdefault((id(model), se, place), other)
+
+    def _on_same_rows(self, model: Model, name: str, design: Design) -> Design:
+        """The design of a model that differs from this design's only in its errors."""
+        if any(rule_faults(model, [self.estimators[name]])):
+            raise NoEstimateError(f"This estimator cannot give {model.se.kind} standard errors.")
+        for variable in model.se.variables:
+            if lacking := np.count_nonzero(np.isnan(design.sample.values(variable))):
+                raise NoEstimateError(
+                    f"These errors need {variable}, which {counted(lacking, 'observation')} of "
+                    "the column lack. Leave those out with a where condition."
+                )
+        other = self.design(model, name)
+        if other.rows != design.rows:  # the model's own errors had left some rows out
+            raise NoEstimateError(
+                "These errors would cover observations that the column's own leave out. "
+                "Leave those out with a where condition."
+            )
+        return other
 
     def refit(self, model: Model, name: str) -> Request:
         """A column's fit once more, which takes a single pass if the cache has its record."""

@@ -14,7 +14,7 @@ from regbook.quantities.registry import Entry, families, module_for, needs_fits
 from regbook.quantities.request import THIS_COLUMN, Answer, ColumnOf, Output, Request
 from regbook.results.records import Estimate, Subject
 from regbook.spec.digest import digest_of
-from regbook.spec.schema import Hypothesis, Scores, Summary
+from regbook.spec.schema import Derived, Hypothesis, Scores, Summary
 from regbook.spec.study import Model, Spec, applies
 
 COEFFICIENTS = "coefficients"
@@ -31,11 +31,13 @@ class Asked:
     key: str  # with the keys of the fits, this determines the answer
     families: list[list[ColumnOf]] | None  # the columns that it compares, if it is not about one
     required: bool  # it is a fault if no column has it
+    sources: tuple[Entry, ...] = ()  # the quantities that it is made from
 
     def applies(self, model: Model, estimator: str) -> bool:
         """Hundreds of varied fits join a figure only when it names them."""
         unnamed = self.section == "figures" and model.varied_from and not self.entry.models
-        return applies(self.entry, model, estimator) and not unnamed
+        entries = self.entry, *self.sources
+        return all(applies(each, model, estimator) for each in entries) and not unnamed
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,12 @@ def asked_of(spec: Spec, dataset: Dataset) -> list[Asked]:
         content: list[object] = [entry.model_copy(update={"models": None, "estimators": None})]
         if isinstance(entry, Hypothesis):
             content.append(spec.controls)
-        key = digest(section, name, digest_of(spec, *content))
+        sources = tuple(spec.sources_of(entry)) if isinstance(entry, Derived) else ()
+        key = digest(section, name, digest_of(spec, *content, *sources))
         required = section == "figures" or not spec.default_quantities
         compared = families(spec, entry, dataset)
         found.append(
-            Asked(section, name, entry, spec.place(section, name), key, compared, required)
+            Asked(section, name, entry, spec.place(section, name), key, compared, required, sources)
         )
     return found
 

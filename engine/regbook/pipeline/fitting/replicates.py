@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 from regbook.inference.replicates import Draws, Measures, Resampling
 from regbook.inference.rules import Replication
@@ -15,6 +16,20 @@ BATCH = 20
 Progress = Callable[[str, int, int], None]  # of a task, how much is done out of how much
 
 
+Result = TypeVar("Result")
+
+
+class SharedOutError(Exception):
+    """This job's share of some draws is in the cache. The job that merges the shares goes on."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """What the cache holds of one batch of a quantity's own draws."""
+
+    values: list[float]
+
+
 @dataclass(frozen=True)
 class Replicates:
     """Gives the draws of any measures of one fit."""
@@ -22,18 +37,36 @@ class Replicates:
     resampling: Resampling
     key: str  # the fit's
     cache: Cache
-    progress: Callable[[int, int], None]
+    progress: Progress
+    share: slice | None = None  # of the batches, in a job that does only some
 
-    def __call__(self, rule: Replication, measures: Measures, share: slice = slice(None)) -> Draws:
-        """`share` picks some of the batches."""
-        starts = range(0, rule.count, BATCH)[share]
-        batches = [range(start, min(start + BATCH, rule.count)) for start in starts]
+    def __call__(self, rule: Replication, measures: Measures) -> Draws:
         batch = partial(self._batch, rule, measures)
-        parts = []
-        for numbers in worked_ahead(self.cache, batch, batches):
-            parts.append(batch(numbers))
-            self.progress(numbers.stop, rule.count)
-        return Draws.joined(parts, measures)
+        return Draws.joined(self._in_batches(rule.se.kind, rule.count, BATCH, batch), measures)
+
+    def batches(
+        self, task: str, key: str, count: int, size: int, work: Callable[[range], list[float]]
+    ) -> list[list[float]]:
+        """See `quantities.request.Batches`."""
+
+        def batch(numbers: range) -> list[float]:
+            own_key = digest(self.key, key, numbers)
+            return self.cache.cached(own_key, Numbers, lambda: Numbers(work(numbers))).values
+
+        return self._in_batches(task, count, size, batch)
+
+    def _in_batches(
+        self, task: str, count: int, size: int, work: Callable[[range], Result]
+    ) -> list[Result]:
+        starts = range(0, count, size)[self.share or slice(None)]
+        batches = [range(start, min(start + size, count)) for start in starts]
+        results = []
+        for numbers in worked_ahead(self.cache, work, batches):
+            results.append(work(numbers))
+            self.progress(task, numbers.stop, count)
+        if self.share:
+            raise SharedOutError
+        return results
 
     def _batch(self, rule: Replication, measures: Measures, numbers: range) -> Draws:
         key = digest(self.key, numbers)

@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 
 from regbook.pipeline.specs import data_files
-from regbook.spec.study import Spec
+from regbook.spec.study import Spec, refits
 
 CLUSTER_FITS_PER_JOB = 1000
 MOST_PARTS = 200
@@ -52,7 +52,7 @@ class Needs:
 
 def needs_of(spec: Spec, parts: int) -> Needs:
     """The needs of each job, when a spec's fits are shared among `parts` jobs."""
-    fits = sum(len(model.estimators) * (1 + model.se.refits) for model in spec.models)
+    fits = sum(1 + refits(spec, model, name) for model in spec.models for name in model.estimators)
     return Needs(unpacked_mb(data_files(spec)), fits // parts + 1)
 
 
@@ -67,10 +67,11 @@ def unpacked_mb(files: Iterable[Path]) -> float:
 
 
 def divisible_fits(spec: Spec) -> int:
-    """The fits that jobs can share: the subsets of `vary`, and bootstrap replicates."""
+    """The fits that jobs can share: the subsets of `vary`, replicates and permutations."""
     fits = 0
     for model in spec.models:
-        fits += len(model.estimators) * (bool(model.varied_from) + model.se.refits)
+        for name in model.estimators:
+            fits += bool(model.varied_from) + refits(spec, model, name)
     return fits
 
 

@@ -8,13 +8,14 @@ from regbook.presentation.figures.figure import Figure
 from regbook.presentation.labels import heading, joined
 from regbook.presentation.prose import Prose, grouped
 from regbook.presentation.report.contents import Field, Item, Passage, filled_grid
-from regbook.presentation.tables.wording import error_rule
+from regbook.presentation.tables.rules import error_rule, p_rule
 from regbook.results.records import Column, ColumnKey, ErrorRule, Estimate
 from regbook.spec.conditions import label_of
 from regbook.spec.schema import (
     AnyQuantity,
     Classification,
     Combination,
+    Difference,
     Hypothesis,
     OutcomeMean,
     Summary,
@@ -61,7 +62,7 @@ def methods(prose: Prose) -> tuple[Passage, ...]:
         _passage("Estimators", [Item(method) for method in estimators if method]),
         _passage("Models", _statements(prose, lambda column: _design(prose, column))),
         Passage("Conditions and tests", grid=code if code.rows else None),
-        _passage("Inference", _statements(prose, lambda column: _errors(prose, column.errors))),
+        _passage("Inference", _statements(prose, lambda column: _inference(prose, column))),
         _passage("Effects and predictions", [Item(text) for text in _margins(prose)]),
     )
     return tuple(passage for passage in passages if passage.items or passage.grid)
@@ -176,11 +177,29 @@ def _quantity_code(name: str, quantity: AnyQuantity) -> Iterator[tuple[str, str,
             yield f"Rows held out: {name}", label_of(split.where), split.where
 
 
+def _inference(prose: Prose, column: Column) -> Iterator[str]:
+    yield from _errors(prose, column.errors)
+    for name, rule in column.quantity_errors.items():
+        sentences = list(_errors(prose, rule))
+        if isinstance(prose.spec.quantities.get(name), Difference):
+            covariance = "The two columns’ covariance is taken over all their rows, as by suest."
+            sentences = [f"Standard errors are {error_rule(rule, prose.labels)}.", covariance]
+        yield f"{prose.labels.quantity(name)}: {' '.join(sentences)}"
+
+
 def _errors(prose: Prose, rule: ErrorRule | None) -> Iterator[str]:
     if rule is None:
         return
     details = [error_rule(rule, prose.labels)]
-    if rule.clusters:
+    tests = p_rule(rule, prose.labels)
+    if not details[0]:
+        yield f"The p-values are {tests}."
+        return
+    if rule.kind == "survey":
+        counts = [counted(each, "primary sampling unit") for each in rule.clusters.values()]
+        counts += [f"{count(each)} strata" for each in rule.blocks.values()]
+        details.append(f"with {joined([*counts, f'{count(rule.df or 0)} degrees of freedom'])}")
+    elif rule.clusters:
         details.append(f"over {joined(map(count, rule.clusters.values()))} clusters")
     if rule.seed is not None and rule.replicates:
         details.append(f"with seed {rule.seed}")
@@ -189,7 +208,12 @@ def _errors(prose: Prose, rule: ErrorRule | None) -> Iterator[str]:
     yield f"Standard errors are {', '.join(details)}."
     if rule.kind == "cluster" and len(rule.clusters) > 1:
         yield "The two-way covariance is V₁ + V₂ − V₁₂, with the smaller number of clusters as G."
-    yield f"Tests and intervals use the {'t' if rule.df else 'normal'} distribution."
+    if tests:
+        yield f"Tests and intervals are {tests}, with the null imposed."
+    else:
+        yield f"Tests and intervals use the {'t' if rule.df else 'normal'} distribution."
+    if rule.kind.startswith("survey"):
+        yield "Joint tests are adjusted Wald tests."
 
 
 def _margins(prose: Prose) -> Iterator[str]:

@@ -4,7 +4,7 @@ from regbook.errors import counted
 from regbook.presentation.digits import count
 from regbook.presentation.report.contents import Item, Passage
 from regbook.results.records import DataFile, Results
-from regbook.spec.schema import Classification, Scores, Summary
+from regbook.spec.schema import AdjustedP, Classification, Errors, Permutation, Scores, Summary
 from regbook.spec.study import Spec
 
 _DIGEST = 16  # characters shown
@@ -56,7 +56,7 @@ def seeds(spec: Spec) -> list[tuple[str, int]]:
     errors = {f"model {model.entry}": model.se for model in spec.models}
     validations = {}
     for name, quantity in spec.quantities.items():
-        if isinstance(quantity, Summary):
+        if isinstance(quantity, Summary | Errors):
             errors[name] = quantity.se
         if isinstance(quantity, Classification) and quantity.validation:
             validations[name] = quantity.validation
@@ -64,9 +64,21 @@ def seeds(spec: Spec) -> list[tuple[str, int]]:
     for name, se in errors.items():
         if se.bootstrap:
             uses.append((f"the bootstrap of {name} ({count(se.bootstrap)} replicates)", se.seed))
+        if se.wild:
+            uses.append((f"the wild bootstrap of {name}", se.seed))
+    uses += _seeded_tests(spec)
     for name, split in validations.items():
         if not split.where:
             uses.append((f"the {'folds' if split.folds else 'holdout'} of {name}", split.seed))
+    return uses
+
+
+def _seeded_tests(spec: Spec) -> list[tuple[str, int]]:
+    uses = []
+    for name, quantity in spec.quantities.items():
+        match quantity:
+            case Permutation(seed=seed) | AdjustedP(method="romano_wolf", seed=seed):
+                uses.append((f"the draws of {name}", seed))
     return uses
 
 

@@ -12,6 +12,7 @@ from regbook.presentation.tables.measures import BOUNDED, LIKELIHOODS, measures_
 from regbook.presentation.tables.sources import Fitted
 from regbook.presentation.tables.table import Cell, Footnote
 from regbook.results.records import Estimate
+from regbook.spec.schema import AdjustedP, Permutation
 from regbook.spec.tables import cell_pieces
 
 DASH = "—"
@@ -32,6 +33,7 @@ class Printer:
         self.marks: dict[str, str] = {}
         self.brackets: dict[str, str] = {}  # what has stood beside or under estimates, and in which
         self.inferred: dict[Fitted, None] = {}  # the fits whose errors any cell rests on
+        self.own_rules: dict[str, dict[Fitted, None]] = {}  # by quantity, where that has its own
         self.has_stars = False
         self.has_tested_ratios = False
 
@@ -71,9 +73,9 @@ class Printer:
         """A whole number."""
         return Cell(digits.count(value, self.style.thousands), value=value)
 
-    def p_value(self, p: float, decimals: int | None = None) -> Cell:
+    def p_value(self, p: float, decimals: int | None = None, bound: float = 0) -> Cell:
         """A p-value, which never prints as zero."""
-        text = digits.p_value(p, decimals or max(3, self.style.digits))
+        text = digits.p_value(p, decimals or max(3, self.style.digits), bound)
         return Cell(self._led(text), value=p, aligned=True)
 
     def measure(self, number: Number, decimals: int | None = None) -> Cell:
@@ -103,7 +105,8 @@ class Printer:
             decimals = look.digits
         lines = look.lines
         if lines is None:
-            lines = () if look.cell else (self.style.uncertainty,)
+            is_about_p = isinstance(number.fit.asked(record.quantity), AdjustedP | Permutation)
+            lines = () if look.cell else ("p" if is_about_p else self.style.uncertainty,)
 
         cell = self._template(number, look, decimals)
         below = [self._line(number, line, look, decimals) for line in lines]
@@ -193,14 +196,14 @@ class Printer:
         if value is None:
             return self.missing(record.reason) if record.reason else None
         if field in _EXPLAINED and number.kind != "classification":
-            self.inferred[number.fit] = None
+            self._rests_on(number, field)
             self.has_tested_ratios |= number.is_ratio and field in ("t", "p")
         match field:
             case "estimate":
                 return self._estimate(number, look, decimals)
             case "p":
                 is_alone = look.fields == ["p"] and look.own_digits
-                return self.p_value(value, look.digits if is_alone else None)
+                return self.p_value(value, look.digits if is_alone else None, number.least_p)
             case "t":
                 return self.number(round(value, 9), 2)
             case "df":
@@ -231,8 +234,19 @@ class Printer:
             return cell
         self.has_stars = True
         self.has_tested_ratios |= number.is_ratio
-        self.inferred[number.fit] = None
-        return replace(cell, stars=digits.stars(record.p, self.style.stars))
+        self._rests_on(number, "p")
+        return replace(cell, stars=digits.stars(record.p or number.least_p, self.style.stars))
+
+    def _rests_on(self, number: Number, field: str) -> None:
+        """Remembers whose rule a field follows. An adjusted p leaves the error as it was."""
+        fit, quantity = number.fit, number.record.quantity
+        asked = fit.asked(quantity)
+        if isinstance(asked, AdjustedP) and field != "p":
+            quantity = asked.quantity
+        if quantity in fit.column.quantity_errors:
+            self.own_rules.setdefault(quantity, {})[fit] = None
+        else:
+            self.inferred[fit] = None
 
     def _descriptive(self, mean: Number, field: str, look: Look, decimals: int) -> Cell | None:
         """One of a summary's statistics, found from the mean of the same variable and group."""

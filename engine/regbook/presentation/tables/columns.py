@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import permutations
 
 from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.labels import heading
 from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import Fitted
 from regbook.results.records import Column
+from regbook.spec.pairs import is_named
 from regbook.spec.study import applies
 from regbook.spec.tables import Combined
 
@@ -132,14 +132,8 @@ def _referenced(panel: PanelRequest, reference: str) -> list[Fitted]:
 
 
 def _is_named(column: Column, name: str) -> bool:
-    """A name is the model, then any of the outcome, the sample and the estimator, in any order."""
     key = column.key
-    details = [detail for detail in (key.outcome, key.sample, key.estimator) if detail]
-    for model in (key.model, column.varied_from or key.model):
-        for size in range(len(details) + 1 if name.startswith(model) else 0):
-            if any(name == ".".join((model, *each)) for each in permutations(details, size)):
-                return True
-    return False
+    return is_named(name, (key.model, column.varied_from), (key.outcome, key.sample, key.estimator))
 
 
 def _usual_names(column: Column) -> list[str]:

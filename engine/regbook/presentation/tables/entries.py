@@ -67,6 +67,12 @@ class Number:
         return self.fit.source.kind(self.record.quantity)
 
     @property
+    def least_p(self) -> float:
+        """What its p is known to be below, if that is zero."""
+        rule = self.fit.rule(self.record.quantity)
+        return rule.least_p if rule else 0.0
+
+    @property
     def is_ratio(self) -> bool:
         """Whether no effect would make it 1."""
         return self.kind in RATIOS or self.record.subject.compare == "ratio"

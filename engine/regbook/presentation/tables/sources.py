@@ -15,6 +15,7 @@ from regbook.results.records import (
     Column,
     ColumnKey,
     Contrast,
+    ErrorRule,
     Estimate,
     Label,
     Results,
@@ -22,7 +23,7 @@ from regbook.results.records import (
     TermRecord,
 )
 from regbook.spec.patterns import expand_patterns, is_pattern
-from regbook.spec.schema import AnyQuantity
+from regbook.spec.schema import AnyQuantity, Derived
 from regbook.spec.study import Model, Spec, applies
 from regbook.spec.tables import cell_pieces
 
@@ -74,9 +75,16 @@ class Source:
         return shared
 
     def kind(self, quantity: str) -> str:
-        """A quantity's `type`. A built-in one is its own."""
-        asked = self.spec.quantities.get(quantity)
+        """A quantity's `type`, or that of the one it starts from. A built-in one is its own."""
+        asked = self.origin(quantity)
+        if isinstance(asked, Derived):
+            return asked.quantity
         return asked.type if asked else quantity
+
+    def origin(self, quantity: str) -> AnyQuantity | None:
+        """The entry that says what a quantity's numbers measure."""
+        asked = self.spec.quantities.get(quantity)
+        return [asked, *self.spec.sources_of(asked)][-1]
 
     def index(self, fit: "Fitted", quantity: str) -> "Index":
         """The fit's estimates of a quantity, by address."""
@@ -187,6 +195,10 @@ class Fitted:
     def estimates(self, quantity: str) -> list[Estimate]:
         """Its numbers of a quantity, in order."""
         return self.source.estimates.get((self.column.key, quantity), [])
+
+    def rule(self, quantity: str) -> ErrorRule | None:
+        """How a quantity's errors or p-values were made."""
+        return self.column.quantity_errors.get(quantity, self.column.errors)
 
     def index(self, quantity: str) -> Index:
         """The same by address."""

@@ -21,6 +21,7 @@ from regbook.presentation.tables.pivot import Slot, heading_slot
 from regbook.presentation.tables.sources import RATIOS, Fitted, equation_title, term_key
 from regbook.presentation.tables.statuses import DROPPED
 from regbook.presentation.tables.terms import Pick, Term, gather
+from regbook.spec.schema import Derived
 from regbook.spec.tables import Row
 
 
@@ -49,6 +50,9 @@ class Quantity:
     @property
     def has_every_coefficient(self) -> bool:
         """Whether it has a row for each coefficient, so that one that is dropped is missed."""
+        asked = self.owner.asked(self.name)
+        if isinstance(asked, Derived) and (asked.terms or asked.type != "errors"):
+            return False
         return self.kind in ("coefficients", *RATIOS, *self.owner.source.checks)
 
     def _names(self, fit: Fitted) -> list[str]:

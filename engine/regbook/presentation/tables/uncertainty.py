@@ -1,17 +1,17 @@
 """The end of a table's note: what stands beside the estimates, by which rule, and the stars."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from regbook.presentation import digits
-from regbook.presentation.labels import capital, joined, lowered
+from regbook.presentation.labels import Labels, capital, joined, lowered
 from regbook.presentation.style import Style
 from regbook.presentation.tables import summary
 from regbook.presentation.tables.cells import Printer
 from regbook.presentation.tables.layouts import Layout
 from regbook.presentation.tables.measures import DESCRIPTIVE
-from regbook.presentation.tables.places import Places
+from regbook.presentation.tables.places import Places, quoted
+from regbook.presentation.tables.rules import as_asked, error_rule, p_rule
 from regbook.presentation.tables.sources import Fitted
-from regbook.presentation.tables.wording import error_rule
 from regbook.results.records import ErrorRule
 from regbook.spec.schema import Summary
 
@@ -32,8 +32,34 @@ _ADJECTIVES = ("robust", "classical", "robust (HC2)", "robust (HC3)")
 
 def uncertainty_notes(layouts: Sequence[Layout], places: Places, printer: Printer) -> Iterator[str]:
     """`Robust standard errors are in parentheses, and p-values in brackets.`"""
-    is_summary = layouts[0].panel.kind == "summary"
-    rule = _summary_rule(layouts) if is_summary else _rule(places, printer)
+    if layouts[0].panel.kind == "summary":
+        yield from _placed(layouts, _summary_rule(layouts), printer)
+        return
+
+    # These have rules of their own, which no line under an estimate will name.
+    named = {field.rpartition(".")[0] for field in printer.brackets}
+    unnamed = [quantity for quantity in printer.own_rules if quantity not in named]
+    is_alone = len(unnamed) == 1 and not printer.inferred
+    rule = _own_rule(unnamed[0], printer, error_rule) if is_alone else _rule(places, printer)
+    yield from _placed(layouts, rule, printer)
+
+    def columns_tests(fit: Fitted) -> str:
+        return p_rule(fit.column.errors, fit.labels) if fit in printer.inferred else ""
+
+    if tests := places.phrases(columns_tests):
+        yield f"Tests and intervals are {tests}."
+    for quantity in unnamed:
+        label = quoted(layouts[0].panel.table.labels.quantity(quantity))
+        is_body = len(layouts) == 1 and layouts[0].panel.quantity == quantity
+        of = "" if is_alone or is_body else f" of {label}"
+        if not is_alone and (errors := _own_rule(quantity, printer, error_rule)):
+            yield f"The standard errors{of} are {errors}."
+        if tests := _own_rule(quantity, printer, p_rule):
+            yield f"The p-values{of} are {tests}."
+
+
+def _placed(layouts: Sequence[Layout], rule: str, printer: Printer) -> Iterator[str]:
+    """What stands in which brackets, with the rule of the standard errors."""
     is_one_rule = ", and " not in rule and "; and " not in rule
 
     placed: dict[str, str] = {}
@@ -62,17 +88,34 @@ def uncertainty_notes(layouts: Sequence[Layout], places: Places, printer: Printe
         yield f"Inference uses {errors}." if is_plain else f"The standard errors are {rule}."
 
 
+def _own_rule(
+    quantity: str, printer: Printer, in_words: Callable[[ErrorRule | None, Labels], str]
+) -> str:
+    fits = printer.own_rules.get(quantity, {})
+    texts = dict.fromkeys(in_words(fit.rule(quantity), fit.labels) for fit in fits)
+    return joined(filter(None, texts), "or")
+
+
 def _noun(field: str, layout: Layout, printer: Printer) -> str:
     quantity, _, name = field.rpartition(".")
     noun = _NOUNS.get(name)
     if name == "t":
         rules = [fit.column.errors for fit in printer.inferred]
+        rules += [fit.rule(own) for own, fits in printer.own_rules.items() for fit in fits]
         letters = sorted({"z" if rule and not rule.df else "t" for rule in rules})
         noun = f"{joined(letters or ['t'], 'or')} statistics"
     noun = noun or f"{DESCRIPTIVE[name][1]}s"
     if not quantity:
         return noun
-    return f"{noun} ({lowered(layout.panel.table.labels.quantity(quantity))})"
+    rule = "" if name in ("se", "t") else _own_rule(quantity, printer, p_rule)
+    if not rule and (rule := _own_rule(quantity, printer, error_rule)):
+        errors = f"{rule} standard errors" if rule in _ADJECTIVES else f"standard errors {rule}"
+        return errors if name == "se" else f"{noun} from {errors}"
+    return (
+        f"{noun} {rule}"
+        if rule
+        else f"{noun} ({lowered(layout.panel.table.labels.quantity(quantity))})"
+    )
 
 
 def _rule(places: Places, printer: Printer) -> str:
@@ -93,13 +136,16 @@ def _summary_rule(layouts: Sequence[Layout]) -> str:
     for layout in filter(summary.shows_errors, layouts):
         asked = layout.fits[0].asked(layout.panel.quantity)
         assert isinstance(asked, Summary)
-        se, clusters = asked.se, dict.fromkeys(asked.se.cluster, 0)
         if summary.shows_differences(layout):
-            rules.append(ErrorRule(se.kind, clusters, replicates=se.bootstrap))
-        elif clusters:
-            rules.append(ErrorRule("cluster", clusters))
+            rules.append(as_asked(asked.se))
+        elif asked.se.variables:
+            rules.append(as_asked(asked.se.plain()))
     labels = layouts[0].fits[0].labels
-    return joined(dict.fromkeys(error_rule(rule, labels) for rule in rules), "or")
+    texts = []
+    for rule in rules:
+        tests = p_rule(rule, labels)
+        texts.append(error_rule(rule, labels) + (f" with tests {tests}" if tests else ""))
+    return joined(dict.fromkeys(texts), "or")
 
 
 def legend(style: Style) -> str:

@@ -22,7 +22,7 @@ def scale_of(fit: Fitted, estimate: Estimate) -> str:
         return _OUTCOME
     if subject.scale == "mean" or (subject.scale == "probability" and fit.column.binary):
         return _OUTCOME
-    asked = fit.asked(estimate.quantity)
+    asked = fit.source.origin(estimate.quantity)
     is_sum = isinstance(asked, Combination) and _is_linear(parse(asked.of))
     if (kind == "coefficients" or is_sum) and fit.column.traits.linear:
         return _OUTCOME

@@ -9,6 +9,7 @@ from regbook.presentation.tables.addresses import Address, term_address
 from regbook.presentation.tables.assembly import finish
 from regbook.presentation.tables.cells import Printer
 from regbook.presentation.tables.request import Request
+from regbook.presentation.tables.rules import error_rule
 from regbook.presentation.tables.sources import Fitted
 from regbook.presentation.tables.table import Cell, Heading, Panel, Row, Table
 from regbook.presentation.tables.term_rows import Quantity
@@ -98,7 +99,7 @@ def _notes(fits: Sequence[Fitted]) -> Iterator[str]:
     varied = [name for name in sets if not all(name in fit.column.control_sets for fit in fits)]
     labels = fits[0].labels
     yield f"Each specification has one subset of {joined(map(labels.control_set, varied))}."
-    rules = dict.fromkeys(wording.error_rule(fit.column.errors, labels) for fit in fits)
+    rules = dict.fromkeys(error_rule(fit.column.errors, labels) for fit in fits)
     errors = joined(filter(None, rules))
     yield f"Significant means p < {LEVEL:g}, with standard errors that are {errors}."
     if failed := sum(bool(fit.column.failure) for fit in fits):

@@ -9,9 +9,17 @@ from regbook.presentation.labels import Labels, capital, heading, joined, lowere
 from regbook.presentation.tables.conditions import condition
 from regbook.presentation.tables.sources import RATIOS, Fitted
 from regbook.presentation.tables.term_rows import shared_reference, shared_settings
-from regbook.results.records import Column, ErrorRule, Estimate, Subject
+from regbook.results.records import Column, Estimate, Subject
 from regbook.spec.conditions import label_of
-from regbook.spec.schema import Classification, Effects, Hypothesis, OutcomeMean, Validation
+from regbook.spec.pairs import pairs
+from regbook.spec.schema import (
+    Classification,
+    Difference,
+    Effects,
+    Hypothesis,
+    OutcomeMean,
+    Validation,
+)
 
 # These are titles that the outcome's name completes.
 TITLES = {
@@ -27,7 +35,6 @@ _FORMS = {
     "elasticity": ("elasticities", "of"),
     "semi_elasticity": ("semi-elasticities", "of"),
 }
-_ERRORS = {"hc2": "robust (HC2)", "hc3": "robust (HC3)"}
 _LONGEST_EVENT = 24  # characters: a longer one is not repeated in a conditional mean
 
 
@@ -87,6 +94,8 @@ def description(fits: Sequence[Fitted], quantity: str) -> str:
         return TITLES["validation"]
     if quantity in owner.source.checks:
         return owner.source.checks[quantity].text
+    if isinstance(asked, Difference) and kind == "coefficients":
+        return "Differences in coefficients"
     if kind in RATIOS:
         own = {fit.column.traits.ratios for fit in fits if fit.estimates(quantity)}
         return (own.pop() if len(own) == 1 else "") or heading(kind)
@@ -135,7 +144,7 @@ def _owner(fits: Sequence[Fitted], quantity: str) -> Fitted:
 
 def noun(fit: Fitted, quantity: str) -> tuple[str, str]:
     """`marginal effects` and `on`, or `predictions` and `of`."""
-    asked = fit.asked(quantity)
+    asked = fit.source.origin(quantity)
     return _FORMS[asked.form] if isinstance(asked, Effects) else ("predictions", "of")
 
 
@@ -150,6 +159,8 @@ def meaning(fit: Fitted, quantity: str, name: str, is_labelled: bool) -> Iterato
     match asked:
         case Hypothesis() if not is_labelled or asked.against:
             yield f"{name} gives a {_hypothesis(asked, fit.estimates(quantity)[0], labels)}."
+        case Difference():
+            yield f"{name} gives the estimate less that {_other_column(fit, asked)}."
         case Classification():
             rule = f"the event is predicted where its probability reaches {asked.threshold:g}"
             yield f"{rule}, {_validation(asked.validation, labels)}."
@@ -158,9 +169,27 @@ def meaning(fit: Fitted, quantity: str, name: str, is_labelled: bool) -> Iterato
                 yield f"{name} gives the outcome’s mean among {rows}."
 
 
+def _other_column(fit: Fitted, asked: Difference) -> str:
+    """`for Men`, `by Logit`: what tells the column compared with from this one."""
+    key, source = fit.column.key, fit.source
+    partners = pairs(source.spec, asked)
+    model, estimator = next(a for a, b in partners if b[0] is fit.model and b[1] == key.estimator)
+    parts = []
+    if model.outcome != key.outcome:
+        parts.append(f"for {fit.labels.name(model.outcome)}")
+    if model.sample and model.sample != key.sample:
+        parts.append(f"for {heading(model.sample)}")
+    if estimator != key.estimator:
+        other = next(each for each in source.results.columns if each.key.estimator == estimator)
+        parts.append(f"by {fit.labels.estimator(other)}")
+    if model.name != key.model and (model.label or model.outcome == key.outcome):
+        parts.append(f"in the model “{model.label or heading(model.name)}”")
+    return " ".join(parts)
+
+
 def reading(fit: Fitted, quantity: str, terms: Collection[str]) -> Iterator[str]:
     """How to read the numbers of these terms, whichever fit they are from."""
-    asked = fit.asked(quantity)
+    asked = fit.source.origin(quantity)
     subjects = [each.subject for each in fit.estimates(quantity) if each.subject.term in terms]
     steps = [subject for subject in subjects if subject.contrast.kind == "step"]
     if isinstance(asked, Effects) and asked.per_term:
@@ -236,18 +265,3 @@ def _validation(validation: Validation | None, labels: Labels) -> str:
         return f"in a {100 * validation.holdout:g}% holdout{together}"
     rows = condition(validation.where or "", labels)
     return f"in a holdout of {rows}" if rows else "in a held-out subsample"
-
-
-def error_rule(rule: ErrorRule | None, labels: Labels) -> str:
-    """What standard errors are: `robust`, `clustered by State`."""
-    if rule is None:
-        return ""
-    clusters = joined(map(labels.absorbed, rule.clusters))
-    if rule.kind == "bootstrap":
-        by = f" by {clusters}" if clusters else ""
-        failed = f", {rule.failed:,} failed" if rule.failed else ""
-        return f"bootstrapped{by} ({rule.replicates:,} replicates{failed})"
-    text = _ERRORS.get(rule.kind, rule.kind.replace("_", " "))
-    if rule.kind == "cluster":
-        text = f"clustered by {clusters}"
-    return f"{text} (expected information)" if rule.information == "expected" else text

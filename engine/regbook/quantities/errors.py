@@ -1,0 +1,39 @@
+"""The coefficients, or another quantity, under a second kind of error."""
+
+from dataclasses import replace
+
+from regbook.data.dataset import Dataset
+from regbook.errors import Faults, located
+from regbook.inference.rules import rule_faults
+from regbook.quantities import derived
+from regbook.quantities.request import Measured, Output, Request
+from regbook.quantities.vocabulary import models_of
+from regbook.spec.sampling import check_weighted_errors
+from regbook.spec.schema import Errors
+from regbook.spec.study import Model, Spec
+
+
+def check(spec: Spec, name: str, entry: Errors, dataset: Dataset) -> None:
+    """The kind must exist, and suit the models' weights."""
+    derived.check_source(spec, name, entry, dataset, (*derived.MEASURED, *derived.RATIOS))
+    place = spec.place("quantities", name, "se")
+    faults = Faults()
+    faults.found += rule_faults(Model(name, "", (), (), se=entry.se, places={"se": place}), [])
+    faults.raise_any()
+    with located(place):
+        for model in models_of(spec, entry):
+            check_weighted_errors(entry.se, model.weights)
+
+
+def answer(request: Request, entry: Errors) -> Output | None:
+    """The same fit on the same rows, with only its errors changed."""
+    other = request.under(entry.se, request.spec.place("quantities", request.name, "se"))
+    source = derived.source_of(other, entry)
+    if not isinstance(source, Measured):
+        return None
+    key = derived.source_key(other, entry)
+    concluded, inferred = other.concluded({key: source})
+    output = concluded[key]
+    assert isinstance(output, Output)
+    output = derived.renamed(replace(output, notes=output.notes + inferred.notes), request, entry)
+    return replace(output, errors=inferred.rule) if output.estimates else None
