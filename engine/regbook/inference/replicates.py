@@ -65,7 +65,7 @@ class Resampling:
             fit = self.refit(design.without_separated(np.arange(design.rows), ""))
         except NoEstimateError:
             return []
-        if len(fit.regressors) != len(rule.fit.regressors):
+        if len(fit.equations) != len(rule.fit.equations) or fit.unbounded is not None:
             return []
         found: list[float] = []
         for new, old, values in zip(

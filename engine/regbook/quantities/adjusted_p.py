@@ -129,7 +129,7 @@ def _tested(request: Request, entry: AdjustedP) -> _Tested | None:
 
 
 def _member(request: Request, entry: AdjustedP, places: list[int]) -> Member:
-    request = request.under(derived.joint_errors(request.spec, request.model), None)
+    request = request.under(derived.joint_errors(request.spec, request.model))
     source = derived.source_of(request, entry)
     assert isinstance(source, Measured)
     return Member(request.inference.rule, derived.inferred(request, entry, source), places)

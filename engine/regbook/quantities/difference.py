@@ -30,7 +30,7 @@ class _Side:
 
     @classmethod
     def of(cls, request: Request, entry: Difference) -> "_Side | None":
-        request = request.under(derived.joint_errors(request.spec, request.model), None)
+        request = request.under(derived.joint_errors(request.spec, request.model))
         if request.fit.prior_meat:
             raise NoEstimateError(PENALIZED)
         source = derived.source_of(request, entry)

@@ -256,8 +256,7 @@ def _refitted(
             )
         except NoEstimateError:
             return np.full(len(places), np.nan)
-        pairs = zip(fit.regressors, request.fit.regressors, strict=True)
-        if not all(new.estimates_same(old) for new, old in pairs):
+        if not fit.estimates_same(request.fit):
             return np.full(len(places), np.nan)
         return measure(replace(fit, values_only=True)).values[list(places)]
 

@@ -73,7 +73,7 @@ class Request:
     refit: Callable[[Design], Fit]  # the same estimator on other rows
     replicate: Replicate
     batches: Batches
-    under: "Callable[[StandardErrors, Place | None], Request]"  # the same fit with other errors
+    with_errors: "Callable[[StandardErrors, Place | None], Request]"  # see `under`
 
     @property
     def fit(self) -> Fit:
@@ -97,6 +97,10 @@ class Request:
     def note(self, text: str, *terms: str) -> Note:
         """A note on this quantity alone."""
         return Note(text, terms, (self.name,))
+
+    def under(self, se: StandardErrors, place: Place | None = None) -> "Request":
+        """The same fit and quantity, with other errors. `place` is where those are written."""
+        return self if se == self.model.se else self.with_errors(se, place).named(self.name)
 
     def named(self, name: str) -> "Request":
         """The same fit, for another quantity."""

@@ -77,6 +77,8 @@ def _contrast(subject: Subject) -> str:
     compared = tuple((name, here[name]) for name, _ in subject.versus if name in here)
     operator = "/" if subject.compare == "ratio" else "-"
     comparison = f"{_spelled(compared)} {operator} {_spelled(subject.versus)}"
+    if not subject.versus:  # it is with another column
+        comparison = subject.compare
     return f"{subject.contrast}: {comparison}" if subject.contrast else comparison
 
 

@@ -95,9 +95,7 @@ class Fitter:
         def progress(task: str, done: int, total: int) -> None:
             self.progress(f"{task} {model.name} {name}", done, total)
 
-        def under(se: StandardErrors, place: Place | None) -> Request:
-            if se == model.se:
-                return self.fit(model, name, design, solver)
+        def with_errors(se: StandardErrors, place: Place | None) -> Request:
             other = self._model_with(model, se, place)
             return self.fit(other, name, self._on_same_rows(other, name, design), solver)
 
@@ -114,7 +112,7 @@ class Fitter:
             refit=lambda rows: estimator.fit(rows, maximize),
             replicate=replicates,
             batches=replicates.batches,
-            under=under,
+            with_errors=with_errors,
         )
 
     def _model_with(self, model: Model, se: StandardErrors, place: Place | None) -> Model:
