@@ -47,7 +47,8 @@ def test_a_file_held_open_is_named_and_the_other_stale_files_go(built, tmp_path,
 
 def test_a_table_or_spec_renamed_only_in_case_keeps_its_files(built):
     edit(built / "specs/small.yaml", "  effects: {", "  Effects: {")
-    (built / "specs/large.yaml").rename(built / "specs/Large.yaml")
+    aside = (built / "specs/large.yaml").rename(built / "aside")  # Wine ignores a direct rename
+    aside.rename(built / "specs/Large.yaml")
     assert snakemake(built).status == 0
     names = visible(built / "results").keys()
     assert {"small/tables/Effects.tex", "Large/tables/effects.tex"} <= names

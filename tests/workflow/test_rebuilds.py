@@ -34,7 +34,7 @@ def test_a_model_edit_refits_that_spec_even_without_snakemakes_records(built):
 def test_a_data_edit_that_keeps_size_and_date_refits_that_spec(built):
     data, estimates = built / "specs/data/large.csv", built / "results/large/estimates.csv"
     before, status = read(estimates), data.stat()
-    edit(data, ",1\n", ",0\n")
+    data.write_bytes(data.read_bytes().replace(b",1,0", b",1,1", 1))
     os.utime(data, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert data.stat().st_size == status.st_size > 1_000_000
     assert snakemake(built).work == ({"large"}, {"large"})
