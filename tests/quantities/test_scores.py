@@ -194,3 +194,19 @@ def test_logs_and_products_that_the_file_lacks_are_rebuilt(score):
     rebuilt, _ = score(made, new, regressors=["z", "lz", "d", "e", "de"])
     written, _ = score(frame, new, regressors=["z", "log(z)", "d*e"])
     assert numbers(rebuilt, "logit") == approx(numbers(written, "logit"), rel=1e-3)
+
+
+@pytest.mark.parametrize("se", ["robust", {"cluster": "firm"}])
+def test_only_the_rows_like_a_lone_one_lose_their_errors(score, se):
+    frame = simulated(400)
+    frame["odd"] = (frame.index == 0 if se == "robust" else frame.firm == frame.firm[0]) * 1
+    frame.loc[0, "y"] = 1
+    new = pd.DataFrame({"x": [0.5, 0.5], "odd": [0, 1]})
+    asked = {"at": {"type": "predictions", "at": {"x": 0.5, "odd": 0}}}
+    scores, found = score(
+        frame, new, None, asked, regressors=["x", "odd"], estimators=["lpm"], se=se
+    )
+    ordinary, lone = numbers(scores, "lpm", ("prediction", "se"))
+    assert tuple(ordinary) == approx(found.pair("lpm", "at"))
+    assert np.isfinite(lone[0]) and np.isnan(lone[1])
+    assert "too few clusters or observations: 1." in found.notes("lpm")

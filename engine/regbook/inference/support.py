@@ -77,6 +77,13 @@ class Support:
             note = listed("Fewer than five clusters identify ", list(dict.fromkeys(terms)), after)
             yield replace(note, topic="few_clusters")
 
+    def lone_directions(self) -> Floats:
+        """All the directions of theta that a single cluster or row identifies, (parameters, k)."""
+        none = np.zeros((len(self.fit.parameters), 0))
+        if self.too_few_clusters:
+            return none
+        return np.hstack([none, *(each.directions for each in self._lone)])
+
     def on_nested_effects(self, jacobian: Floats, variances: Floats) -> Bools:
         """Which estimates depend on nested fixed effects. `variances` are the classical ones."""
         effects = tuple(each.fixed_effects for each in self._lone)

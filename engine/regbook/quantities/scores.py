@@ -40,6 +40,7 @@ from regbook.spec.study import Spec
 
 OWN = "."  # starts the names of a column's own fields, until `joined` puts the column's before it
 LEAST_SPREAD = 1e-300  # keeps a variance of zero from being divided by
+NEGLIGIBLE = 1e-7  # as a share of a vector's length
 EXACT_INTEGERS = 2**53  # a float holds every whole number below this
 
 
@@ -69,10 +70,15 @@ def answer(request: Request, quantity: Scores) -> Measured | None:
         key = ("scored", request.name, repr(request.model), *used)
         sample = request.design.sample.remember(key, lambda: _sample(request, quantity, used))
 
+    lone, supported = _split_directions(request.inference.support.lone_directions())
+
     def conclude(found: Uncertain) -> Scored:
-        by_scale = {
-            each: predict(fit, each, sample, _intervals(fit, each, found)) for each in scales
-        }
+        by_scale = {}
+        for each in scales:
+            intervals = _intervals(fit, each, found, supported)
+            if lone.size:
+                intervals = _without_lone_rows(intervals, fit, lone)
+            by_scale[each] = predict(fit, each, sample, intervals)
         predicted = by_scale[scale]
         notes = []
         for note in (*omissions(predicted.reasons, predicted.culprits), *_notes(predicted, scale)):
@@ -81,7 +87,16 @@ def answer(request: Request, quantity: Scores) -> Measured | None:
         return Scored(frame, sample.dataset.file, Output(notes=tuple(notes)))
 
     # What is measured is the parameters, whose covariance gives every row its error.
-    return Measured(lambda replicate: _parameters(replicate, fit), conclude)
+    return Measured(lambda replicate: _parameters(replicate, fit, supported), conclude)
+
+
+def _split_directions(directions: Floats) -> tuple[Floats, Floats]:
+    """Orthonormal bases of the directions of theta that have no error, and of the others."""
+    if not directions.size:
+        return directions, np.eye(len(directions))
+    axes, sizes, _ = np.linalg.svd(directions / np.linalg.norm(directions, axis=0))
+    count = np.count_nonzero(sizes > NEGLIGIBLE * sizes[0])
+    return axes[:, :count], axes[:, count:]
 
 
 def _sample(request: Request, quantity: Scores, used: Sequence[str]) -> Sample:
@@ -126,8 +141,8 @@ def _link_formulas(fit: Fit) -> dict[str, Node]:
     return formulas
 
 
-def _parameters(replicate: Fit, fit: Fit) -> Estimates:
-    """A replicate's theta, as the fit defines it."""
+def _parameters(replicate: Fit, fit: Fit, axes: Floats) -> Estimates:
+    """A replicate's theta, as the fit defines it, along some orthonormal axes."""
     parts: list[Any] = []
     for m, (new, old) in enumerate(zip(replicate.regressors, fit.regressors, strict=True)):
         if new.transform is old.transform:
@@ -136,30 +151,48 @@ def _parameters(replicate: Fit, fit: Fit) -> Estimates:
             # A replicate that lost rows to separation has centred its columns anew.
             coefficients = replicate.coefficients[m][old.kept]
             parts.append(np.linalg.solve(old.transform[old.kept], coefficients))
-    theta = np.concatenate(parts, dtype=np.float64)
-    jacobian = np.eye(len(theta), replicate.jacobian_width)
-    return Estimates.of([Subject()] * len(theta), theta, jacobian)
+    values = axes.T @ np.concatenate(parts, dtype=np.float64)
+    jacobian = np.pad(axes.T, ((0, 0), (0, replicate.jacobian_width - len(axes))))
+    return Estimates.of([Subject()] * len(values), values, jacobian)
 
 
-def _roots(fit: Fit, covariance: Floats) -> list[Floats]:
-    """For each index its rows of R, where R R' is the covariance of all the coefficients."""
+def _root(covariance: Floats) -> Floats:
+    """R, such that R R' is the covariance."""
     spreads = np.sqrt(covariance.diagonal()) + LEAST_SPREAD
     correlation = np.nan_to_num(covariance / np.outer(spreads, spreads))
     eigenvalues, eigenvectors = np.linalg.eigh(correlation)
-    root_in_theta = spreads[:, None] * eigenvectors * np.sqrt(np.maximum(eigenvalues, 0))
-    roots = []
+    return spreads[:, None] * eigenvectors * np.sqrt(np.maximum(eigenvalues, 0))
+
+
+def _in_coefficients(fit: Fit, directions: Floats) -> list[Floats]:
+    """Some directions of theta, as each equation's coefficients move along them."""
+    moves = []
     for regressors, span in zip(fit.regressors, fit.spans, strict=True):
-        roots.append(regressors.transform @ root_in_theta[span])
-    return roots
+        moves.append(regressors.transform @ directions[span])
+    return moves
 
 
-def _intervals(fit: Fit, scale: Scale, found: Uncertain) -> Beside:
+def _without_lone_rows(intervals: Beside, fit: Fit, lone: Floats) -> Beside:
+    """No error for a row that moves along a direction which one cluster or row identifies."""
+    along_lone = _in_coefficients(fit, lone)
+    along_all = _in_coefficients(fit, np.eye(len(lone)))
+
+    def supported(block: Block) -> Sequence[Floats]:
+        slopes = block.jet.first
+        is_lone = block.spread(slopes, along_lone) > NEGLIGIBLE * block.spread(slopes, along_all)
+        return [np.where(is_lone, np.nan, numbers) for numbers in intervals(block)]
+
+    return supported
+
+
+def _intervals(fit: Fit, scale: Scale, found: Uncertain, axes: Floats) -> Beside:
     """What gives each row its delta-method error, and an interval within the scale's range.
 
     With one index it is that index's interval, carried through the scale. With several, it is
     built on the logit of a probability or the log of odds.
     """
-    roots = _roots(fit, found.covariance(range(len(fit.parameters))))
+    covariance = found.covariance(range(axes.shape[1]))
+    roots = _in_coefficients(fit, axes @ _root(covariance))
     function = scale.function(fit)
     critical = found.critical
 
@@ -198,6 +231,12 @@ def _notes(predicted: Predicted, scale: Scale) -> Iterator[Note]:
     if outside and scale.name == "probability":
         rows = len(predicted.values)
         yield Note(f"Predictions outside 0 to 1, given as they are: {outside:,} of {rows:,}.")
+    lacks_error = np.isnan(predicted.extra[0]) & (predicted.reasons == 0) & ~predicted.certain
+    if lacks_error.any():
+        yield Note(
+            "Predictions without an error, because they rest on too few clusters or observations: "
+            f"{np.count_nonzero(lacks_error):,}."
+        )
     certain = np.count_nonzero(predicted.certain)
     if certain:
         yield Note(
