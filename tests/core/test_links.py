@@ -195,3 +195,12 @@ def test_a_products_levels_have_effects_against_its_stated_base(quantity):
     coded = logit(frame, ["treated*w"], variables, quantities, absorb=["firm", "w"])
     assert list(effects(found)) == ["treated:w=1", "treated:w=3"]
     assert found.numbers("logit", "effects") == approx(coded.numbers("logit", "effects"))
+
+
+@pytest.mark.parametrize(("others", "is_linked"), [(0, True), (30, False)])
+def test_one_row_where_two_of_many_rare_dummies_meet_is_chance(others, is_linked):
+    row = np.arange(len(FRAME))
+    dummies = {"a": row < 20, "b": (row >= 19) & (row < 40), "both": row == 19}
+    dummies |= {f"v{at}": row % 50 == at for at in range(others)}
+    found = fit(FRAME.assign(**dummies), {}, outcome="y", regressors=[*dummies], estimators=["lpm"])
+    assert ("both" in found.column("lpm").linked) == is_linked

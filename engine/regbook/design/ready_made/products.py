@@ -4,6 +4,7 @@ A *switch* is an indicator, its opposite, or one level of a factor.
 """
 
 from collections.abc import Iterator
+from math import comb
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from regbook.expressions.tree import Call, Name, Node, Number, call, names, subs
 
 PRODUCT_ROWS = 16  # every pair of sources is screened for every column, so on fewer rows
 HANDFUL = 4
+MOST_CHANCE = 0.01
 ARITHMETIC = {"+": plus, "-": minus, "*": times}
 
 
@@ -30,7 +32,7 @@ def switched(probes: Probes, may_link: MayLink) -> Iterator[tuple[str, Node]]:
             continue
         probe = probes.nonzero(column)
         switches = _switches_on(probes, probe, column)
-        if not len(switches):
+        if not len(switches) or _is_too_rare(probes, column):
             continue
         propose = _two_switches if probes.is_indicator[column] else _switched_amounts
         for switch, other, forms in propose(probes, probe, column, switches):
@@ -101,6 +103,18 @@ def _switches_on(probes: Probes, probe: Probe, column: int) -> Ints:
     steady = ~probes.is_amount & (probe.table == probe.table[:, :1]).all(axis=1)
     steady[column] = False
     return np.flatnonzero(steady)
+
+
+def _is_too_rare(probes: Probes, column: int) -> bool:
+    """Whether an indicator has so few 1s that some pair of switches may match them by chance."""
+    if not probes.is_indicator[column]:
+        return False
+    ones = np.count_nonzero(probes.values(probes.nodes[column], slice(None)))
+    if ones > HANDFUL:
+        return False
+    # Two rare indicators may well meet in a few rows, and any such rows are as likely as these.
+    pairs = comb(np.count_nonzero(~probes.is_amount) - 1, 2)
+    return bool(pairs > MOST_CHANCE * comb(probes.sample.size, ones))
 
 
 def _switch(probes: Probes, probe: Probe, column: int) -> Node:
