@@ -255,3 +255,12 @@ def test_a_figure_without_a_quantity_has_the_same_curve():
         curve for curve in fit_spec(spec, simulated()).results.curves[::-1] if curve.kind == "roc"
     )
     assert (figure.source, figure.x, figure.y) == ("f", quantity.x, quantity.y)
+
+
+def test_calibration_has_no_p_value_with_clusters():
+    frame = simulated()
+    plain = classified(frame).row("logit", "q", "hosmer_lemeshow")
+    clustered = classified(frame, se={"cluster": "firm"}).row("logit", "q", "hosmer_lemeshow")
+    assert clustered.estimate == approx(plain.estimate)
+    assert plain.p is not None and clustered.p is None
+    assert "With clusters" in clustered.reason

@@ -121,8 +121,9 @@ def _hosmer_lemeshow(request: Request, tally: Tally, held_out: bool) -> Estimate
     row = _row(request, "hosmer_lemeshow", statistic)
     if row.estimate is None:
         return row
-    if not _is_simple_sample(request):
-        reason = "With these weights the statistic is not chi-squared, so it has no p-value."
+    if request.model.se.cluster or not _is_simple_sample(request):
+        cause = "clusters" if request.model.se.cluster else "these weights"
+        reason = f"With {cause} the statistic is not chi-squared, so it has no p-value."
         return replace(row, df=float(df), reason=reason)
     return replace(row, df=float(df), p=float(chdtrc(df, row.estimate)))
 
