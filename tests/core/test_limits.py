@@ -136,3 +136,27 @@ def test_at_means_a_separated_share_withholds_what_it_would_send_to_zero():
     at_a, at_c = found.rows("logit", "at")
     assert at_a.se > 0 and (at_c.estimate, at_c.se) == (0, None)
     assert found.pair("logit", "ame", "g=c") == (approx(-at_a.estimate), None)
+
+
+def test_a_ratio_of_two_infinite_averages_has_no_number():
+    frame = shares().assign(y=lambda frame: frame.y.mask(frame.g == "c", 1))
+    ratio = {"type": "predictions", "scale": "odds", "at": {"x": [0, 1]}, "compare": "ratio"}
+    (row,) = logit(frame, {"q": ratio}).rows("logit", "q")
+    assert row.estimate is None
+    assert "infinite" in row.reason
+
+
+def test_rows_at_a_limit_do_not_hide_that_a_variable_is_collinear():
+    """The last firm's dummy is the one dropped for `large`, and that firm has no events."""
+    frame = shares().assign(firm=lambda frame: frame.firm % 6)
+    frame = frame.assign(large=1 * (frame.firm >= 3), y=frame.y * (frame.firm != 5))
+    risk = {"type": "predictions", "at": {"large": [0, 1]}}
+    found = logit(frame, {"q": risk}, ["x", "large", "factor(firm)"])
+    assert [row.estimate for row in found.rows("logit", "q")] == [None, None]
+
+
+def test_at_means_an_infinite_absorbed_effect_leaves_no_number():
+    frame = shares().assign(y=lambda frame: frame.y * (frame.firm != 0))
+    risk = {"type": "predictions", "at": {"g": ["a", "c"], "others": "means"}}
+    found = logit(frame, {"q": risk}, absorb=["firm"])
+    assert [row.estimate for row in found.rows("logit", "q")] == [None, None]
