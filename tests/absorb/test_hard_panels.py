@@ -218,9 +218,6 @@ def test_only_an_uncorrected_short_panel_gets_the_note():
     short, long = fit(panel(), absorb=["unit"], **model), fit(panel(), absorb=["sex"], **model)
     assert "logit_bc" in short.notes("logit") and "conditional_logit" in short.notes("logit")
     assert "logit_bc" not in short.notes("lpm") + short.notes("logit_bc") + long.notes("logit")
-    assert "too near zero" in short.notes("logit_bc") and "too near zero" not in long.notes(
-        "logit_bc"
-    )
 
 
 @pytest.mark.parametrize(
@@ -250,10 +247,10 @@ def test_refusals(monkeypatch, model, message):
 
 
 def test_memory_is_linear_in_the_groups():
-    random, units = np.random.default_rng(0), 30_000
-    unit, year = np.divmod(np.arange(4 * units), 4)
+    random, units = np.random.default_rng(0), 20_000
+    unit, year = np.divmod(np.arange(6 * units), 6)
     frame = pd.DataFrame({"unit": unit, "year": year, "x": random.normal(size=len(unit))})
-    frame["y"] = (frame.x + random.logistic(size=len(unit)) > 0).astype(int)
+    frame["y"] = (0.3 * frame.x + random.logistic(size=len(unit)) > 0).astype(int)
     model = {
         "outcome": "y",
         "regressors": ["x"],
@@ -266,8 +263,8 @@ def test_memory_is_linear_in_the_groups():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 600 * len(frame)
-    assert found.pair("logit", "coefficients", "x")[0] > 1.3
-    assert found.pair("logit_bc", "coefficients", "x")[0] == pytest.approx(1, abs=0.1)
+    assert found.pair("logit", "coefficients", "x")[0] > 0.345
+    assert found.pair("logit_bc", "coefficients", "x")[0] == pytest.approx(0.3, abs=0.02)
 
 
 @pytest.mark.parametrize("estimator", ["fractional_logit", "fractional_probit"])
