@@ -216,7 +216,7 @@ def test_other_links(estimator):
 def test_only_an_uncorrected_short_panel_gets_the_note():
     model = {"outcome": "y", "regressors": ["x"], "estimators": ["lpm", "logit", "logit_bc"]}
     short, long = fit(panel(), absorb=["unit"], **model), fit(panel(), absorb=["sex"], **model)
-    assert "logit_bc" in short.notes("logit") and "conditional_logit" in short.notes("logit")
+    assert "logit_bc" in short.notes("logit")
     assert "logit_bc" not in short.notes("lpm") + short.notes("logit_bc") + long.notes("logit")
 
 

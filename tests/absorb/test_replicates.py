@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fitted import fit, fit_spec
+from regbook.model.absorbed.short_panels import ShortPanel
 from regbook.results.store import to_json
 from with_effects import panel
 
@@ -32,7 +33,10 @@ def drawn(frame, replicate, by_unit):
 
 @pytest.mark.parametrize("by_unit", [True, False])
 @pytest.mark.parametrize("weights", [{}, {"weights": {"sampling": "w"}}], ids=str)
-def test_the_bootstrap_refits_the_samples_drawn(by_unit, weights):
+def test_the_bootstrap_refits_the_samples_drawn(monkeypatch, by_unit, weights):
+    # A replicate follows its sample in what is withheld, and one that is fitted by hand would not.
+    monkeypatch.setattr(ShortPanel, "can_be_corrected", lambda *_, **__: True)
+    monkeypatch.setattr(ShortPanel, "bias_of_average", lambda *_, **__: 0.0)
     frame, se = panel(60, 8), {"bootstrap": 6, "seed": 1} | ({"cluster": "unit"} if by_unit else {})
     found = fit(frame, **MODEL, **weights, se=se)
     by_hand = [fit(drawn(frame, replicate, by_unit), **MODEL, **weights) for replicate in range(6)]

@@ -160,3 +160,14 @@ def test_at_means_an_infinite_absorbed_effect_leaves_no_number():
     risk = {"type": "predictions", "at": {"g": ["a", "c"], "others": "means"}}
     found = logit(frame, {"q": risk}, absorb=["firm"])
     assert [row.estimate for row in found.rows("logit", "q")] == [None, None]
+
+
+def test_population_errors_at_means_stay_clear_of_the_limit():
+    """With the separated level as the base, moving its share must not send the mean row away."""
+    risk = {"type": "predictions", "at": {"g": ["b"], "others": "means"}, "population": True}
+    frame = shares()
+    found, relabelled = (
+        logit(data, {"q": risk}).pair("logit", "q")
+        for data in (frame, frame.assign(g=frame.g.replace("c", "0")))
+    )
+    assert relabelled == approx(found)

@@ -1,7 +1,7 @@
 """Averages of predictions and slopes over groups of rows, and each row's deviation from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -107,7 +107,9 @@ class Domain:
         function, shares = self.scale.function(self.fit), self.mean_row.shares
 
         def values(observations: Observations) -> Floats:
-            sums = Sums(self.fit, observations, len(self.targets), by_row=True)
+            sums = Sums(
+                self.fit, replace(observations, nudged=True), len(self.targets), by_row=True
+            )
             return sums.of(function, self.targets).totals.values
 
         moves = np.zeros((len(self.targets), len(shares)))

@@ -49,6 +49,7 @@ class Observations:
     beyond: Beyond | None = None
     columns: dict[CodedTerm, Columns] = field(default_factory=dict)
     rebuilt: bool = False  # every term is rebuilt from `values`, not only those that are set
+    nudged: bool = False  # moved a little for a derivative, which must not send it to a limit
 
     @property
     def rows(self) -> int:

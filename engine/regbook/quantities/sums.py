@@ -237,7 +237,7 @@ class Sums:
         """Where each row goes with these terms moved. None if all follow the fit."""
         separated = self.fit.separated
         beyond = self.observations.beyond
-        if separated is None:
+        if separated is None or self.observations.nudged:
             return None
         changes = self._changes(moved, separated.mixture)
         shifts = self._shifts(moved, separated.mixture)
