@@ -85,6 +85,7 @@ def panel(units=90, periods=8):
         count=random.poisson(np.exp(0.5 * (index + error))),
         years=random.uniform(0.8, 1.25, rows),
         categories=np.digitize(amount, [2, 3, 4]),
+        push=frame.d + np.random.default_rng(5).normal(size=rows),
     )
 
 
@@ -102,6 +103,8 @@ def spec_for(name, quantities=None, file=None, **keys):
         model |= {"outcome": [], "bounds": ["low", "high"]}
     if estimator.outcome == "count":
         model["exposure"] = "years"
+    if "instruments" in estimator.takes:
+        model |= {"endogenous": ["d"], "instruments": ["push"]}
     if is_corrected(estimator):
         model["absorb"] = ["unit"]
     source = ({"panel": "unit"} if estimator.needs_panel else {}) | (

@@ -8,24 +8,34 @@ from regbook.design.design import Design
 from regbook.design.response import is_binary
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit, Statistics
-from regbook.model.jet import linear_index
+from regbook.model.jet import RowFunction, linear_index
 from regbook.model.linear import fit_linear
 from regbook.model.newton import Solver
 from regbook.results.records import Traits
 
 
-def _fit_amount(design: Design, _: Solver) -> Fit:
+def amount_scales(design: Design) -> dict[str, RowFunction]:
+    """What the index of a linear model of an amount predicts."""
     scales = ["mean", "index"]
     if is_binary(design.model, design.sample):
         scales.append("probability")
-    return fit_linear(design, dict.fromkeys(scales, linear_index))
+    return dict.fromkeys(scales, linear_index)
 
 
-def _fit_event(design: Design, _: Solver) -> Fit:
+def event_scales(design: Design) -> dict[str, RowFunction]:
+    """What the index of a linear model of an event predicts."""
     scales = ["probability", "index"]
     if not design.model.limits:  # with limits, the mean is that of the amount
         scales.append("mean")
-    fit = fit_linear(design, dict.fromkeys(scales, linear_index))
+    return dict.fromkeys(scales, linear_index)
+
+
+def _fit_amount(design: Design, _: Solver) -> Fit:
+    return fit_linear(design, amount_scales(design))
+
+
+def _fit_event(design: Design, _: Solver) -> Fit:
+    fit = fit_linear(design, event_scales(design))
 
     def statistics() -> Statistics:
         (residuals,) = fit.scores(slice(None))

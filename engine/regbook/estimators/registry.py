@@ -1,6 +1,7 @@
 """Finds the estimators: every `Estimator` that a module of this package defines."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 
 import regbook.estimators
@@ -9,14 +10,20 @@ from regbook.errors import Faults
 from regbook.estimators.own import own_estimator
 from regbook.model.estimator import Estimator
 from regbook.resources import defined_in
-from regbook.spec.study import Spec
+from regbook.results.records import Traits
+from regbook.spec.study import Model, Spec
 
 
 @cache
 def built_in() -> Mapping[str, Estimator]:
     """The estimators of this package, by name."""
-    members = defined_in(regbook.estimators)
-    return {each.name: each for each in members if isinstance(each, Estimator)}
+    members = [each for each in defined_in(regbook.estimators) if isinstance(each, Estimator)]
+    found = {each.name: each for each in members if not each.variant_for}
+    for variant in members:
+        if variant.variant_for:
+            plain = found[variant.name]
+            found[variant.name] = replace(plain, variants=(*plain.variants, variant))
+    return found
 
 
 @cache
@@ -24,6 +31,11 @@ def equation_rules() -> Mapping[str, EquationRule]:
     """By the name of the equation that each is for."""
     members = defined_in(regbook.estimators)
     return {each.name: each for each in members if isinstance(each, EquationRule)}
+
+
+def traits_of(estimators: Mapping[str, Estimator], model: Model, name: str) -> Traits:
+    """What the model's estimator of this name declares; nothing, if it is not among these."""
+    return estimators[name].for_model(model).traits if name in estimators else Traits()
 
 
 def names() -> tuple[str, ...]:

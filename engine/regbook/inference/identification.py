@@ -52,9 +52,9 @@ class Identification:
     def __init__(self, design: Design, equation: Equation, variables: tuple[str, ...]) -> None:
         self.design = design
         self.variables = variables
-        self.regressors = equation.regressors
+        self.regressors = equation.identifying or equation.regressors
         self.informing = equation.informing
-        matrix = equation.regressors.matrix
+        matrix = self.regressors.matrix
         self.matrix = Matrix(matrix.dense, matrix.sparse)  # without any fixed effects
         self.dummies = equation.regressors.absorbing.dummies if self.regressors.absorbs else None
 

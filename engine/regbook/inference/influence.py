@@ -59,9 +59,10 @@ class ParameterInfluence:
     @cached_property
     def matrices(self) -> list[Matrix]:
         """By equation, the columns that the scores multiply: Z, or with fixed effects Z - D P."""
+        scoring = [each.scoring or each.regressors for each in self.fit.equations]
         if self.fit.effects is None:
-            return [regressors.matrix for regressors in self.fit.regressors]
-        matrix, projection = self.fit.design.regressors.absorbing, self.fit.effects.projection
+            return [regressors.matrix for regressors in scoring]
+        matrix, projection = scoring[0].absorbing, self.fit.effects.projection
         if not projection.any():
             return [matrix.slopes]
         within = AbsorbingMatrix(matrix.dense.copy(), dummies=matrix.dummies)

@@ -15,6 +15,8 @@ from regbook.spec.study import Model
 
 Outcome = Literal["event", "share", "amount", "censored", "bounded", "count", "categories"]
 
+DESIGN_KEYS = ("instruments",)  # a model's keys that change what identifies its coefficients
+
 
 @dataclass(frozen=True)
 class Check:
@@ -36,6 +38,7 @@ class Estimator:
     fit: Callable[[Design, Solver], Fit]
     traits: Traits = Traits()
     adapt: Callable[[Designer, Design], Design] | None = None  # to the rows or equations it needs
+    finish: Callable[[Design], Design] | None = None  # once its regressors and outcome are final
     check: Callable[[Model], Iterator[tuple[str, str, str]]] | None = None  # as `_unsupported`
     checks: Mapping[str, Check] = field(default_factory=dict)
     refused_errors: tuple[str, ...] = ()  # kinds that are not valid for it
@@ -47,6 +50,13 @@ class Estimator:
     logistic: bool = False  # exp(coefficient) is an odds ratio
     maximizes_likelihood: bool = True  # else it has no likelihood-ratio test
     reports_mean: Literal["always", "without_limits", "never"] = "never"  # see `default_scale`
+    takes: tuple[str, ...] = ()  # which of DESIGN_KEYS it can honour
+    variant_for: str = ""  # a model with this key gets it in place of the plain one of its name
+    variants: tuple["Estimator", ...] = ()  # the registry fills these in
+
+    def for_model(self, model: Model) -> "Estimator":
+        """Itself, or the variant that the model's keys call for."""
+        return next((each for each in self.variants if getattr(model, each.variant_for)), self)
 
     def faults(self, model: Model, panel: str | None) -> Iterator[Fault]:
         """The keys of a model that it cannot honour."""
@@ -80,6 +90,9 @@ class Estimator:
         if self.needs_panel and panel is None:
             remedy = "Name the unit's identifier in `data.panel`"
             yield "estimators", "needs to know each row's unit", remedy
+        for key in DESIGN_KEYS:
+            if getattr(model, key) and key not in self.takes:
+                yield key, f"cannot be fitted with `{key}`", f"Remove `{key}`"
         if self.check:
             yield from self.check(model)
 

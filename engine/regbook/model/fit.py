@@ -15,7 +15,7 @@ from regbook.model.absorbed.noise import Noise
 from regbook.model.estimates import Transform
 from regbook.model.jet import RowFunction
 from regbook.model.separation.limits import SeparatedRows, Separation
-from regbook.results.records import Note, Role, Subject
+from regbook.results.records import Note, Pieces, Role, Subject
 
 # A prediction from the indices; or, for an outcome with categories, one for each by its code.
 Prediction = RowFunction | Mapping[str, RowFunction]
@@ -35,6 +35,10 @@ class Equation:
     shows_intercept: bool = True  # else it has none, or `Fit.derived` stands for it
     informing: Bools | None = None  # the fitted rows that bear on its coefficients, if not all
     predicting: Bools | None = None  # the rows of `Fit.whole` that it can predict, if not all
+    # With instruments, the regressors projected on them: their variation identifies the
+    # coefficients, and in two-stage least squares it is they that the scores multiply.
+    identifying: Regressors | None = None
+    scoring: Regressors | None = None
 
     @classmethod
     def parameter(cls, design: Design, shown: Mapping[str, Transform]) -> "Equation":
@@ -74,7 +78,15 @@ class Statistic:
 
     value: float
     df: float | None
-    p: float
+    p: float | None
+
+
+@dataclass(frozen=True)
+class ConfidenceSet:
+    """A fit statistic that is a set of values around an estimate."""
+
+    value: float
+    pieces: Pieces
 
 
 @dataclass(frozen=True)
@@ -85,7 +97,7 @@ class Doubt:
     keeps_estimate: bool
 
 
-Statistics = dict[str, float | Statistic]
+Statistics = dict[str, float | Statistic | ConfidenceSet]
 
 # By the name of its Wald statistic, g(theta) = 0 as g and dg / d theta.
 Restrictions = Mapping[str, tuple[Floats, Floats]]

@@ -63,11 +63,8 @@ def fit_linear(design: Design, scales: Mapping[str, RowFunction]) -> Fit:
         residuals[:], squares = 0, 0.0
 
     def statistics() -> Statistics:
-        found = _statistics(design, squares, columns)
-        if design.regressors.absorbs:
-            slopes = parameters[: len(gram)]
-            found |= _within_statistics(design, float(slopes @ gram @ slopes), squares)
-        return found
+        slopes = parameters[: len(gram)]
+        return fit_statistics(design, squares, columns, explained=float(slopes @ gram @ slopes))
 
     effects = None
     if system := design.regressors.effects:
@@ -88,6 +85,14 @@ def fit_linear(design: Design, scales: Mapping[str, RowFunction]) -> Fit:
         dispersion=squares / df,
         effects=effects,
     )
+
+
+def fit_statistics(design: Design, squares: float, columns: int, explained: float) -> Statistics:
+    """From the residual sum of squares and, with fixed effects, what the slopes have explained."""
+    found = _statistics(design, squares, columns)
+    if design.regressors.absorbs:
+        found |= _within_statistics(design, explained, squares)
+    return found
 
 
 def _within_statistics(design: Design, explained: float, unexplained: float) -> Statistics:

@@ -51,7 +51,7 @@ def prepare(estimator: Estimator, designer: Designer, model: Model) -> Design:
         _require_shares(design)
     if estimator.outcome == "categories":
         design = _as_categories(design, ordered=estimator.ordered)
-    return design
+    return estimator.finish(design) if estimator.finish else design
 
 
 def wrong_outcome(design: Design, problem: str, remedy: str, key: str = "outcome") -> RegbookError:

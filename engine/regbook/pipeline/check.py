@@ -74,7 +74,7 @@ def load_checked(spec: Spec, frame: "DataFrame | None") -> tuple[Mapping[str, Es
 
 
 def _with_declared_names(spec: Spec, estimators: Mapping[str, Estimator]) -> Spec:
-    traits = [estimator.traits for estimator in estimators.values()]
+    traits = [each.traits for plain in estimators.values() for each in (plain, *plain.variants)]
     parameters = dict.fromkeys(name for each in traits for name in each.parameters)
     equations = dict.fromkeys(name for each in traits for name in each.equations)
     return replace(spec, parameters=tuple(parameters), equations=tuple(equations))
@@ -96,7 +96,7 @@ def _estimator_faults(spec: Spec, model: Model, known: Mapping[str, Estimator]) 
         if name not in known:
             cause = f"There is no estimator '{name}'."
             yield Fault(cause, did_you_mean(name, known), model.place("estimators"))
-    chosen = [known[name] for name in model.estimators if name in known]
+    chosen = [known[name].for_model(model) for name in model.estimators if name in known]
     for estimator in chosen:
         yield from estimator.faults(model, spec.data.panel)
     yield from rule_faults(model, chosen)

@@ -1,6 +1,7 @@
 """Loads specs under the names that their project gives them, and finds the files that they read."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +79,10 @@ def check_exhibits(
 ) -> None:
     """Refuse, before any fit, the names in its tables and figures that can refer to nothing."""
     if spec.tables:
-        from regbook.estimators.registry import available
+        from regbook.estimators.registry import available, traits_of
         from regbook.presentation.tables.vetting import vet_tables
 
-        traits = {name: estimator.traits for name, estimator in available(spec).items()}
+        traits = partial(traits_of, available(spec))
         vet_tables(spec, variables, settings_of(project), others, traits)
     if spec.figures:
         from regbook.presentation.figures.vetting import vet_figures

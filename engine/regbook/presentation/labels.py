@@ -21,6 +21,9 @@ _NAMES_CONTROLS = re.compile(r"control|(?<![a-z])fe$|(?<![siu])s$", re.IGNORECAS
 _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\()")
 _POWER = re.compile(r"(\w+|`[^`]+`|\w+\([^()]*\))\^(\d+)")
 
+# What quantities are grouped by, though it is no variable of the data.
+_GROUPINGS = {"endogenous": "Regressor"}
+
 
 class Labels:
     """The labels of one spec. `renamed` holds those of one table."""
@@ -50,7 +53,8 @@ class Labels:
         """A variable's label."""
         entry, record = self.spec.variables.get(name), self.variables.get(name)
         in_spec, in_file = entry and entry.label, record and record.label
-        return self.renamed.get(name) or in_spec or in_file or name
+        built_in = None if record else _GROUPINGS.get(name)
+        return self.renamed.get(name) or in_spec or in_file or built_in or name
 
     def is_labelled(self, name: str) -> bool:
         """Whether anything gives the variable a label."""
@@ -94,6 +98,8 @@ class Labels:
 
     def value(self, variable: str, code: str) -> str:
         """As `level`, but Yes or No for an indicator without labels."""
+        if variable == "endogenous" and variable not in self.variables:
+            return self.term(code)
         label = self.level(variable, code)
         return _TRUTHS.get(label, label) if self.is_indicator(variable) else label
 
@@ -133,6 +139,9 @@ class Labels:
             return self._records[name]
         if name in self.variables:
             return TermRecord(name, (TermPart((name,)),))
+        sides = [self.record(side).parts for side in name.split(":")] if ":" in name else []
+        if sides and all(sides):
+            return TermRecord(name, tuple(part for parts in sides for part in parts))
         variable, equals, level = name.partition("=")
         if equals and variable in self.variables:
             return TermRecord(name, (TermPart((variable,), level),))

@@ -1,14 +1,16 @@
 """The built-in quantity `fit`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regbook.inference.uncertainty import Uncertain
 from regbook.model.coefficients import slopes
 from regbook.model.estimates import Estimates
-from regbook.model.fit import Fit, Statistic, Statistics
+from regbook.model.fit import ConfidenceSet, Fit, Statistic, Statistics
 from regbook.quantities.outcome_mean import outcome_mean
 from regbook.quantities.request import Measured, Output, Request
-from regbook.results.records import Subject
+from regbook.results.records import Subject, outer_ends
 
 
 def answer(request: Request) -> Measured:
@@ -33,6 +35,10 @@ def answer(request: Request) -> Measured:
         for term, each in statistics.items():
             if isinstance(each, Statistic):
                 rows.append(request.row(term, each.value, each.df, each.p))
+            elif isinstance(each, ConfidenceSet):
+                low, high = outer_ends(each.pieces)
+                row = request.row(term, each.value)
+                rows.append(replace(row, low=low, high=high, pieces=each.pieces))
             else:
                 rows.append(request.row(term, each))
         return Output(tuple(row for row in rows if np.isfinite(row.estimate or 0)))

@@ -19,6 +19,7 @@ from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec
 
 SHARED_KEYS = ("event", "limits", "bounds", "exposure", "weights", "absorb")
+SHARED_KEYS += ("endogenous", "instruments")
 
 
 def check(spec: Spec, quantity: Hypothesis, dataset: Dataset) -> None:

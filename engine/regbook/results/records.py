@@ -16,6 +16,9 @@ Form = Literal["change", "elasticity", "semi_elasticity"]
 # Variables with a code or value each: (("pirat", "0.3"), ("black", "1")).
 Settings = tuple[tuple[str, str], ...]
 
+# A confidence set, as intervals in rising order. None is an end at infinity.
+Pieces = tuple[tuple[float | None, float | None], ...]
+
 SLOPES: dict[Form, str] = {"change": "dy/dx", "elasticity": "ey/ex", "semi_elasticity": "ey/dx"}
 
 
@@ -94,6 +97,12 @@ class Estimate:
     reason: str = ""  # a sentence on why the estimate or its error is missing
     baseline: float | None = None  # for an effect, the data's mean on its scale, in the same rows
     at_mean: float | None = None  # for an effect at means, its variable's mean or level's share
+    pieces: Pieces | None = None  # of a confidence set that need not be one finite interval
+
+
+def outer_ends(pieces: Pieces) -> tuple[float | None, float | None]:
+    """The `low` and `high` of an estimate whose confidence set has these pieces."""
+    return (pieces[0][0], pieces[-1][1]) if pieces else (None, None)
 
 
 @dataclass(frozen=True)
@@ -178,6 +187,8 @@ class Label:
     count: bool = False  # a whole number
     by_default: bool = False  # in the foot of a table of coefficients
     note: str = ""  # how to read it
+    # In the foot of any table: `always` by default, and `unasked` even if `statistics` omits it.
+    shown: Literal["", "always", "unasked"] = ""
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,17 @@
 from regbook.spec.study import Model
 
 _BINARY = ("lpm", "logit", "probit")
+_INSTRUMENTED = ("lpm", "probit")
 _CENSORED = "tobit"
 BOUNDED = "interval"  # the column of a model with `bounds`
 
-CHECKS = ("tobit_check",)  # quantities that come with some estimators
+CHECKS = ("tobit_check", "first_stage")  # quantities that come with some estimators
 
 
-def default_estimators(*, has_limits: bool) -> tuple[str, ...]:
+def default_estimators(*, has_limits: bool, has_instruments: bool = False) -> tuple[str, ...]:
     """The columns of a model that lists none."""
-    return (*_BINARY, _CENSORED) if has_limits else _BINARY
+    binary = _INSTRUMENTED if has_instruments else _BINARY
+    return (*binary, _CENSORED) if has_limits else binary
 
 
 def default_effect_scales(estimators: tuple[str, ...]) -> tuple[str, ...]:
@@ -21,7 +23,9 @@ def default_effect_scales(estimators: tuple[str, ...]) -> tuple[str, ...]:
 
 def default_checks(model: Model) -> tuple[str, ...]:
     """Those of CHECKS that the model's columns have."""
-    return CHECKS if has_tobit_check(model) else ()
+    if model.instruments:
+        return ("first_stage",)
+    return ("tobit_check",) if has_tobit_check(model) else ()
 
 
 def has_tobit_check(model: Model) -> bool:

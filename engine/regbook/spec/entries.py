@@ -100,6 +100,8 @@ class ModelEntry(Section):
         (), "Fixed effects: firm, state:year."
     )
     selection: EquationEntry | None = key(None, "The first equation of heckman and hurdle.")
+    endogenous: Terms = key((), "The regressors to instrument.")
+    instruments: Terms = key((), "The excluded instruments: any terms.")
     label: str | None = key(None, "The column heading.")
 
     @property

@@ -81,6 +81,7 @@ def _models_of(
         model = _on(base, inherited, outcome, sample)
         model = replace(model, same_sample_as=tuple(companions))
         _check_outcome(model)
+        _check_instruments(model)
         if entry.varied_sets:
             yield from _subsets(model, entry.varied_sets, sets)
         else:
@@ -98,6 +99,16 @@ def _check_outcome(model: Model) -> None:
         if is_outcome:
             cause = f"Model '{model.name}' has its outcome '{model.outcome}' among its regressors."
             remedy = "Remove it there, or give this outcome a model of its own."
+            raise refusal(cause, remedy, term.place)
+
+
+def _check_instruments(model: Model) -> None:
+    for term in model.instruments:
+        is_outcome = any(part.node == Name(model.outcome) for part in term.parts)
+        if is_outcome or term in model.terms + model.varied_terms:
+            role = "its outcome" if is_outcome else "one of its regressors"
+            cause = f"Model '{model.name}' has {role} among its instruments."
+            remedy = "List only the excluded instruments; exogenous regressors count by themselves."
             raise refusal(cause, remedy, term.place)
 
 
@@ -151,6 +162,8 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, data: DataSource
         filters=(entry.where,) if entry.where else (),
         absorb=tuple(map(absorbed_variables, entry.absorb)),
         equations=tuple(equations),
+        endogenous=placed_terms(reader, entry.endogenous, inherited.keys("endogenous")),
+        instruments=placed_terms(reader, entry.instruments, inherited.keys("instruments")),
         control_sets=tuple(dict.fromkeys(named_sets)),
         varied_terms=_terms_of_sets(entry.varied_sets, sets),
         label=entry.label,
@@ -163,7 +176,9 @@ def estimators_of(inherited: Inherited) -> tuple[str, ...]:
     entry = inherited.entry
     if entry.bounds and not entry.estimators:
         return (BOUNDED,)
-    return entry.estimators or default_estimators(has_limits=entry.limits is not None)
+    return entry.estimators or default_estimators(
+        has_limits=entry.limits is not None, has_instruments=bool(entry.instruments)
+    )
 
 
 def _terms(reader: Reader, inherited: Inherited, sets: Controls) -> Iterator[Term]:

@@ -84,6 +84,7 @@ def check_model(reader: Reader, model: Inherited) -> None:
     if not model.damaged:
         problems.extend(_gaps(model))
     problems.extend(_contradictions(model))
+    problems.extend(_identification(model.entry))
     for problem in problems:
         cause = f"Model '{model.name}' {problem.cause}"
         reader.refuse(model.keys(problem.key), cause, problem.remedy)
@@ -132,6 +133,15 @@ def _contradictions(model: Inherited) -> Iterator[_Problem]:
         if name in entry.controls:
             remedy = "Remove it from 'controls' or 'vary'."
             yield _Problem("vary", f"both always includes and varies '{name}'.", remedy)
+
+
+def _identification(entry: ModelEntry) -> Iterator[_Problem]:
+    for has, lacks in ("endogenous", "instruments"), ("instruments", "endogenous"):
+        if getattr(entry, has) and not getattr(entry, lacks):
+            remedy = f"Add '{lacks}'. For a model without instruments, set both to []."
+            yield _Problem(has, f"has '{has}' but no '{lacks}'.", remedy)
+    for name in entry.equations if entry.instruments else ():
+        yield _Problem(name, f"has both '{name}' and 'instruments'.", "Remove one of them.")
 
 
 def check_likelihood(

@@ -295,6 +295,12 @@ class RateRatios(Quantity):
     type: Literal["rate_ratios"] = "rate_ratios"
 
 
+class WeakInstruments(Quantity):
+    """Anderson and Rubin's test and confidence set, which allow weak instruments."""
+
+    type: Literal["weak_iv"] = "weak_iv"
+
+
 class Hypothesis(Quantity):
     """A joint test of coefficients, or a test against a nested model."""
 
@@ -456,6 +462,7 @@ AnyQuantity = Annotated[
     | Predictions
     | OddsRatios
     | RateRatios
+    | WeakInstruments
     | Hypothesis
     | Combination
     | Classification

@@ -84,6 +84,8 @@ class Model:
     same_sample_as: tuple["Model", ...] = ()
     absorb: tuple[tuple[str, ...], ...] = ()  # `state:year` is ("state", "year")
     equations: tuple[AuxiliaryEquation, ...] = ()
+    endogenous: tuple[Term, ...] = ()  # among `terms`, as the spec lists them
+    instruments: tuple[Term, ...] = ()  # the excluded ones
     shares_rows_with: tuple[str, ...] = ()  # the entries that its `same_sample_as` leads to
     control_sets: tuple[str, ...] = field(default=(), repr=False)
     varied_from: str = field(default="", repr=False)  # the model whose `vary` made this one
@@ -98,8 +100,8 @@ class Model:
 
     @property
     def all_terms(self) -> tuple[Term, ...]:
-        """The terms of all its equations."""
-        return self.terms + self.auxiliary_terms
+        """The terms of all its equations, and its instruments."""
+        return self.terms + self.auxiliary_terms + self.instruments
 
     @property
     def auxiliary_terms(self) -> tuple[Term, ...]:

@@ -99,7 +99,7 @@ def test_no_name_that_a_fit_gives_is_refused(study, settings):
         f"tables: {{t: {{rows: {sorted(terms)}, statistics: {sorted(fit)}}}}}", models=models
     )
     traits = {column.key.estimator: column.traits for column in results.columns}
-    vet_tables(spec, results.variables, settings, {}, traits)
+    vet_tables(spec, results.variables, settings, {}, lambda _, name: traits[name])
 
 
 def test_a_study_whose_only_column_fails_has_empty_frames_and_a_table_that_says_why(written):

@@ -95,7 +95,8 @@ class Columns:
 
     def _questions(self, model: Model, name: str) -> list[Question]:
         fitter = self.fitter
-        return questions(self.asked, model, fitter.estimators[name], fitter.default_scale(model))
+        estimator = fitter.estimator(model, name)
+        return questions(self.asked, model, estimator, fitter.default_scale(model))
 
     def _completed(
         self, model: Model, name: str, asked: Sequence[Question]
@@ -117,7 +118,7 @@ class Columns:
         self, model: Model, name: str, earlier: Record | None, asked: Sequence[Question]
     ) -> tuple[Record, dict[str, Scored]]:
         """Fit, measure, infer. An earlier record only spares work."""
-        estimator, design = self.fitter.estimators[name], None
+        estimator, design = self.fitter.estimator(model, name), None
         solver = SameDataSolver(earlier.starts if earlier else None)
         try:
             design = self.fitter.design(model, name)

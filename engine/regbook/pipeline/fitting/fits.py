@@ -71,6 +71,10 @@ class Fitter:
         own = self.spec.likelihoods.get(estimator)
         return digest(self._model_keys[id(model)], estimator, own and digest_of(self.spec, own))
 
+    def estimator(self, model: Model, name: str) -> Estimator:
+        """The estimator of this name, as the model's keys make it."""
+        return self.estimators[name].for_model(model)
+
     def default_scale(self, model: Model) -> str:
         """The scale that the model's columns share."""
         return default_scale(model, [self.estimators[name] for name in model.estimators])
@@ -78,13 +82,13 @@ class Fitter:
     def design(self, model: Model, estimator: str) -> Design:
         """What the estimator is to fit. Raises `NoEstimateError` if the subsample has nothing."""
         with located(model.place()):
-            design = prepare(self.estimators[estimator], self.designer, model)
+            design = prepare(self.estimator(model, estimator), self.designer, model)
             rules()[model.se.kind].check(design)
         return design
 
     def fit(self, model: Model, name: str, design: Design, solver: SameDataSolver) -> Request:
         """The fit, ready for quantities. Raises `NoEstimateError` if there is none."""
-        estimator = self.estimators[name]
+        estimator = self.estimator(model, name)
         with located(model.place()):
             fit = estimator.fit(design, solver)
 

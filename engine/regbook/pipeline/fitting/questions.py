@@ -9,7 +9,7 @@ from regbook.errors import NoEstimateError, Place, located
 from regbook.model.coefficients import coefficients
 from regbook.model.estimator import Check, Estimator
 from regbook.pipeline.versions import digest
-from regbook.quantities import fit_statistics
+from regbook.quantities import first_stage, fit_statistics
 from regbook.quantities.registry import Entry, families, module_for, needs_fits
 from regbook.quantities.request import THIS_COLUMN, Answer, ColumnOf, Output, Request
 from regbook.results.records import Estimate, Subject
@@ -103,6 +103,8 @@ def questions(
         Question(COEFFICIENTS, COEFFICIENTS, lambda request: request.rows(coefficients)),
         Question("fit", "fit", fit_statistics.answer),
     ]
+    if model.instruments:
+        found.append(Question("first_stage", "first_stage", first_stage.answer))
     for name, check in estimator.checks.items():
         if check.applies(model):
             found.append(Question(name, name, partial(_of_check, check)))

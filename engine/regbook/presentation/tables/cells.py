@@ -82,6 +82,8 @@ class Printer:
         """A count, a measure of fit, or a test statistic."""
         term, value = number.record.subject.term, number.scaled.estimate or 0.0
         label = measures_of(number.kind, [number.fit.column]).get(term)
+        if number.record.pieces is not None:
+            return self.confidence_set(number, _given(decimals, self._decimals_of_set(number)))
         if label and label.count:
             return self.count(number.record.estimate or 0.0)
         if _is_test(number.record):
@@ -93,6 +95,19 @@ class Printer:
             return replace(self.number(value, _given(decimals, 1)), aligned=False)
         adapted = self.own_decimals(value, None, self.shared_decimals([value], number.points))
         return self.number(value, _given(decimals, adapted))
+
+    def confidence_set(self, number: Number, decimals: int) -> Cell:
+        """`[0.1, 0.3]`, or `(−∞, −0.2] or [0.1, ∞)`."""
+        texts = []
+        for low, high in number.scaled.pieces or ():
+            start = "(−∞" if low is None else f"[{self.number(low, decimals).text}"
+            end = "∞)" if high is None else f"{self.number(high, decimals).text}]"
+            texts.append(f"{start}, {end}")
+        return Cell(" or ".join(texts) or "empty")
+
+    def _decimals_of_set(self, number: Number) -> int:
+        value = number.scaled.estimate or 0.0
+        return self.own_decimals(value, None, self.shared_decimals([value], number.points))
 
     def cells(self, number: Number, look: Look, least: int) -> list[Cell]:
         """A number's cell and those under it. `least` are the decimals of its neighbours."""
@@ -107,6 +122,8 @@ class Printer:
         if lines is None:
             is_about_p = isinstance(number.fit.asked(record.quantity), AdjustedP | Permutation)
             lines = () if look.cell else ("p" if is_about_p else self.style.uncertainty,)
+        if record.pieces is not None and look.lines is None and not look.cell:
+            lines = ("ci",)  # it has no standard error
 
         cell = self._template(number, look, decimals)
         below = [self._line(number, line, look, decimals) for line in lines]
@@ -150,6 +167,10 @@ class Printer:
         if field == "test" and not _is_test(number.record):
             return Cell()
         if field == "ci":
+            source = number.beside(quantity) if quantity else number
+            if source and source.record.pieces is not None:
+                self._explain(line, "[]")
+                return self.confidence_set(source, decimals)
             low = self._field(number, f"{quantity}{dot}low", look, decimals)
             high = self._field(number, f"{quantity}{dot}high", look, decimals)
             if not (low and high) or low.value is None:
@@ -193,6 +214,9 @@ class Printer:
 
         record = number.scaled
         value = getattr(record, "statistic" if field == "t" else field)
+        if field in ("low", "high") and record.pieces is not None:
+            if value is None or len(record.pieces) > 1:
+                return self.missing("The confidence set is not one finite interval.")
         if value is None:
             return self.missing(record.reason) if record.reason else None
         if field in _EXPLAINED and number.kind != "classification":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.labels import heading
+from regbook.presentation.tables import first_stages
 from regbook.presentation.tables.request import PanelRequest, Request
 from regbook.presentation.tables.sources import Fitted
 from regbook.results.records import Column
@@ -74,6 +75,21 @@ def fits_of(choices: Iterable[Choice]) -> list[Fitted]:
 
 def choose(panel: PanelRequest, quantities: Sequence[str] | None = None) -> list[Choice]:
     """The panel's `columns`, or else those of its `models` that have one of these quantities."""
+    chosen = _chosen(panel, quantities)
+    if any(each.quantity != first_stages.QUANTITY for each in panel.table.panels):
+        return chosen
+    # In a table of nothing else, each first stage is headed by the regressor that it explains.
+    stages = []
+    for choice in chosen:
+        if len(choice.fits) > 1 or not choice.fits[0].model.instruments:
+            stages.append(choice)
+            continue
+        for stage in first_stages.first_stage_columns(choice.fits[0], beside_others=False):
+            stages.append(Choice((stage,), choice.label))
+    return stages
+
+
+def _chosen(panel: PanelRequest, quantities: Sequence[str] | None) -> list[Choice]:
     keys, request = panel.keys, panel.table
     if keys.columns:
         return _named(panel, keys.columns)
@@ -117,6 +133,16 @@ def _combined(members: Sequence[Sequence[Fitted]], label: str | None) -> list[Ch
 def _referenced(panel: PanelRequest, reference: str) -> list[Fitted]:
     """The fits that a reference such as `full.probit` or `wages/full` names."""
     request = panel.table
+    whole, _, last = reference.rpartition(".")
+    if whole and last == first_stages.QUANTITY:
+        fits = _referenced(panel, whole)
+        if panel.quantity not in first_stages.SHOWN_AS:
+            cause = f"A first stage has coefficients, but no '{panel.quantity}'."
+            raise refusal(cause, "Write `quantity: coefficients`, or give it a panel of its own.")
+        if not any(fit.model.instruments for fit in fits):
+            cause = f"'{whole}' has no first stage."
+            raise refusal(cause, "Name a model with `endogenous` and `instruments`.")
+        return [stage for fit in fits for stage in first_stages.first_stage_columns(fit)]
     spec, slash, name = reference.rpartition("/")
     sources = {**request.others, "": request.source, request.source.spec.name: request.source}
     if spec not in sources:

@@ -132,8 +132,12 @@ def raised(record: Estimate, power: float) -> Estimate:
 
 
 def _mapped(record: Estimate, increasing: Callable[[float], float], slope: float) -> Estimate:
+    pieces = record.pieces and tuple(
+        (low and increasing(low), high and increasing(high)) for low, high in record.pieces
+    )
     return replace(
         record,
+        pieces=pieces,
         estimate=record.estimate and increasing(record.estimate),
         se=record.se and record.se * slope,
         low=record.low and increasing(record.low),

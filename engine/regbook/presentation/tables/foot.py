@@ -107,7 +107,17 @@ def _entries(foot: Foot) -> list[Named]:
                 named = with_values(named, len(layout.foot_columns), "column", layout)
                 found.append(named if entry.label is not None else _with_units(named))
     faults.raise_any()
+    for name in _unasked(layout.fits):
+        if not any(named.is_fit(name) for named in found):
+            found += statistics.named(Statistic.model_construct(name=name))
     return found
+
+
+def _unasked(fits: Sequence[Fitted]) -> Iterator[str]:
+    """The statistics without which these fits' estimates would mislead."""
+    for name, label in measures.measures_of("fit", (fit.column for fit in fits)).items():
+        if label.shown == "unasked" and any(name in fit.by_term("fit") for fit in fits):
+            yield name
 
 
 def _summary_entries(layout: Layout) -> Iterator[Named]:
@@ -182,6 +192,9 @@ def _default_names(foot: Foot) -> list[str]:
         for name, label in known.items():
             if label.by_default:
                 names.insert(names.index("clusters") if label.count else len(names), name)
+    for name, label in known.items():
+        if label.shown and name not in names:
+            names.append(name)
 
     informative = []
     for name in names:

@@ -69,6 +69,7 @@ class PossibleTerms:
             model = models[key.model, key.outcome, key.sample]
             for equation, own in terms_by_equation(model, traits.equations).items():
                 terms.setdefault(equation, {}).update({(t, t.control_set): t for t in own})
+            terms[""].update({(term, ""): term for term in model.instruments})
         distinct = {equation: tuple(own.values()) for equation, own in terms.items()}
 
         def sides(term: study.Term) -> list[list[TermPart]]:

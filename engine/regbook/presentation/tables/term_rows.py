@@ -37,6 +37,9 @@ class Quantity:
         self.compared = compared_variables(addresses)
         self.implied = {Key("value", *setting) for setting in shared_settings(fits, name)}
         self.implied |= {Key("versus", *setting) for setting in shared_reference(fits, name)}
+        stages = {key for address in addresses for key in address if key.name == "endogenous"}
+        if self.kind == "first_stage" and len(stages) == 1:  # a note names the one regressor
+            self.implied |= stages
         self.details: dict[str, dict[Address, None]] = {}  # each term's other keys
         groups = []
         for address in addresses:
@@ -52,6 +55,8 @@ class Quantity:
         """Whether it has a row for each coefficient, so that one that is dropped is missed."""
         asked = self.owner.asked(self.name)
         if isinstance(asked, Derived) and (asked.terms or asked.type != "errors"):
+            return False
+        if self.kind == "first_stage":  # its terms are not those of the outcome
             return False
         return self.kind in ("coefficients", *RATIOS, *self.owner.source.checks)
 

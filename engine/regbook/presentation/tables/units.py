@@ -16,7 +16,7 @@ _OUTCOME = "the outcome's"
 def scale_of(fit: Fitted, estimate: Estimate) -> str:
     """What an estimate is measured in. It is empty for a ratio, a count, a test and the like."""
     subject, kind = estimate.subject, fit.source.kind(estimate.quantity)
-    if subject.compare == "ratio" or subject.contrast.logged:
+    if subject.compare == "ratio" or subject.contrast.logged or subject.contrast.kind == "test":
         return ""
     if kind == "outcome_mean" or (kind, subject.term) == ("fit", "outcome_mean"):
         return _OUTCOME
@@ -24,7 +24,7 @@ def scale_of(fit: Fitted, estimate: Estimate) -> str:
         return _OUTCOME
     asked = fit.source.origin(estimate.quantity)
     is_sum = isinstance(asked, Combination) and _is_linear(parse(asked.of))
-    if (kind == "coefficients" or is_sum) and fit.column.traits.linear:
+    if (kind in ("coefficients", "weak_iv") or is_sum) and fit.column.traits.linear:
         return _OUTCOME
     return subject.scale
 

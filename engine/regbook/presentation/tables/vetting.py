@@ -1,6 +1,6 @@
 """Finds the faults in a table's keys. It needs no estimates, so it runs before any fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from regbook.errors import Faults, did_you_mean, refusal
 from regbook.presentation.settings import Settings
@@ -16,8 +16,10 @@ from regbook.presentation.tables.sources import Source
 from regbook.presentation.tables.terms import Picker, terms_named
 from regbook.results.records import Column, ColumnKey, Provenance, Results, Traits, VariableRecord
 from regbook.spec.schema import Effects, Margin
-from regbook.spec.study import Spec
+from regbook.spec.study import Model, Spec
 from regbook.spec.uses import variable_uses
+
+TraitsOf = Callable[[Model, str], Traits]  # of a model's estimator, by its name
 
 
 def vet_tables(
@@ -25,9 +27,9 @@ def vet_tables(
     variables: Mapping[str, VariableRecord],
     settings: Settings,
     others: Mapping[str, Spec],
-    traits: Mapping[str, Traits],
+    traits: TraitsOf,
 ) -> None:
-    """Refuses all the faults in a spec's tables at once. `traits` are by estimator."""
+    """Refuses all the faults in a spec's tables at once."""
     source = _unfitted(spec, variables, traits)
     sources = {name: _unfitted(other, {}, traits) for name, other in others.items()}
     style, faults = load_style(settings), Faults()
@@ -41,13 +43,13 @@ def vet_tables(
 
 
 def _unfitted(
-    spec: Spec, variables: Mapping[str, VariableRecord], traits: Mapping[str, Traits]
+    spec: Spec, variables: Mapping[str, VariableRecord], traits: TraitsOf
 ) -> Source:
     columns = []
     for model in spec.models:
         for estimator in model.estimators:
             key = ColumnKey(model.name, model.outcome, model.sample, estimator)
-            declared = traits.get(estimator, Traits())
+            declared = traits(model, estimator)
             columns.append(Column(key, estimator, traits=declared, varied_from=model.varied_from))
     results = Results(Provenance("", "", (), {}), dict(variables), tuple(columns), ())
     return Source(spec, results, is_fitted=False)

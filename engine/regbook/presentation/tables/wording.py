@@ -26,6 +26,7 @@ TITLES = {
     "coefficients": "Coefficients",
     "fit": "Fit",
     "odds_ratios": "Odds ratios",
+    "weak_iv": "Anderson–Rubin inference",
     "rate_ratios": "Rate ratios",
     "classification": "Classification",
     "validation": "Out-of-sample classification",

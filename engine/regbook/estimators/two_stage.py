@@ -1,0 +1,155 @@
+"""Two-stage least squares: what `ols` and `lpm` are in a model with instruments."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regbook.arrays import Floats
+from regbook.design.design import Design
+from regbook.design.instruments import InstrumentedDesign, with_instruments
+from regbook.errors import NoEstimateError
+from regbook.estimators.least_squares import LPM, OLS, amount_scales, event_scales
+from regbook.inference.instrument_strength import strength_of
+from regbook.inference.instrument_validity import validity_tests
+from regbook.model.absorbed.eliminated import Eliminated
+from regbook.model.absorbed.groups import count_parameters
+from regbook.model.fit import ConfidenceSet, Equation, Fit, SmallSample, Statistic, Statistics
+from regbook.model.jet import RowFunction
+from regbook.model.linear import fit_statistics
+from regbook.model.newton import Solver
+from regbook.model.rounding import is_rounding
+from regbook.model.stages import InstrumentedFit, Stages, residuals_of, slopes_of
+from regbook.model.symmetric import require_definite, solve_symmetric
+from regbook.results.records import Label, Traits
+
+FIRST_STAGE = {"first_stage": Label("First stage")}
+STATISTICS = {
+    "first_stage_f": Label("First-stage F", shown="always"),
+    "anderson_rubin": Label("Anderson–Rubin 95% set", shown="unasked"),
+    "overid_chi2": Label("Overidentification χ²"),
+    "exogeneity_chi2": Label("Exogeneity χ²"),
+}
+
+# Leverage and the wild bootstrap are defined for a regression that projects on its own columns.
+REFUSED_ERRORS = ("hc2", "hc3", "wild")
+
+
+def strength_statistics(fit: InstrumentedFit) -> Statistics:
+    """The F of the linear first stage, which every estimator with instruments reports."""
+    strength = strength_of(fit, fit.stages)
+    if strength.first_stage_f is None:
+        return {}
+    return {"first_stage_f": Statistic(strength.first_stage_f, strength.count, None)}
+
+
+def fit_two_stage(design: Design, scales: dict[str, RowFunction]) -> Fit:
+    """b = (Xh'W Xh)^-1 Xh'W y, where Xh is X projected on the instruments.
+
+    The scores are Xh u, with the residuals u = y - X b of the real X.
+    """
+    design = design.swept()
+    assert isinstance(design, InstrumentedDesign)
+    stages = Stages(design)
+    stages.require_relevance()
+    projected = stages.projected()
+    information = slopes_of(projected).full_gram(design.weights)
+    require_definite(information)
+
+    outcome, levels = _net_of_intercepts(stages)
+    slopes = solve_symmetric(information, slopes_of(projected).full_cross(design.weighted(outcome)))
+    residuals = outcome - slopes_of(design.regressors).dot(slopes)
+    squares = float(design.weighted(residuals) @ residuals)
+    if is_rounding(np.sqrt(squares / design.total_weight), np.ptp(design.response.y)):
+        residuals[:], squares = 0, 0.0
+
+    effects = None
+    if system := design.regressors.effects:
+        effects = Eliminated(system, np.zeros((system.dummies.width, len(slopes))))
+        parameters = np.concatenate([slopes, levels])
+    else:
+        parameters = slopes + np.eye(1, len(slopes))[0] * levels
+    columns = count_parameters(design)
+    df = design.n - columns
+    if df <= 0:
+        raise NoEstimateError("There are no more rows than coefficients.")
+
+    def statistics() -> Statistics:
+        total = float(design.weighted(outcome) @ outcome)
+        found = fit_statistics(design, squares, columns, explained=total - squares)
+        for name in ("loglik", "loglik_null", "aic", "bic"):  # it maximizes no likelihood
+            del found[name]
+        return found | strength_statistics(fit) | _if_weak(fit) | validity_tests(stages, residuals)
+
+    lost = count_parameters(design, design.model.se.groupings)
+    fit: InstrumentedFit = InstrumentedFit(
+        design,
+        [Equation(design.regressors, identifying=projected, scoring=projected)],
+        parameters,
+        information,
+        scores=lambda rows: (residuals[rows],),
+        scales=scales,
+        statistics=statistics,
+        small_sample=SmallSample(lost, df, df_from_clusters=True),
+        dispersion=squares / df,
+        effects=effects,
+        stages=stages,
+    )
+    return fit
+
+
+def _net_of_intercepts(stages: Stages) -> tuple[Floats, Floats]:
+    """The outcome less its mean or its fixed effects, and those."""
+    design = stages.design
+    if not design.regressors.absorbs:
+        mean = design.mean(design.response.y)
+        return design.response.y - mean, np.array([mean])
+    # X and Z are both net of the effects, so the reduced form has the same ones.
+    reduced = stages.reduced_form
+    slopes, levels = np.split(reduced.parameters, [len(reduced.information)])
+    return residuals_of(reduced) + slopes_of(reduced.design.regressors).dot(slopes), levels
+
+
+def _if_weak(fit: InstrumentedFit) -> Statistics:
+    """With weak instruments, the interval that can still be trusted."""
+    strength = strength_of(fit, fit.stages)
+    if not strength.is_weak or strength.confidence_set is None:
+        return {}
+    (column,) = fit.stages.design.instruments.endogenous
+    return {"anderson_rubin": ConfidenceSet(fit.coefficients[0][column], strength.confidence_set)}
+
+
+def _fit_amount(design: Design, _: Solver) -> Fit:
+    return fit_two_stage(design, amount_scales(design))
+
+
+def _fit_event(design: Design, _: Solver) -> Fit:
+    return fit_two_stage(design, event_scales(design))
+
+
+def _traits(title: str) -> Traits:
+    return Traits(title, linear=True, statistics=STATISTICS, checks=FIRST_STAGE)
+
+
+TWO_STAGE = replace(
+    OLS,
+    variant_for="instruments",
+    takes=("instruments",),
+    title="2SLS",
+    method="Two-stage least squares.",
+    fit=_fit_amount,
+    finish=with_instruments,
+    traits=_traits("Two-stage least squares"),
+    refused_errors=REFUSED_ERRORS,
+    maximizes_likelihood=False,
+)
+
+TWO_STAGE_EVENT = replace(
+    TWO_STAGE,
+    name=LPM.name,
+    title="IV LPM",
+    method="Linear probability model with instruments: two-stage least squares on the 0/1 event.",
+    outcome=LPM.outcome,
+    fit=_fit_event,
+    traits=_traits("IV linear probability"),
+    reports_mean=LPM.reports_mean,
+)

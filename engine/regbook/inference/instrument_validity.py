@@ -1,0 +1,105 @@
+"""Tests of overidentifying restrictions, and of whether instruments were needed at all.
+
+Both are GMM criteria, as in ivreg2: J(Z, S) is the minimum over b of m'S^-1 m, for the moments
+m = Z'W(y - X b). Taking the exogenous regressors out of everything first changes neither, and
+leaves only a few columns. The notation is that of `Stages`.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from regbook.arrays import Floats
+from regbook.design.design import Design
+from regbook.model.fit import Statistic, Statistics
+from regbook.model.stages import Stages, residuals_of
+from regbook.model.symmetric import positive_definite, solve_symmetric
+
+# The kinds of error under which rows, or else clusters, are independent draws.
+INDEPENDENT = ("classical", "robust", "cluster", "bootstrap", "jackknife")
+EXPLAINED = 1e-10  # the share of an endogenous direction that is left, if Z explains it fully
+
+
+def validity_tests(stages: Stages, residuals: Floats) -> Statistics:
+    """`overid_chi2` and `exogeneity_chi2`, where they exist. `residuals` are those of 2SLS."""
+    if stages.design.model.se.kind not in INDEPENDENT or not residuals.any():
+        return {}
+    tests = {
+        "overid_chi2": _overidentification(stages, residuals),
+        "exogeneity_chi2": _exogeneity(stages),
+    }
+    return {name: test for name, test in tests.items() if test}
+
+
+def _overidentification(stages: Stages, residuals: Floats) -> Statistic | None:
+    """Sargan's statistic under classical errors, and otherwise Hansen's."""
+    instruments, endogenous = stages.relevance.shape
+    if instruments == endogenous:
+        return None
+    spread = _moment_covariance(stages.design, stages.basis, residuals)
+    criterion = _criterion(stages.in_basis(stages.reduced_form), stages.relevance, spread)
+    return _chi_squared(criterion, instruments - endogenous)
+
+
+def _exogeneity(stages: Stages) -> Statistic | None:
+    """What the criterion gains when the endogenous columns join the instruments.
+
+    With classical errors it is Durbin's statistic.
+    """
+    design, relevance = stages.design, stages.relevance
+    shares, combinations = stages.canonical
+    unexplained = combinations[:, 1 - shares > EXPLAINED]
+    if not unexplained.size:
+        return None
+    of_basis = stages.in_basis(stages.reduced_form)
+    leftover = residuals_of(stages.reduced_form)
+    of_errors = stages.residuals @ design.weighted(leftover)  # V'We
+
+    gram = relevance.T @ relevance + stages.residual_products
+    ordinary = solve_symmetric(gram, relevance.T @ of_basis + of_errors)
+    residuals = (of_basis - relevance @ ordinary) @ stages.basis
+    residuals += leftover - ordinary @ stages.residuals
+
+    columns = np.vstack([stages.basis, unexplained.T @ stages.residuals])
+    spread = _moment_covariance(design, columns, residuals)
+    moments = np.concatenate([of_basis, unexplained.T @ of_errors])
+    slopes = np.vstack([relevance, unexplained.T @ stages.residual_products])
+    own = slice(len(of_basis))
+    gain = _criterion(moments, slopes, spread) - _criterion(of_basis, relevance, spread[own, own])
+    return _chi_squared(gain, unexplained.shape[1])
+
+
+def _criterion(moments: Floats, slopes: Floats, spread: Floats) -> float:
+    """The minimum over b of (m - G b)' S^-1 (m - G b). NaN if S is singular."""
+    if not positive_definite(spread)[1]:
+        return np.nan
+    weighted = solve_symmetric(spread, slopes)
+    gap = moments - slopes @ solve_symmetric(slopes.T @ weighted, weighted.T @ moments)
+    return float(gap @ solve_symmetric(spread, gap))
+
+
+def _moment_covariance(design: Design, columns: Floats, residuals: Floats) -> Floats:
+    """S: not centred, and with no small-sample factor."""
+    se, weighted = design.model.se, design.weighted(residuals)
+    if se.kind == "classical":
+        return (weighted @ residuals) / design.n * (design.weighted(columns) @ columns.T)
+    if not se.groupings:
+        squares = weighted * (residuals if design.frequency_weighted else weighted)
+        return (columns * squares) @ columns.T
+
+    def clustered(variables: tuple[str, ...]) -> Floats:
+        groups, count = design.sample.groups(*variables)
+        sums = np.array([np.bincount(groups, column * weighted, count) for column in columns])
+        # With no more clusters than moments, the criterion is the same whatever the data.
+        return sums @ sums.T if count > len(columns) else np.zeros((len(columns),) * 2)
+
+    spread = clustered(se.groupings[0])
+    if len(se.groupings) == 2:
+        spread += clustered(se.groupings[1]) - clustered(se.variables)
+    return spread
+
+
+def _chi_squared(value: float, df: int) -> Statistic | None:
+    if not np.isfinite(value):
+        return None
+    value = max(value, 0.0)
+    return Statistic(value, df, float(chdtrc(df, value)))
