@@ -170,7 +170,7 @@ def test_what_is_made_from_an_endogenous_regressor_is_endogenous(term):
         ({"instruments": ["x:z1"]}, "itself endogenous"),
         ({"instruments": ["made"], "variables": {"made": {"from": "x + z1"}}}, "itself endogenous"),
         ({"instruments": []}, "but no 'instruments'"),
-        ({"endogenous": ["x2"]}, "not as a regressor"),
+        ({"endogenous": ["year"]}, "not as a regressor"),
         ({"se": "hc3"}, "cannot give hc3"),
         ({"outcome": "event", "estimators": ["logit"]}, "logit cannot be fitted with"),
     ],
@@ -178,6 +178,11 @@ def test_what_is_made_from_an_endogenous_regressor_is_endogenous(term):
 def test_refusals(keys, message):
     with pytest.raises(RegbookError, match=message):
         iv(endogenous().assign(twice=lambda r: 2 * r.w + 1, of_firm=lambda r: r.firm**2), **keys)
+
+
+def test_a_leave_one_out_mean_may_be_an_instrument():
+    variables = {"others": {"from": "(sum(x, firm) - x) / (count(firm) - 1)"}}
+    assert iv(variables=variables, instruments=["others"]).pair("ols", "coefficients", "x")[1] > 0
 
 
 def test_an_instrument_in_one_cluster_gives_no_error():

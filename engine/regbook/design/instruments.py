@@ -11,13 +11,12 @@ from regbook.arrays import Floats, Ints
 from regbook.data.dataset import Dataset
 from regbook.design.design import Design
 from regbook.design.eligibility import unfit_sample
-from regbook.design.parts import bind_term
+from regbook.design.endogeneity import endogenous_terms, shape_of
 from regbook.design.regressors import WIDEST_DENSE_TERM, Regressors, build_regressors, listed
 from regbook.design.response import Response
 from regbook.design.specification import specify
 from regbook.design.terms import unit_vector
 from regbook.errors import NoEstimateError, counted, listing, refusal
-from regbook.expressions.tree import names
 from regbook.results.records import Note, Status
 from regbook.spec.study import Term
 
@@ -122,7 +121,7 @@ def _fields_of(design: Design) -> dict[str, Any]:
 
 def _build_instruments(design: InstrumentedDesign) -> Instruments:
     model, sample, own = design.model, design.sample, design.regressors
-    stated, implied = _endogenous_terms(design)
+    stated, implied = endogenous_terms(design)
     exogenous = [term for term in model.terms if term not in (*stated, *implied)]
     specification = specify([*exogenous, *model.instruments], sample)
     regressors = build_regressors(specification, sample, effects=own.effects)
@@ -171,65 +170,9 @@ def _instrument_note(endogenous: Sequence[str], excluded: Sequence[str]) -> Note
     return Note(text, tuple(terms))
 
 
-def _endogenous_terms(design: Design) -> tuple[list[Term], list[Term]]:
-    """The regressors that the spec lists as endogenous, and those that are made from them."""
-    model, dataset = design.model, design.sample.dataset
-    listed_shapes = {_shape(term, dataset): term for term in model.endogenous}
-    stated = [term for term in model.terms if _shape(term, dataset) in listed_shapes]
-    for shape, term in listed_shapes.items():
-        if not any(shape == _shape(each, dataset) for each in stated):
-            cause = f"Model '{model.entry}' lists {':'.join(sorted(shape))} as endogenous"
-            remedy = "Add it to `regressors`, or write `endogenous: []` and `instruments: []`."
-            raise refusal(f"{cause}, but not as a regressor.", remedy, term.place)
-
-    # log(price) makes price endogenous, but log(price / income) and a:b only themselves.
-    tainted: set[str] = set()
-    for term in stated:
-        variables = {name for part in bind_term(term, dataset) for name in names(part.node)}
-        if len(variables) == 1:
-            tainted |= variables
-    tainted |= _made_from(tainted, design)
-
-    def is_tainted(term: Term) -> bool:
-        if any(shape <= _shape(term, dataset) for shape in listed_shapes):
-            return True
-        for part in bind_term(term, dataset):
-            node = dataset.bind(part.made_from) if part.made_from else part.node
-            if part.name in tainted or tainted.intersection(names(node)):
-                return True
-        return False
-
-    for term in model.instruments:
-        if is_tainted(term):
-            name = ":".join(sorted(_shape(term, dataset)))
-            cause = f"In model '{model.entry}', the instrument {name} is itself endogenous."
-            remedy = "Build it from exogenous variables alone, as z:w for the regressor x:w."
-            raise refusal(cause, remedy, term.place)
-    return stated, [term for term in model.terms if term not in stated and is_tainted(term)]
-
-
-def _made_from(sources: set[str], design: Design) -> set[str]:
-    """The regressors that follow these variables: derived, ready-made, or nearly so."""
-    specification = design.regressors.specification
-    links = specification.links
-    found = set(specification.steps_following(sources))
-    for name, formula in links.formulas.items():
-        if (sources | found).intersection(names(formula)):
-            found.add(name)
-    for miss in links.near_misses:
-        if miss.source in sources:
-            found.add(miss.column)
-    return found
-
-
-def _shape(term: Term, dataset: Dataset) -> frozenset[str]:
-    """The names of a term's parts: the same for `race` and `factor(race)`."""
-    return frozenset(part.name for part in bind_term(term, dataset))
-
-
 def _columns_of(terms: Sequence[Term], regressors: Regressors, dataset: Dataset) -> list[int]:
     """The columns that come from these terms."""
-    shapes = {_shape(term, dataset) for term in terms}
+    shapes = {shape_of(term, dataset) for term in terms}
     found = []
     for column, record in enumerate(regressors.specification.columns):
         if frozenset(part.expression or part.variables[0] for part in record.parts) in shapes:

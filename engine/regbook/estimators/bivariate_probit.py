@@ -42,7 +42,7 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
 
 
 def _of_outcome(scale: RowFunction, response: Response, eta: Sequence[Floats]) -> Jet:
-    """The probit's scale in x'b alone, so the regressor's effect is its average treatment effect."""
+    """The probit's scale in x'b alone, in which an effect is an average treatment effect."""
     return scale(response, eta[:1]).of(Jet.index(eta, 0))
 
 

@@ -7,7 +7,7 @@ from regbook.arrays import Floats
 from regbook.model.jet import Jet, symmetric
 from regbook.model.normal import LOG_ROOT_TWO_PI
 
-SMALL = 1e-7  # Owen's formula is a difference, and keeps about nine digits of such a probability
+SMALL = 1e-7  # of the margins; Owen's formula is a difference, and keeps nine digits that far
 NODES = 48
 
 
@@ -43,14 +43,16 @@ def _log_density(z: Floats) -> Floats:
 def _log_probability(h: Floats, k: Floats, rho: Floats, spread: Floats) -> Floats:
     """Owen's (1956) formula, and quadrature far in the tail."""
     h, k = np.where(h == 0, 1e-100, h), np.where(k == 0, 1e-100, k)  # it divides by both
+    margins = (ndtr(h) + ndtr(k)) / 2
     probability = (
-        (ndtr(h) + ndtr(k)) / 2
+        margins
         - owens_t(h, (k - rho * h) / (h * spread))
         - owens_t(k, (h - rho * k) / (k * spread))
         - 0.5 * (h * k < 0)
     )
-    value = np.log(np.maximum(probability, SMALL))
-    far = np.flatnonzero(probability < SMALL)
+    is_far = probability <= SMALL * margins
+    value = np.log(np.where(is_far, 1.0, probability))
+    far = np.flatnonzero(is_far)
     if len(far):
         value[far] = _in_tail(np.minimum(h, k)[far], np.maximum(h, k)[far], rho[far], spread[far])
     return value

@@ -36,7 +36,7 @@ class Estimator:
     method: str  # a sentence for the report
     outcome: Outcome
     fit: Callable[[Design, Solver], Fit]
-    traits: Traits = Traits()
+    traits: Traits = field(default_factory=Traits)
     adapt: Callable[[Designer, Design], Design] | None = None  # to the rows or equations it needs
     finish: Callable[[Design], Design] | None = None  # once its regressors and outcome are final
     check: Callable[[Model], Iterator[tuple[str, str, str]]] | None = None  # as `_unsupported`

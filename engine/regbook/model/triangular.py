@@ -127,7 +127,7 @@ class Errors:
         return reduce(add, parts)
 
     def first_stage_moments(self) -> list[tuple[Jet, Jet]]:
-        """For each v_k, the log of its standard deviation and the atanh of its correlation with u."""
+        """For each v_k, its log standard deviation and the atanh of its correlation with u."""
         count = self.model.count
         weights = [[self.zero] * count for _ in range(count)]  # [k][j]: of e_j / s_j in v_k
         for k, place in enumerate(self.model.spreads):

@@ -214,11 +214,15 @@ class Printer:
 
         record = number.scaled
         value = getattr(record, "statistic" if field == "t" else field)
+        reason = record.reason
         if field in ("low", "high") and record.pieces is not None:
-            if value is None or len(record.pieces) > 1:
-                return self.missing("The confidence set is not one finite interval.")
+            value = value if len(record.pieces) == 1 else None
+            reason = "The confidence set is not one finite interval."
         if value is None:
-            return self.missing(record.reason) if record.reason else None
+            return self.missing(reason) if reason else None
+        return self._value(number, field, value, look, decimals)
+
+    def _value(self, number: Number, field: str, value: float, look: Look, decimals: int) -> Cell:
         if field in _EXPLAINED and number.kind != "classification":
             self._rests_on(number, field)
             self.has_tested_ratios |= number.is_ratio and field in ("t", "p")

@@ -192,9 +192,7 @@ def _default_names(foot: Foot) -> list[str]:
         for name, label in known.items():
             if label.by_default:
                 names.insert(names.index("clusters") if label.count else len(names), name)
-    for name, label in known.items():
-        if label.shown and name not in names:
-            names.append(name)
+    names += [name for name, label in known.items() if label.shown and name not in names]
 
     informative = []
     for name in names:
