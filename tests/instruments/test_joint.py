@@ -131,6 +131,19 @@ def test_weights_and_the_bootstrap():
             )
 
 
+def test_the_jackknife_refits_both_stages():
+    frame = endogenous().assign(block=lambda rows: rows.firm % 5)
+    whole = fit(frame, se={"jackknife": "block"}, **MODEL)
+    without = [fit(frame[frame.block != block], **MODEL) for block in range(5)]
+    for name in ("lpm", "probit", "tobit"):
+        for quantity in ("coefficients", "first_stage"):
+            estimates, errors = whole.numbers(name, quantity)[:2].T
+            changes = (
+                np.array([each.numbers(name, quantity)[:2, 0] for each in without]) - estimates
+            )
+            assert_allclose(errors, np.sqrt(4 / 5 * (changes**2).sum(axis=0)), rtol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -180,6 +193,6 @@ def test_the_bivariate_normal(h, k, rho):
     at = np.array([h, k, rho], float)
     wanted, _ = integrate.quad(integrand, h - 12, h, epsabs=0, epsrel=1e-11)
     assert_allclose(jet(at).value, np.log(wanted), rtol=1e-7)
-    slopes = differences(lambda p: np.ravel(jet(p).first), at, 1e-6)
+    slopes = differences(lambda p: np.ravel(jet(p).first), at)
     assert_allclose(np.squeeze(jet(at).second), slopes, rtol=1e-4, atol=1e-6)
     assert_allclose(np.ravel(jet(at).first), differences(lambda p: jet(p).value[0], at), atol=1e-4)

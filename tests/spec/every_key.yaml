@@ -33,7 +33,7 @@ models:
     split: {all: true, women: sex == "f"}
   grid: {vary: {controls: [household, region]}, same_sample_as: full, se: {bootstrap: 99, seed: 3}}
   two: {estimators: hurdle, selection: {outcome: works}}
-  iv: {endogenous: educ, instruments: [motheduc]}
+  iv: {endogenous: educ, instruments: [age]}
 quantities:
   weak: {type: weak_iv}
   ame: {type: effects, of: [educ, {exper: [5, 10]}], at: means, models: full}

@@ -30,7 +30,9 @@ def endogenous_terms(design: Design) -> tuple[list[Term], list[Term]]:
 
     for term in model.instruments:
         # A leave-one-out mean names the regressor, in order to take each row's own value out.
-        of_other_rows = any(dataset.origin(name) != Name(name) for name in _ingredients(term, sample))
+        of_other_rows = any(
+            dataset.origin(name) != Name(name) for name in _ingredients(term, sample)
+        )
         if is_endogenous(term) and not of_other_rows:
             name = ":".join(sorted(shape_of(term, dataset)))
             cause = f"In model '{model.entry}', the instrument {name} is itself endogenous."

@@ -18,7 +18,7 @@ from regbook.estimators import joint
 from regbook.estimators.heckman import CORRELATION
 from regbook.estimators.joint import JointFit, JointResponse
 from regbook.estimators.probit import NORMAL
-from regbook.estimators.two_stage import strength_statistics
+from regbook.estimators.two_stage import REFUSED_ERRORS, strength_statistics
 from regbook.model import bivariate_normal
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Equation, Fit, Restrictions, Statistics
@@ -131,6 +131,7 @@ BIVARIATE_PROBIT = Estimator(
     traits=replace(joint.TRAITS, parameters={"(rho)": "ρ"}),
     finish=_with_indicator,
     check=_check,
+    refused_errors=REFUSED_ERRORS,
     takes=("instruments",),
     maximizes_likelihood=False,  # of the outcome alone: a term also joins the first stage
 )

@@ -19,7 +19,7 @@ from regbook.estimators import joint, tobit
 from regbook.estimators.heckman import CORRELATION
 from regbook.estimators.joint import JointFit, JointResponse
 from regbook.estimators.probit import NORMAL, PROBIT
-from regbook.estimators.two_stage import strength_statistics
+from regbook.estimators.two_stage import REFUSED_ERRORS, strength_statistics
 from regbook.model.estimates import POSITIVE, Estimates
 from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.jet import Jet, RowFunction, linear_index
@@ -232,6 +232,7 @@ IV_PROBIT = replace(
     finish=partial(_with_continuous, "probit", "bivariate_probit"),
     traits=joint.TRAITS,
     checks={},
+    refused_errors=REFUSED_ERRORS,
     expected_information=False,
     absorbs=False,
     maximizes_likelihood=False,  # of the outcome alone: a term also joins the first stage
@@ -247,5 +248,6 @@ IV_TOBIT = replace(
     finish=partial(_with_continuous, "tobit", "ols (two-stage least squares)"),
     traits=replace(joint.TRAITS, at_limits="censored"),
     checks={},
+    refused_errors=REFUSED_ERRORS,
     maximizes_likelihood=False,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from regbook.arrays import Floats, Rows
 from regbook.design.instruments import InstrumentedDesign
 from regbook.design.response import Response
+from regbook.design.specification import Specification
 from regbook.errors import NoEstimateError
 from regbook.estimators.two_stage import FIRST_STAGE, STATISTICS
 from regbook.model.estimates import Estimates
@@ -64,6 +66,14 @@ def with_endogenous(design: InstrumentedDesign) -> InstrumentedDesign:
     return design.with_same_rows(response=response)
 
 
+class _Unmoved(Specification):
+    """Columns that come from no term."""
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+
 def first_equation(design: InstrumentedDesign) -> Equation:
     """A first stage's index, Z pi, without any terms of its own.
 
@@ -71,14 +81,19 @@ def first_equation(design: InstrumentedDesign) -> Equation:
     instruments have no effects. Its coefficients are the quantity `first_stage`.
     """
     instruments = design.instruments.regressors
-    unnamed = replace(
-        design.constant,
-        matrix=instruments.matrix,
-        transform=np.zeros((1, instruments.matrix.width)),
-        spreads=instruments.spreads,
-        gram=instruments.gram,
+    columns = tuple(compress(instruments.specification.columns, instruments.kept))
+    intercept = design.constant.specification
+    specification = _Unmoved(intercept.terms, columns, {}, intercept.links, (), intercept.bases)
+    none_dropped = np.zeros((len(columns), 0))
+    unmoved = replace(
+        instruments,
+        specification=specification,
+        transform=instruments.transform[instruments.kept],
+        status=("estimated",) * len(columns),
+        null=none_dropped,
+        relations=none_dropped,
     )
-    return Equation(unnamed, role="parameter")
+    return Equation(unmoved, role="parameter")
 
 
 def first_coefficients(fit: Fit, design: InstrumentedDesign, place: int) -> Estimates:

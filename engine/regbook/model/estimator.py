@@ -62,6 +62,9 @@ class Estimator:
         """The keys of a model that it cannot honour."""
         for key, problem, remedy in self._unsupported(model, panel):
             yield self.fault(model, key, problem, remedy)
+        for key in DESIGN_KEYS:
+            if getattr(model, key) and key not in self.takes:
+                yield self.fault(model, key, f"cannot be fitted with `{key}`", f"Remove `{key}`")
 
     def fault(self, model: Model, key: str, problem: str, remedy: str) -> Fault:
         """A fault at a model's key. The problem goes on from the estimator's name."""
@@ -90,9 +93,6 @@ class Estimator:
         if self.needs_panel and panel is None:
             remedy = "Name the unit's identifier in `data.panel`"
             yield "estimators", "needs to know each row's unit", remedy
-        for key in DESIGN_KEYS:
-            if getattr(model, key) and key not in self.takes:
-                yield key, f"cannot be fitted with `{key}`", f"Remove `{key}`"
         if self.check:
             yield from self.check(model)
 

@@ -75,7 +75,7 @@ def uses_in_model(model: Model) -> Iterator[Use]:
         yield from _each(model.bounds, "amount", model.place("bounds"))
     else:
         yield Use(model.outcome, _outcome_role(model), model.place("outcome"))
-    yield from _in_terms(model.all_terms)
+    yield from _in_terms(model.all_terms + model.endogenous)
     yield from _in_errors(model.se, model.place("se"))
     for effect in model.absorb:
         yield from _each(effect, "group", model.place("absorb"))

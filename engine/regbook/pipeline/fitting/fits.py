@@ -127,7 +127,7 @@ class Fitter:
 
     def _on_same_rows(self, model: Model, name: str, design: Design) -> Design:
         """The design of a model that differs from this design's only in its errors."""
-        if any(rule_faults(model, [self.estimators[name]])):
+        if any(rule_faults(model, [self.estimator(model, name)])):
             raise NoEstimateError(f"This estimator cannot give {model.se.kind} standard errors.")
         for variable in model.se.variables:
             if lacking := np.count_nonzero(np.isnan(design.sample.values(variable))):

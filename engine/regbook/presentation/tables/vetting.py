@@ -42,9 +42,7 @@ def vet_tables(
     faults.raise_any()
 
 
-def _unfitted(
-    spec: Spec, variables: Mapping[str, VariableRecord], traits: TraitsOf
-) -> Source:
+def _unfitted(spec: Spec, variables: Mapping[str, VariableRecord], traits: TraitsOf) -> Source:
     columns = []
     for model in spec.models:
         for estimator in model.estimators:
