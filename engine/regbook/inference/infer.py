@@ -144,8 +144,8 @@ class Inference:
 
         def reference(places: Sequence[int]) -> Reference | None:
             drawn = self._formula.reference(influence_of(places))
-            if self.progress:
-                self.progress(places[-1] + 1, len(estimates))
+            if self.progress and len(places) == 1:
+                self.progress(places[0] + 1, len(estimates))
             return drawn
 
         def covariance(places: Sequence[int]) -> Floats:

@@ -21,7 +21,7 @@ from regbook.presentation.tables.units import points_word
 
 def write_notes(table: Context, printer: Printer) -> list[str]:
     """The sentences of a table's default note, in order."""
-    uncertainty = list(uncertainty_notes(table.layouts, table.places, printer))
+    uncertainty = list(uncertainty_notes(table, printer))
     if table.layouts[0].panel.kind == "summary":
         return [*summary_notes.sentences(table), *uncertainty]
     numbers = [*_panels(table), *_entries(table), *_meanings(table)]

@@ -71,7 +71,7 @@ def p_rule(rule: ErrorRule | None, labels: Labels) -> str:
         within = f" within {joined(map(labels.absorbed, rule.blocks))}" if rule.blocks else ""
         return f"from randomization inference ({count} assignments{by}{within})"
     if rule.kind in _ADJUSTMENTS:
-        tests = counted(rule.hypotheses, "test")
+        tests = counted(rule.hypotheses, "test") if rule.hypotheses else "each estimator’s tests"
         draws = f" ({count} draws)" if rule.replicates else ""
         return f"adjusted for {tests} {_ADJUSTMENTS[rule.kind]}{draws}"
     return ""

@@ -28,7 +28,8 @@ def sentences(table: Context) -> Iterator[str]:
     for text, names in claims.items():
         yield table.in_panels(text, names)
     addresses = (address for named in table.entries for address in named.slot.addresses)
-    if any(address[-1].name == "clusters" for address in addresses):
+    is_survey = table.layouts[0].fits[0].source.spec.data.survey is not None
+    if not is_survey and any(address[-1].name == "clusters" for address in addresses):
         yield (
             f"With fewer than {FEW_CLUSTERS} clusters in a group, the errors may be too small; "
             "a regression with the wild bootstrap or the jackknife is more reliable."

@@ -1,12 +1,14 @@
 """The end of a table's note: what stands beside the estimates, by which rule, and the stars."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from regbook.presentation import digits
 from regbook.presentation.labels import Labels, capital, joined, lowered
 from regbook.presentation.style import Style
 from regbook.presentation.tables import summary
 from regbook.presentation.tables.cells import Printer
+from regbook.presentation.tables.context import Context
 from regbook.presentation.tables.layouts import Layout
 from regbook.presentation.tables.measures import DESCRIPTIVE
 from regbook.presentation.tables.places import Places, quoted
@@ -30,8 +32,9 @@ _NOUNS = {
 _ADJECTIVES = ("robust", "classical", "robust (HC2)", "robust (HC3)")
 
 
-def uncertainty_notes(layouts: Sequence[Layout], places: Places, printer: Printer) -> Iterator[str]:
+def uncertainty_notes(table: Context, printer: Printer) -> Iterator[str]:
     """`Robust standard errors are in parentheses, and p-values in brackets.`"""
+    layouts, places = table.layouts, table.places
     if layouts[0].panel.kind == "summary":
         yield from _placed(layouts, _summary_rule(layouts), printer)
         return
@@ -49,13 +52,22 @@ def uncertainty_notes(layouts: Sequence[Layout], places: Places, printer: Printe
     if tests := places.phrases(columns_tests):
         yield f"Tests and intervals are {tests}."
     for quantity in unnamed:
-        label = quoted(layouts[0].panel.table.labels.quantity(quantity))
-        is_body = len(layouts) == 1 and layouts[0].panel.quantity == quantity
-        of = "" if is_alone or is_body else f" of {label}"
-        if not is_alone and (errors := _own_rule(quantity, printer, error_rule)):
-            yield f"The standard errors{of} are {errors}."
+        where = "" if is_alone else _where(table, quantity)
+        if (errors := _own_rule(quantity, printer, error_rule)) not in ("", rule):
+            yield f"The standard errors{where} are {errors}."
         if tests := _own_rule(quantity, printer, p_rule):
-            yield f"The p-values{of} are {tests}."
+            yield f"The p-values{where} are {tests}."
+
+
+def _where(table: Context, quantity: str) -> str:
+    """` in Panel B`, or the label of its row or column. Empty if it is the table's whole body."""
+    for named in table.entries:
+        if named.slot.quantity == quantity:
+            return f" in {quoted(named.slot.label)}"
+    for layout, name in zip(table.layouts, table.panel_names, strict=True):
+        if quantity in layout.quantities and len(table.layouts) > 1:
+            return f" in {name}"
+    return ""
 
 
 def _placed(layouts: Sequence[Layout], rule: str, printer: Printer) -> Iterator[str]:
@@ -92,7 +104,10 @@ def _own_rule(
     quantity: str, printer: Printer, in_words: Callable[[ErrorRule | None, Labels], str]
 ) -> str:
     fits = printer.own_rules.get(quantity, {})
-    texts = dict.fromkeys(in_words(fit.rule(quantity), fit.labels) for fit in fits)
+    rules = {fit: fit.column.quantity_errors[quantity] for fit in fits}
+    if len({rule.hypotheses for rule in rules.values()}) > 1:  # each estimator has its own family
+        rules = {fit: replace(rule, hypotheses=0) for fit, rule in rules.items()}
+    texts = dict.fromkeys(in_words(rule, fit.labels) for fit, rule in rules.items())
     return joined(filter(None, texts), "or")
 
 

@@ -161,7 +161,7 @@ def meaning(fit: Fitted, quantity: str, name: str, is_labelled: bool) -> Iterato
         case Hypothesis() if not is_labelled or asked.against:
             yield f"{name} gives a {_hypothesis(asked, fit.estimates(quantity)[0], labels)}."
         case Difference():
-            yield f"{name} gives the estimate less that {_other_column(fit, asked)}."
+            yield f"{name} gives the column’s estimate less the one {_other_column(fit, asked)}."
         case Classification():
             rule = f"the event is predicted where its probability reaches {asked.threshold:g}"
             yield f"{rule}, {_validation(asked.validation, labels)}."
