@@ -95,3 +95,19 @@ def test_a_number_that_only_rounding_moves_has_no_error(unit):
     )
     assert [row.se is None for row in found.rows("ols", "cells")] == [True, False, True]
     assert [row.p is None for row in found.rows("ols")] == [False, True, True]
+
+
+@pytest.mark.parametrize("rare_is_base", [False, True])
+@pytest.mark.parametrize(("events", "has_error"), [(1, False), (6, True)])
+def test_no_error_for_what_is_infinite_in_many_replicates(events, has_error, rare_is_base):
+    is_rare = np.arange(len(FRAME)) < 20
+    y = np.where(is_rare, np.arange(len(FRAME)) < events, FRAME.y)
+    frame = FRAME.assign(y=y, rare=is_rare ^ rare_is_base)
+    model = {"outcome": "y", "regressors": ["x", "rare"], "estimators": ["logit", "lpm"]}
+    found = fit(frame, se={"bootstrap": 40, "seed": 1}, **model)
+    for quantity in ("coefficients", "effects"):
+        row = found.row("logit", quantity, "rare")
+        assert (row.se is not None) == has_error
+        assert has_error or "over a tenth of the replicates" in row.reason
+        assert found.row("logit", quantity, "x").se
+        assert found.row("lpm", quantity, "rare").se

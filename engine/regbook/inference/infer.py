@@ -18,7 +18,7 @@ from regbook.inference.replicates import (
     to_parameters,
 )
 from regbook.inference.rules import Covariance, FixedReplicates, Replication, rules
-from regbook.inference.support import Support
+from regbook.inference.support import TOLERABLE_SHARE, Support
 from regbook.inference.uncertainty import Reference, Uncertain
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
@@ -37,6 +37,10 @@ NEGATIVE = "It has no standard error: the formula for its variance is negative i
 REPLICATE_FAILS = (
     "It has no standard error: it cannot be estimated in every replicate, as when one cluster "
     "holds all of a rare level. Merge rare levels, or absorb them."
+)
+OFTEN_INFINITE = (
+    "It has no standard error: it rests on a coefficient that has no finite estimate in over a "
+    "tenth of the replicates, and the others vary too little. Use robust or clustered errors."
 )
 CLIPPED = Note("The covariance had negative eigenvalues, which were set to zero.")
 
@@ -76,7 +80,10 @@ class Inference:
         elif isinstance(self.rule, Replication):
             draws = replicate(self.rule, measures)
             record = replace(record, failed=draws.failed)
-            found = {key: self._by_draws(each, draws.values[key]) for key, each in measured.items()}
+            infinite = draws.often_infinite(self.rule.count)
+            found = {}
+            for key, each in measured.items():
+                found[key] = self._by_draws(self._apart_from(each, infinite), draws.values[key])
         else:
             found = {key: self._by_influence(each) for key, each in measured.items()}
             notes += (CLIPPED,) if self._clipping.any() else ()
@@ -229,6 +236,17 @@ class Inference:
             nested = self.support.on_nested_effects(jacobian, classical)
             estimates = self.support.withhold_narrow(estimates, loadings, nested)
         return estimates, loadings if asked_for else loadings * nested[:, None]
+
+    def _apart_from(self, estimates: Estimates, infinite: list[int]) -> Estimates:
+        """No error for what rests on coefficients that are infinite in many replicates."""
+        if not infinite:
+            return estimates
+        directions = np.zeros((len(self.fit.parameters), len(infinite)))
+        directions[: len(self.fit.information)] = to_parameters(self.fit)[:, infinite]
+        jacobian = self._in_parameters(estimates)
+        along = ((jacobian @ self.support.standardized(directions)) ** 2).sum(axis=1)
+        is_affected = along > TOLERABLE_SHARE * self._classical_variances(jacobian)
+        return estimates.without_error(is_affected, OFTEN_INFINITE)
 
     def _by_draws(
         self, estimates: Estimates, rows: list[list[float]], *, is_linearized: bool = False

@@ -1,12 +1,14 @@
 """Refitting on reweighted rows, and measuring every quantity again."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regbook.arrays import Floats
+from regbook.arrays import Bools, Floats
 from regbook.design.design import Design
+from regbook.design.regressors import Regressors
 from regbook.errors import NoEstimateError
 from regbook.inference.rules import FixedReplicates, Replication
 from regbook.model.estimates import Estimates
@@ -17,6 +19,7 @@ Measure = Callable[[Fit], Estimates]
 Measures = Mapping[str, Measure]  # by their keys
 
 PARAMETERS = "(parameters)"  # the key of `estimated_coefficients`, which no quantity can have
+MOST_INFINITE = 0.1  # of a bootstrap's replicates; at 0.14 a logit's error is a quarter too small
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,20 @@ class Draws:
     # which is empty if it failed.
     values: dict[str, list[list[float]]]
     failed: int = 0
+    # For each failed replicate, which of `estimated_coefficients` ran off to infinity in it.
+    runaways: tuple[tuple[int, ...], ...] = ()
 
     @classmethod
     def joined(cls, parts: list["Draws"], keys: Iterable[str]) -> "Draws":
         """The replicates of all the parts, in order, for these measures."""
         values = {key: [row for part in parts for row in part.values[key]] for key in keys}
-        return cls(values, sum(part.failed for part in parts))
+        runaways = tuple(places for part in parts for places in part.runaways)
+        return cls(values, sum(part.failed for part in parts), runaways)
+
+    def often_infinite(self, replicates: int) -> list[int]:
+        """The coefficients whose most extreme draws are too often missing for the rest to serve."""
+        counts = Counter(place for places in self.runaways for place in places)
+        return sorted(at for at, count in counts.items() if count > MOST_INFINITE * replicates)
 
 
 @dataclass(frozen=True)
@@ -45,18 +56,18 @@ class Resampling:
     def draws(self, rule: Replication, measures: Measures, numbers: range | None = None) -> Draws:
         """The measures in the replicates with these numbers, or in all."""
         values: dict[str, list[list[float]]] = {key: [] for key in measures}
-        failed = 0
+        runaways = []
         for number in range(rule.count) if numbers is None else numbers:
             replicate = self._fitted(rule, number)
-            if replicate is not None:
+            if replicate is not None and replicate.estimates_same(rule.fit):
                 for key, measure in measures.items():
                     values[key].append(measure(replicate).values.tolist())
             elif isinstance(rule, FixedReplicates):
                 for key in measures:
                     values[key].append(self._salvaged(rule, number) if key == PARAMETERS else [])
             else:
-                failed += 1
-        return Draws(values, failed)
+                runaways.append(_runaways(replicate, rule.fit))
+        return Draws(values, len(runaways), tuple(runaways))
 
     def _salvaged(self, rule: Replication, number: int) -> list[float]:
         """The coefficients that a replicate still determines when it loses others."""
@@ -73,20 +84,44 @@ class Resampling:
         ):
             if new.specification.columns != old.specification.columns or new.relations is None:
                 return []
-            lost = new.relations[:, old.kept[~new.kept]]
-            units = np.linalg.norm(old.transform / old.spreads, axis=1)[old.kept]
-            sizes = np.abs(lost[old.kept]) / units[:, None]
-            is_lost = (sizes > 1e-7 * sizes.max(axis=0, initial=0)).any(axis=1)
+            is_lost = _moving_along(new.relations[:, old.kept[~new.kept]], old)
             found += np.where(is_lost, np.nan, values[old.kept]).tolist()
         return found
 
     def _fitted(self, rule: Replication, number: int) -> Fit | None:
-        """A replicate fails unless it estimates the same terms as the whole sample."""
+        """None if the replicate has no estimates at all."""
         try:
             fit = self.refit(rule.replicate(self.design, number))
         except NoEstimateError:
             return None
-        return replace(fit, values_only=True) if fit.estimates_same(rule.fit) else None
+        return replace(fit, values_only=True)
+
+
+def _moving_along(directions: Floats, regressors: Regressors) -> Bools:
+    """Which of an equation's estimated coefficients have a part in some directions of b."""
+    units = np.linalg.norm(regressors.transform / regressors.spreads, axis=1)[regressors.kept]
+    sizes = np.abs(directions[regressors.kept]) / units[:, None]
+    return np.asarray((sizes > 1e-7 * sizes.max(axis=0, initial=0)).any(axis=1))
+
+
+def _runaways(replicate: Fit | None, fit: Fit) -> tuple[int, ...]:
+    """The fit's coefficients that are infinite in a failed replicate; all if it has no maximum."""
+    if (
+        replicate is None
+        or replicate.unbounded is not None
+        or len(replicate.equations) != len(fit.equations)
+    ):
+        return tuple(range(len(fit.information)))
+    if replicate.separation is None:  # it only lacks some level
+        return ()
+    is_infinite: list[bool] = []
+    for new, old in zip(replicate.regressors, fit.regressors, strict=True):
+        directions = np.zeros((old.specification.width, 0))
+        if new.specification.columns == old.specification.columns and new.relations is not None:
+            newly_separated = (np.array(new.status) == "separated") & old.kept
+            directions = new.relations[:, newly_separated[~new.kept]]
+        is_infinite += _moving_along(directions, old).tolist()
+    return tuple(np.flatnonzero(is_infinite).tolist())
 
 
 def estimated_coefficients(fit: Fit) -> Estimates:

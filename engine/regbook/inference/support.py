@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -83,6 +84,10 @@ class Support:
         if self.too_few_clusters:
             return none
         return np.hstack([none, *(each.directions for each in self._lone)])
+
+    def standardized(self, directions: Floats) -> Floats:
+        """A basis of their span, in uncorrelated steps of one classical standard error."""
+        return directions @ whitening(self._precision(directions))
 
     def on_nested_effects(self, jacobian: Floats, variances: Floats) -> Bools:
         """Which estimates depend on nested fixed effects. `variances` are the classical ones."""
@@ -193,11 +198,8 @@ class Support:
         if not any(blocks):
             return np.zeros(len(jacobian))
         if blocks not in self._bases:
-            chosen = [
-                each.directions for each, flag in zip(self._lone, blocks, strict=True) if flag
-            ]
-            directions = np.hstack(chosen)
-            self._bases[blocks] = directions @ whitening(self._precision(directions))
+            chosen = [each.directions for each in compress(self._lone, blocks)]
+            self._bases[blocks] = self.standardized(np.hstack(chosen))
         return ((jacobian @ self._bases[blocks]) ** 2).sum(axis=1)
 
     def _precision(self, directions: Floats) -> Floats:
