@@ -12,10 +12,11 @@ from regbook.errors import Place, RegbookError, listing, refusal
 
 HEAD_ROWS = 200  # searched for the header
 TAIL_ROWS = 30  # searched for footnotes
+PADDING = " \t\u00a0\x1a"
 _OPENS_A_NOTE = re.compile(r"(?i)(data )?(sources?|notes?|footnotes?|quelle|fuente|fonte) ?:")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Row:
     """A row that is not blank."""
 
@@ -44,7 +45,7 @@ class Row:
 
 def is_filled(cell: Cell) -> bool:
     """Whether a cell holds more than padding."""
-    return not isinstance(cell, str) or bool(cell.strip(" \t\u00a0\x1a"))
+    return not isinstance(cell, str) or bool(cell.strip(PADDING))
 
 
 def is_word(cell: Cell) -> bool:
@@ -57,8 +58,10 @@ def columns_of(rows: Sequence[Row], width: int) -> list[list[Cell]]:
     columns: list[list[Cell]] = [[] for _ in range(width)]
     for row in rows:
         for column, cell in zip(columns, row.cells, strict=False):
-            if is_filled(cell):
-                column.append(cell.strip() if isinstance(cell, str) else cell)
+            if not isinstance(cell, str):
+                column.append(cell)
+            elif cell.strip(PADDING):
+                column.append(cell.strip())
     return columns
 
 
@@ -86,6 +89,9 @@ def find_header(rows: Sequence[Row], request: Request) -> int | None:
     head = rows[:HEAD_ROWS]
     if not head:
         return None
+    is_widest = head[0].words == max(len(row.cells) for row in head)
+    if is_widest and request.found_among(head[0].names) == len(request.wanted or ()):
+        return 0  # the usual case, which no other row could outrank
     widest = max(row.filled for row in head)
     fullness = [_fullness(row, widest) for row in head]
     by_shape = fullness.index(max(fullness))

@@ -4,7 +4,7 @@ import mmap
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from io import BytesIO, StringIO, TextIOWrapper
@@ -25,6 +25,7 @@ from regbook.data.readers.observations import check_totals, total_label
 from regbook.data.table import Column, Table
 
 MOST_THREADS = 4  # each holds a second copy of one column
+PART_BYTES = 8 << 20  # for each core
 NUMBERS = pa.float64()
 TEXT = pa.large_string()
 
@@ -67,9 +68,8 @@ class _Text:
         self.delimiter = layout.delimiter.encode()
         self.content = _in_utf8(path, layout.encoding)
         self.first = layout.sample[0]
-        self.start = 0
-        for line_end in islice(re.finditer(rb"\r\n?|\n", self.content), self.first.line - 1):
-            self.start = line_end.end()
+        line_ends = re.finditer(rb"\r\n?|\n", self.content)
+        self.start = next(islice(line_ends, self.first.line - 2, None)).end()
         self.end, self.tail = self._foot()
         self.has_quotes = self.content.find(b'"', self.start, self.end) >= 0
         self.rows = 0  # known once it is parsed
@@ -129,8 +129,11 @@ class _Text:
         def convert(place: int) -> Column:
             return self._column(arrays.pop(place), place, absent.get(place))
 
+        columns = {}
         with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
-            columns = dict(zip(types, pool.map(convert, types), strict=True))
+            for place, column in zip(types, pool.map(convert, types), strict=True):
+                columns[place] = column
+                pa.default_memory_pool().release_unused()  # else each would be held twice
         if any(str(cell).strip() for place in spare for cell in columns.pop(place).cells or ()):
             raise IrregularError
         repeats_header = all(names[at] in (column.cells or ()) for at, column in columns.items())
@@ -156,9 +159,8 @@ class _Text:
         width = usual_length(layout.sample)
         if not types or width < len(layout.names):
             raise IrregularError
-        table = csv.read_csv(
-            pa.BufferReader(memoryview(self.content)[self.start : self.end]),
-            csv.ReadOptions(column_names=list(map(str, range(width))), block_size=2 * BLOCK),
+        options = (
+            csv.ReadOptions(column_names=list(map(str, range(width)))),
             csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=self.has_quotes),
             csv.ConvertOptions(
                 include_columns=list(map(str, types)),
@@ -169,10 +171,20 @@ class _Text:
                 decimal_point=layout.mark or "\x01",  # with no sure mark, only whole numbers pass
             ),
         )
+        table = pa.concat_tables([csv.read_csv(part, *options) for part in self._parts()])
         self.rows = table.num_rows
-        if isinstance(self.content, mmap.mmap):
-            self.content.madvise(mmap.MADV_DONTNEED)  # else it would count as our memory
         return dict(zip(types, table.columns, strict=True))
+
+    def _parts(self) -> Iterator[pa.BufferReader]:
+        """Arrow holds a copy of all that it is given. Only without quotes is each line a row."""
+        size = self.end if self.has_quotes else PART_BYTES * pa.cpu_count()
+        start = self.start
+        while start < self.end:
+            end = self.content.find(b"\n", start + size, self.end) + 1 or self.end
+            yield pa.BufferReader(memoryview(self.content)[start:end])
+            start = end
+            if isinstance(self.content, mmap.mmap):
+                self.content.madvise(mmap.MADV_DONTNEED)  # else it would count as our memory
 
     def _column(self, array: pa.ChunkedArray, place: int, absent: frozenset[str] | None) -> Column:
         """`absent` is given for a column that seems to hold numbers."""
@@ -269,6 +281,4 @@ def _as_codes(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 def _has_long_numbers(values: Floats) -> bool:
     """Whether these may be identifiers that float64 has rounded."""
     largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    if largest < EXACT_LIMIT:
-        return False
-    return bool((np.abs(values[np.isfinite(values)]) >= EXACT_LIMIT).any())
+    return bool(largest >= EXACT_LIMIT and (abs(values[np.isfinite(values)]) >= EXACT_LIMIT).any())
