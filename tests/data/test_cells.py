@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import regbook
-from regbook.data.amounts import marks_non_answer
 from regbook.errors import RegbookError
+from regbook.spec.non_answers import marks_non_answer
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ among numbers, such as "89 or older". An `ifelse` may recode either. Whatever is
 computed with, and must not enter a model as a number.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -17,38 +16,7 @@ from regbook.data.numerals import numeral_readings
 from regbook.data.variable import NonAmounts, StrayCell, Variable
 from regbook.errors import Fault, listing
 from regbook.expressions.tree import Call, Name, Node, names
-
-# A label is cut into phrases, and marks a non-answer if one of them is all of this.
-_NON_ANSWER = re.compile(
-    r"""(i\ )?(do\ not|does\ not|did\ not|don'?t|doesn'?t|didn'?t|can'?t|cannot|can\ not)
-        \ (know|say|choose|remember|recall|answer|apply|respond)(\ (how|what|which|if|the)\b.*)?
-    |(i\ )?(refused?|refuses|refusal|declined\ to|prefers?\ not\ to|would\ rather\ not)
-        (\ to)?(\ (answer|say|state|respond))?
-    |(no|non|invalid|item\ non)\ ?(answer|response|reply|data|information)
-    |not\ (answered|applicable|ascertained|asked|available|in\ universe|known|stated|reported
-        |specified|recorded|determined|interviewed)(\ (in|on|for)\b.*)?
-    |(system\ |user\ |item\ )?missing(\ (values?|data))?|unknown|inapplicable|unanswered
-    |(valid\ |legitimate\ |logical\ )?skip(ped)?(\ on\ web)?
-    |dk|dkna|na|nr|iap|inap|niu|nsp
-    |wei(ss|ß)\ (ich\ )?nicht|keine\ angabe|(antwort\ )?verweigert
-    |ne\ sai[st]\ pas|refus|sans\ (réponse|objet)|non\ réponse
-    |no\ (sabe|contesta|responde|aplica)|não\ (sabe|respondeu?)|non\ (sa|risponde)|weet\ niet""",
-    re.VERBOSE,
-)
-_UNDECIDED = re.compile(r"not sure|unsure|no opinion")  # in the middle of a scale, an answer
-
-
-def marks_non_answer(label: str) -> bool:
-    """Whether a label such as `-9. Refused` or `DK/NA` says that there is no answer."""
-    return any(map(_NON_ANSWER.fullmatch, _phrases(label)))
-
-
-def _phrases(label: str) -> list[str]:
-    """A label's alternatives, in lower case and without codes or signs."""
-    text = re.sub("[’´`]", "'", label.casefold())
-    text = re.sub(r"\b([nd])[/.]([akr])\b", r"\1\2", text)  # N/A is one word
-    pieces = re.split(r"[/,;:()\[\].]| or | - ", text)
-    return [" ".join(re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)?", piece)) for piece in pieces]
+from regbook.spec.non_answers import marks_non_answer, marks_undecided
 
 
 def with_non_answers(variable: Variable) -> Variable:
@@ -60,7 +28,7 @@ def with_non_answers(variable: Variable) -> Variable:
     scale = labels.keys() - codes
     for code in scale:
         is_inside = code - 1 in scale and code + 1 in scale
-        if not is_inside and any(map(_UNDECIDED.fullmatch, _phrases(labels[code]))):
+        if not is_inside and marks_undecided(labels[code]):
             codes.add(code)
     is_marked = np.isin(variable.values, list(codes))
     if not is_marked.any():

@@ -112,6 +112,8 @@ def _identifiers(texts: Sequence[str], column: Column, hints: Hints) -> Reading 
     if is_padded or not joined.isascii() or not MISSING_WORDS.isdisjoint(texts):
         return None
     absent = BLANKS.union(hints.missing)
+    if absent.isdisjoint(texts) and sorted(texts) == texts:  # as Arrow hands them over
+        return Reading(texts, np.arange(len(texts), dtype=np.float64), tuple(texts))
     places = [place for place, text in enumerate(texts) if text not in absent]
     places.sort(key=texts.__getitem__)
     ranks = np.full(len(texts), math.nan)
@@ -141,7 +143,7 @@ class _Cells:
         ]
         absent = {*BLANKS, *hints.missing, *map(numerals.number, hints.missing)}
         self.present = [cell for cell in dict.fromkeys(self.cells) if cell not in absent]
-        self.known = [cell for cell in self.present if cell not in MISSING_WORDS]
+        self.known = [cell for cell in self.present if cell not in numerals.ABSENT]
 
     def read(self) -> Reading:
         known, declared = self.known, self.hints.declared

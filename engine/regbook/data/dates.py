@@ -127,12 +127,19 @@ def date_code(text: str, period: Period) -> float | None:
 
 
 def period_code(text: str, period: Period) -> float | None:
-    """The value of `2020q1`, `2020-Q1`, `2020m3` or `2020-03`, if it names such a period."""
-    separator = "[- ]?m|-" if period == "m" else f"[- ]?{period}"
-    match = re.fullmatch(rf"(\d{{4}})(?:{separator})(\d\d?)", text.lower())
-    if match is None or not 1 <= int(match[2]) <= PER_YEAR[period]:
+    """The value of `2020q1`, `Q1 2020`, `2020m3`, `2020-03` or `Mar 2020` in this period."""
+    part = rf"{period}(?P<part>\d\d?)"
+    if period == "m":  # a bare number needs a separator, which is no space
+        part = rf"(?:m|(?<=[-/])|(?=\d\d?[-/]))(?P<part>\d\d?)|{_MONTH}"
+    year = r"(?P<year>\d{4})"
+    forms = rf"{year}[-/:_ ]?(?:{part})", rf"(?:{part})[-/_, ]*{year}"
+    match = next(filter(None, (_compiled(form).fullmatch(text) for form in forms)), None)
+    if match is None:
         return None
-    return float((int(match[1]) - EPOCH.year) * PER_YEAR[period] + int(match[2]) - 1)
+    number = int(match["part"]) if match["part"] else MONTHS.index(match["m"].lower()) + 1
+    if not 1 <= number <= PER_YEAR[period]:
+        return None
+    return float((int(match["year"]) - EPOCH.year) * PER_YEAR[period] + number - 1)
 
 
 def period_start(text: str, observed: Floats) -> float | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -16,12 +17,15 @@ EXACT_LIMIT = 2.0**53  # from here on, float64 skips whole numbers
 # Blanks are missing in any column. The words may also be levels; see `cells.py`.
 BLANKS = frozenset(
     {"", ".", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NV"}
+    | {"#SPILL!", "#CALC!"}
 )
 MISSING_WORDS = frozenset(
-    {"NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "<NA>", "NULL", "null", "NaT", "\\N", ".."}
-    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
+    {"NA", "N/A", "N/a", "n/a", "na", "NaN", "nan", "NAN", "<NA>", "NULL", "null", "NaT", "\\N"}
+    | {"..", *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")}
 )
-ABSENT = BLANKS | MISSING_WORDS  # what is missing among numbers
+# Programs write NaN in any case, and C with a sign. Among text, Nan is a name.
+_NANS = map("".join, product(("", "-", "+"), "nN", "aA", "nN", ("", "(ind)")))
+ABSENT = BLANKS.union(MISSING_WORDS, _NANS)  # what is missing among numbers
 
 _SPACES = " '’\u00a0\u202f\u2009"  # between thousands
 _CURRENCY = "$€£¥₹"
@@ -49,6 +53,7 @@ _NUMBER_LIKE = re.compile(
 )
 _IN_A_SPEC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _ANSWERS = re.compile(r"(?:0|[1-9]\d{0,2})(?:, ?(?:0|[1-9]\d{0,2}))*", re.ASCII)
+_PADDED_ANSWERS = re.compile(r"\d\d(?:, ?\d\d)*", re.ASCII)
 
 
 def number(text: str) -> float | None:
@@ -83,12 +88,15 @@ def plain_numbers(texts: Sequence[str], mark: Mark | None) -> Floats | None:
     """The usual column of bare numbers and blanks, without a look at each cell; else None."""
     if any(text[:1].isalpha() and text not in ABSENT for text in texts[:10]):
         return None
-    present = ["" if text in ABSENT else text for text in texts]
+    has_gaps = not ABSENT.isdisjoint(texts)
+    present = [text for text in texts if text not in ABSENT] if has_gaps else texts
     joined = "".join(present)
-    if re.search(r"[^-+\d.eE]", joined, re.ASCII) or ("." in joined and mark != "."):
+    if not re.fullmatch(r"[-+0-9.eE]*+", joined) or ("." in joined and mark != "."):
         return None
+    if has_gaps:
+        texts = ["nan" if text in ABSENT else text for text in texts]
     try:
-        values = np.array([float(text or "nan") for text in present])
+        values = np.array(texts, np.float64)
     except ValueError:
         return None
     return None if (np.abs(values) >= EXACT_LIMIT).any() else values
@@ -101,14 +109,19 @@ def looks_like_number(text: str) -> bool:
 
 def may_list_answers(texts: Iterable[str]) -> bool:
     """Whether cells such as `1,2` could be the ticked answers of a question, and not decimals."""
-    has_list = False
+    has_list = is_padded = needs_padding = False
     for text in texts:
         if "," in text or looks_like_number(text):
             answers = text.replace(" ", "").split(",")
-            if not _ANSWERS.fullmatch(text) or len(set(answers)) < len(answers):
+            if len(set(answers)) < len(answers):
                 return False
+            if not _ANSWERS.fullmatch(text):
+                if not _PADDED_ANSWERS.fullmatch(text):
+                    return False
+                needs_padding = True
+                is_padded |= text.startswith("0")  # `12,05` is a decimal, unless beside `05`
             has_list |= any(len(answer) < 3 for answer in answers[1:])  # and no thousands
-    return has_list
+    return has_list and is_padded == needs_padding
 
 
 def proven_marks(columns: Iterable[Collection[str]]) -> set[Mark]:
@@ -147,10 +160,12 @@ def _suggests_commas(texts: Collection[str], delimiter: str) -> bool:
     if not may_list_answers(texts):
         return False
     lists = [text.replace(" ", "").split(",") for text in texts if _ANSWERS.fullmatch(text)]
-    if max(map(len, lists)) > 2:
+    if not lists or max(map(len, lists)) > 2:
         return False
     pairs = [(int(answers[0]), int(answers[1])) for answers in lists if len(answers) == 2]
     seconds = {second for _, second in pairs}
     are_answers = seconds <= {int(answers[0]) for answers in lists}
     rise = all(first < second for first, second in pairs)  # as survey tools write them
-    return delimiter == ";" or (not are_answers and (seconds == {5} or not rise))
+    if delimiter == ";":  # such a file usually has decimal commas
+        return seconds == {5} or not (are_answers and rise)
+    return not are_answers and (seconds == {5} or not rise)

@@ -87,7 +87,9 @@ def as_periods(time: Variable) -> Variable:
     """The time as a running count of periods."""
     if time.doubt:
         raise RegbookError(time.doubt)
-    if dated := as_dates(time):
+    if time.period == "d":
+        time = _without_clock(time)
+    elif not _may_be_quarters(time) and (dated := as_dates(time)):
         time = dated
     observed = time.observed
     if time.texts or not (np.isfinite(observed) & (observed == np.floor(observed))).all():
@@ -102,9 +104,26 @@ def as_periods(time: Variable) -> Variable:
     return time
 
 
+def _without_clock(time: Variable) -> Variable:
+    """Where no day has two times, as with closing prices, the time of day says nothing."""
+    days = np.floor(time.observed)
+    if np.array_equal(days, time.observed) or not np.diff(days).all():
+        return time
+    return time.with_values(np.floor(time.values))
+
+
+def _may_be_quarters(time: Variable) -> bool:
+    """If 202004 is always followed by 202101, it is hardly April."""
+    if time.texts or time.period or not np.isfinite(time.observed).all():
+        return False
+    years, parts = np.divmod(time.observed, 100)
+    runs_from_one = set(parts.tolist()) in ({1, 2}, {1, 2, 3}, {1, 2, 3, 4})
+    return runs_from_one and _are_years(years) and bool(np.ptp(years))
+
+
 def _joins_year_and_part(observed: Floats) -> bool:
     """Weeks such as 202053 or terms such as 20202: the file does not say how many a year has."""
-    for scale, most in (10, 4), (100, 53):
+    for scale, most in (10, 4), (100, 53), (1000, 366):
         years, parts = np.divmod(observed, scale)
         if _are_years(years) and parts.max() <= most and np.ptp(years) and np.ptp(parts):
             return True

@@ -15,6 +15,7 @@ from unicodedata import normalize
 from pydantic import BaseModel
 
 from regbook.expressions.show import show
+from regbook.spec.non_answers import marks_non_answer, marks_undecided
 from regbook.spec.schema import Quantity, VariableEntry
 
 if TYPE_CHECKING:
@@ -90,7 +91,11 @@ def _definition(spec: "Spec", name: str) -> list[object] | None:
         if _counts(field) and value != getattr(_PLAIN, field):
             own[field] = value
     if "levels" in own:
-        own["levels"] = list(entry.levels)  # their codes, whose order sets the base
+        # The codes' order sets the base, and a label may say that its code is no amount.
+        own["levels"] = [
+            (code, marks_non_answer(label), marks_undecided(label))
+            for code, label in entry.levels.items()
+        ]
     missing = spec.data.missing.get(name)
     return [sorted(own.items()), missing] if own or missing else None
 

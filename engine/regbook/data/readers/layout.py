@@ -158,7 +158,10 @@ class _Split(NamedTuple):
         width = len(self.header.names)
         if width > 1 or self.delimiter in " \t":
             width += _has_row_names(self.header, self.sample)
-        regular = sum(len(row.names) <= width <= len(row.cells) for row in self.sample)
+        regular = sum(
+            len(row.cells) == width or len(row.names) <= width < len(row.cells)
+            for row in self.sample
+        )
         return width > 1 and regular + 1 >= 0.8 * (len(self.sample) + 1)
 
 
@@ -206,7 +209,7 @@ def _delimiters(head: str, written: str | None) -> Sequence[str]:
 
 def _escapes_quotes(head: str) -> bool:
     """Whether quotes inside cells follow a backslash. A cell may also just end in one."""
-    quoted_header = re.match(r'"[^"\n]*"([ \t])"', head)
+    quoted_header = re.match(r'"[^"\n]*"([ \t,;|])"', head)
     if not quoted_header or '\\"' not in head:
         return False
     return has_stray_quote(StringIO(head, ""), quoted_header[1])

@@ -5,6 +5,7 @@ None is dropped on a guess. The refusal names the row, and `skip_rows` leaves it
 """
 
 import math
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -22,6 +23,7 @@ from regbook.data.table import Cell, Column, Request, Table, column_of_cells, te
 from regbook.errors import Fault, Place, RegbookError, listing, refusal
 
 MOST_HEADERS = 4  # below the one with the names
+LAST_ROWS = 6  # a total or a mean may have its SD, its extremes or a source below it
 MOST_HELD_CELLS = 1_000_000
 TOTALS = frozenset(
     {"total", "totals", "grand total", "sum", "summe", "gesamt", "insgesamt", "average", "mean"}
@@ -99,7 +101,7 @@ def _is_header(
     row: Row, columns: Sequence[Sequence[Cell]], kinds: Sequence[str], absent: frozenset[str]
 ) -> bool:
     """Whether a row has a word of its own in every column of numbers or of a few levels."""
-    if _has_import_ids(row):
+    if _has_import_ids(row) or _numbers_the_columns(row, columns):
         return True
     misfits = []
     for name, cells, kind in zip(row.names, columns, kinds, strict=False):
@@ -113,6 +115,14 @@ def _is_header(
     return len(misfits) == sum(map(bool, kinds)) > 1
 
 
+def _numbers_the_columns(row: Row, columns: Sequence[Sequence[Cell]]) -> bool:
+    """Official tables have 1, 2, 3 or (1), (2), (3) below the names, also over columns of words."""
+    numbers = [name.strip("()[]") for name in row.names]
+    if len(numbers) < 4 or numbers != [str(place + 1) for place in range(len(columns))]:
+        return False
+    return any(cells and all(map(is_word, cells)) for cells in columns)
+
+
 def _has_import_ids(row: Row) -> bool:
     """Qualtrics writes these in its third row."""
     return any('{"ImportId"' in name or "{'ImportId'" in name for name in row.names)
@@ -124,12 +134,12 @@ def total_label(row: Row) -> str | None:
     return label if label.strip(" :").lower() in TOTALS else None
 
 
-def labelled_total(tail: Tail, labels: Counter[str | None]) -> Row | None:
+def labelled_total(tail: Tail, first_cells: Sequence[Cell]) -> Row | None:
     """The last row with numbers, if it is called a total and no other row is."""
     with_numbers = [row for row in tail.rows[-3:] if row.words < row.filled]
     for row in (*tail.rows[-1:], *with_numbers[-1:]):
         label = total_label(row)
-        if label and labels[label] == 1 and len(tail.rows) > 1:
+        if label and first_cells.count(label) == 1 and len(tail.rows) > 1:
             return row
     return None
 
@@ -142,7 +152,7 @@ def check_totals(
     labelled: Row | None = None,
     others: Iterable[Column] = (),
 ) -> None:
-    """Refuses a first row, or one of the last three, that sums or averages the rest.
+    """Refuses a first row, or one of the last few, that sums or averages the rest.
 
     `others` are columns that the spec does not use, which can give a total away too.
     """
@@ -152,20 +162,48 @@ def check_totals(
     used = [column for name, column in table.columns.items() if name not in codes]
     amounts = [_Amounts(_numbers(column, table.mark)) for column in (*used, *others)]
 
-    # Each candidate with its place among the rows, and the number that `skip_rows` gives it.
-    candidates: list[tuple[Row, int, int]] = []
-    for back, row in enumerate(reversed(tail.rows[-3:]), 1):
-        candidates.insert(0, (row, table.rows - back, row.number - tail.last - 1))
-    for row, place, number in [*candidates, (first, 0, first.number)]:
-        if row is labelled or _sums_up(Counter(column.match(place) for column in amounts)):
-            cause = "This row looks like a total or an average of the others, not an observation."
-            raise _skip(cause, [number], table.line(place), request)
+    cause = "This row looks like a total or an average of the others, not an observation."
+
+    def is_total(row: Row, place: int) -> bool:
+        return row is labelled or _sums_up(Counter(column.match(place) for column in amounts))
+
+    last_rows = tail.rows[-LAST_ROWS:]
+    for start, row in enumerate(last_rows):
+        place = table.rows - len(last_rows) + start
+        if is_total(row, place):  # then the table has ended, and what follows is no data either
+            numbers = [below.number - tail.last - 1 for below in last_rows[start:]]
+            raise _skip(cause, numbers, table.line(place), request)
+    if is_total(first, 0):
+        raise _skip(cause, [first.number], table.line(0), request)
+
+
+def _check_subtotals(table: Table, rows: Sequence[Row], request: Request) -> None:
+    """Refuses a row that is called a total and sums those above it, with all that are so called."""
+    if request.source.skip_rows == ():
+        return
+    places: set[int] = set()
+    for column in table.columns.values():
+        values = np.nan_to_num(_numbers(column, table.mark)[: len(rows)], posinf=0, neginf=0)
+        with np.errstate(all="ignore"):
+            is_sum = np.isclose(values[2:], values.cumsum()[1:-1], rtol=1e-4, atol=0)
+        places.update(np.flatnonzero(is_sum & (values[2:] != 0))[:LAST_ROWS] + 2)
+    for row in (rows[place] for place in sorted(places)):
+        for at in (at for at, cell in enumerate(row.cells) if _names_a_total(cell)):
+            alike = [other for other in rows if any(map(_names_a_total, other.cells[at:][:1]))]
+            # In a long table, Total is a level beside Male and Female, for `where` to pick.
+            if len(alike) == 1 or {str(one.cells[at]).lower() for one in alike} != {"total"}:
+                cause = "This row looks like a subtotal of those above it, not an observation."
+                raise _skip(cause, [other.number for other in alike], row.line, request)
+
+
+def _names_a_total(cell: Cell) -> bool:
+    return re.search(r"(?i)\b((sub)?total|(zwischen)?summe|ergebnis)\b", str(cell)) is not None
 
 
 def _outsized_columns(rows: Sequence[Row], mark: Mark | None, used: Iterable[int]) -> list[Column]:
     """The unused columns in which a row at either end is far above its neighbours."""
     read = _number_reader(mark)
-    ends, neighbours = [*rows[:1], *rows[-3:]], rows[1:-3][:20]
+    ends, neighbours = [*rows[:1], *rows[-LAST_ROWS:]], rows[1:-3][:20]
     columns = []
     for place in set(range(min(len(row.cells) for row in rows))).difference(used):
         usual = max((abs(read(row.cells[place]) or 0) for row in neighbours), default=math.inf)
@@ -235,8 +273,11 @@ class _Amounts:
                 return "unclear"
             return "total" if terms >= 10 else "sum"
         # Within the others' range it takes several digits to rule out chance.
-        has_digits = rounding < 5e-4 * (high - low)
-        if not (has_digits and (is_sum or is_mean)) or np.count_nonzero(values == value) > 1:
+        # A mean needs fewer than a sum, and none as a fraction among whole numbers.
+        has_digits = rounding < (5e-4 if is_sum else 2e-3) * (high - low)
+        is_fraction = decimals > 0 and not np.nansum(others % 1)
+        is_beyond_chance = (has_digits or is_fraction) and (is_sum or is_mean)
+        if not is_beyond_chance or np.count_nonzero(values == value) > 1:
             return "unclear"
         return "sum" if is_sum else "mean"
 
@@ -250,16 +291,17 @@ class Gathered:
         self.places = body.request.positions(names)
         self.lines = array("q")
         self._whole: list[Row] = []  # of a small table, so that any column can show a total
-        self._labels: Counter[str | None] = Counter()
+        first_cells: list[Cell] = []
         places = list(self.places.values())
         cells: list[Cell] = []
         for row in body:
             check(row)
             self.lines.append(row.line)
-            self._labels[total_label(row)] += 1
+            first_cells.append(next(filter(is_filled, row.cells)))
             cells.extend([row.cells[place] for place in places])
             if len(self._whole) * len(names) < MOST_HELD_CELLS:
                 self._whole.append(row)
+        self._first_cells = first_cells
         self.cells = {name: cells[start :: len(places)] for start, name in enumerate(self.places)}
 
     def check_totals(self, table: Table) -> None:
@@ -269,5 +311,7 @@ class Gathered:
             return
         is_whole = len(rows) == table.rows
         others = _outsized_columns(rows, table.mark, self.places.values()) if is_whole else []
-        labelled = labelled_total(tail, self._labels)
+        labelled = labelled_total(tail, self._first_cells)
         check_totals(table, rows[0], tail, self.body.request, labelled, others)
+        if is_whole:
+            _check_subtotals(table, rows, self.body.request)

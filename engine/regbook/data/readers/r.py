@@ -70,7 +70,7 @@ class _Converter:
             raise refusal(cause, "Store it as numbers, text or dates.")
         label = "".join(self.texts(attributes.get("label"))[:1])
         value_labels: dict[Cell, str] = {}
-        if labels := attributes.get("labels"):
+        if labels := attributes.get("labels") or attributes.get("value.labels"):  # haven, foreign
             value_labels = dict(zip(self.cells(labels), self.names(labels), strict=False))
             value_labels = {code: text for code, text in value_labels.items() if code == code}
 

@@ -3,6 +3,7 @@
 import mmap
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
-from regbook.data.readers.labelled import Clock, with_metadata
-from regbook.data.table import Column, Request, Table, column_of_cells
+from regbook.data.readers.labelled import BYTES, Clock, decoded, with_decoded_labels, with_metadata
+from regbook.data.table import Cell, Column, Request, Table, column_of_cells
 from regbook.errors import refusal
 
 SECONDS = 86_400
@@ -35,10 +36,41 @@ Reader = Callable[..., tuple[Any, Any]]  # pyreadstat's values and metadata, giv
 
 def read(path: Path, request: Request) -> Table:
     """The wanted columns of an SPSS or SAS file."""
+    try:
+        return _read(path, request, request.source.encoding)
+    except (pyreadstat.ReadstatError, UnicodeError) as error:
+        is_undecodable = isinstance(error, UnicodeError) or "encoding" in str(error)
+        if not is_undecodable or path.suffix.lower() not in (".sav", ".zsav"):
+            raise
+    return _read_as_bytes(path, request)
+
+
+def _read_as_bytes(path: Path, request: Request) -> Table:
+    """pyreadstat decodes every label, and one that the spec does not use must not stop it."""
+    encoding = request.source.encoding or "utf-8"
+    table = _read(path, request, BYTES, lambda names: decoded(names, encoding, "replace"))
+    columns = {}
+    for name, column in table.columns.items():
+        if column.cells is not None:
+            errors = "replace" if request.wanted is None else "strict"
+            cells = decoded(list(map(str, column.cells)), encoding, errors)
+            codes = decoded(list(map(str, column.value_labels)), encoding, errors)
+            labels: dict[Cell, str] = dict(zip(codes, column.value_labels.values(), strict=True))
+            column = replace(column, cells=cells, value_labels=labels)
+        columns[name] = with_decoded_labels(column, encoding, request)
+    return replace(table, columns=columns)
+
+
+def _read(
+    path: Path,
+    request: Request,
+    encoding: str | None,
+    spelled: Callable[[list[str]], list[str]] = list,
+) -> Table:
     kind = FUNCTIONS[path.suffix.lower()]
     options: dict[str, Any] = {"disable_datetime_conversion": True, "output_format": "dict"}
-    if request.source.encoding and kind != "por":
-        options["encoding"] = request.source.encoding
+    if encoding and kind != "por":
+        options["encoding"] = encoding
     if kind == "sav":
         options["user_missing"] = True  # gives the codes, so that their labels can be left out too
     function = partial(getattr(pyreadstat, f"read_{kind}"), **options)
@@ -46,9 +78,10 @@ def read(path: Path, request: Request) -> Table:
     if kind == "xport":
         reader, member = _chosen_member(path, function, request)
 
-    names = reader(metadataonly=True)[1].column_names
-    chosen = {names[place]: name for name, place in request.positions(names).items()}
-    values, metadata = reader(usecols=list(chosen) or names[:1])
+    in_file = reader(metadataonly=True)[1].column_names
+    names = spelled(in_file)
+    chosen = {in_file[place]: name for name, place in request.positions(names).items()}
+    values, metadata = reader(usecols=list(chosen) or in_file[:1])
     formats = metadata.original_variable_types
     if request.catalog and kind not in ("sav", "por"):
         metadata.variable_value_labels = _catalog_labels(request, formats)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 from pathlib import PurePosixPath
 from urllib.parse import unquote
@@ -10,10 +11,11 @@ import numpy as np
 
 from regbook.data.cells import two_spellings
 from regbook.data.dates import looks_like_date, spell_date
-from regbook.data.numerals import ABSENT, Mark, looks_like_number, number, plain
+from regbook.data.numerals import ABSENT, MISSING_WORDS, Mark, looks_like_number, number, plain
 from regbook.data.table import Cell, Column, Request, Table, cell_of, has_long_integers, text_of
 from regbook.data.variable import TRUTHS
 from regbook.errors import listing, refusal
+from regbook.spec.non_answers import marks_non_answer
 
 ALIKE = "Code it alike in all the files."
 MIXED = "mixed"  # numbers and words, which `cells.py` judges once they are stacked
@@ -157,11 +159,34 @@ def _labels(name: str, parts: dict[str, Column], request: Request) -> dict[Cell,
                     f"and '{earlier}' in an earlier file.",
                     f"{ALIKE} If the labels mean the same, give it a `type`.",
                 )
+    if name not in request.typed:
+        _refuse_moved_labels(name, parts, request)
     return labels
 
 
+def _refuse_moved_labels(name: str, parts: dict[str, Column], request: Request) -> None:
+    """Male as 1 in one wave and as 3 in the next would be two levels."""
+    absent = request.source.missing.get(name, ())
+    earlier: dict[str, set[str]] = {}  # the codes of each label
+    for file, part in parts.items():
+        own: dict[str, set[str]] = {}
+        for code, label in part.value_labels.items():
+            if text_of(code) not in absent and label not in absent and not marks_non_answer(label):
+                own.setdefault(label.strip(), set()).add(text_of(code))
+        for label, codes in own.items():
+            before = earlier.setdefault(label.casefold(), codes)
+            if before.isdisjoint(codes):
+                raise refusal(
+                    f"In '{name}', '{label}' is {min(codes)} in '{file}' "
+                    f"and {min(before)} in an earlier file.",
+                    f"{ALIKE} To keep the codes as they are, give it a `type`.",
+                )
+
+
 def _joined_cells(described: Column, parts: list[Column], filled: list[Column]) -> Column:
-    seen: dict[Cell, int] = {}
+    is_ordered = all(part.ordered for part in filled)
+    levels = _in_common_order(filled) if is_ordered else []
+    seen = {level: place for place, level in enumerate(levels)}
     places = []
     has_two_spellings = False
     for part in parts:
@@ -176,10 +201,30 @@ def _joined_cells(described: Column, parts: list[Column], filled: list[Column]) 
         values=np.concatenate(places),
         cells=list(seen),
         stored_as_text=any(part.stored_as_text for part in filled),
-        ordered=all(part.ordered for part in filled),
-        marks_missing=all(part.marks_missing for part in filled),
+        ordered=is_ordered,
+        marks_missing=_marks_missing(filled),
         spelled_by_file=not has_two_spellings,
     )
+
+
+def _in_common_order(parts: list[Column]) -> list[Cell]:
+    """Low, high in one file and low, middle, high in the next. Empty if their orders conflict."""
+    order: TopologicalSorter[Cell] = TopologicalSorter()
+    for part in parts:
+        levels = [cell for cell in dict.fromkeys(part.cells or ()) if cell != ""]
+        for place, level in enumerate(levels):
+            order.add(level, *levels[max(place - 1, 0) : place])
+    try:
+        return list(order.static_order())
+    except CycleError:
+        return []
+
+
+def _marks_missing(parts: list[Column]) -> bool:
+    """Whether one file shows that NA is text, and no text file has it bare."""
+    with_words = [part for part in parts if not MISSING_WORDS.isdisjoint(part.cells or ())]
+    is_shown = any(part.marks_missing for part in with_words)
+    return is_shown and all(part.marks_missing or part.stored_as_text for part in with_words)
 
 
 def _as_cells(part: Column) -> tuple[Sequence[Cell], np.ndarray]:

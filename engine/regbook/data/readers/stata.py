@@ -1,9 +1,7 @@
 """Stata files. pandas reads values far faster than pyreadstat, which gives the labels."""
 
-import codecs
 import re
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +9,12 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from regbook.data.readers.labelled import Clock, with_metadata
+from regbook.data.readers.labelled import BYTES, Clock, decoded, with_decoded_labels, with_metadata
 from regbook.data.table import Cell, Column, Request, Table, column_of_cells
-from regbook.encoding import encoding_of
 from regbook.errors import refusal
 
 CHUNK_BYTES = 8 << 20  # pandas holds every column of the rows that it is reading
 FIRST_IN_UTF8, LAST_FORMAT = 118, 119
-BYTES = "iso-8859-1"  # maps each byte to one character, so text read in it can be decoded later
 CLOCKS = {
     "d": Clock(),
     "td": Clock(),
@@ -37,7 +33,7 @@ def read(path: Path, request: Request) -> Table:
     encoding = request.source.encoding or ("utf-8" if is_unicode else None)
     _, metadata = pyreadstat.read_dta(str(path), metadataonly=True, encoding=BYTES)
     stored, rows = metadata.column_names, metadata.number_rows or 0
-    names = _decoded(stored, encoding, "replace")
+    names = decoded(stored, encoding, "replace")
     places = request.positions(names)
     types = {place: metadata.readstat_variable_types[stored[place]] for place in places.values()}
     by_place = _read_values(path, types, rows)
@@ -48,12 +44,12 @@ def read(path: Path, request: Request) -> Table:
         if column.cells is not None and is_unicode and request.source.encoding:
             column = _text_as_bytes(path, stored[place])
         if column.cells is not None and (request.source.encoding or not is_unicode):
-            cells = _decoded(list(map(str, column.cells)), encoding, "backslashreplace")
+            cells = decoded(list(map(str, column.cells)), encoding, "backslashreplace")
             column = replace(column, cells=cells)
         display = re.match(r"%-?(t.|d)", metadata.original_variable_types[stored[place]] or "")
         clock = CLOCKS.get(display[1]) if display else None
         column = with_metadata(column, stored[place], metadata, clock)
-        columns[name] = _with_decoded_labels(column, encoding, request)
+        columns[name] = with_decoded_labels(column, encoding, request)
     return Table(request.file, names, rows, columns, request.source.decimal)
 
 
@@ -112,20 +108,3 @@ def _text_as_bytes(path: Path, name: str) -> Column:
     """pandas takes a new format's text for UTF-8, whatever `encoding` says."""
     values, _ = pyreadstat.read_dta(str(path), usecols=[name], encoding=BYTES, output_format="dict")
     return column_of_cells((text or "" for text in values[name]), stored_as_text=True)
-
-
-def _with_decoded_labels(column: Column, encoding: str | None, request: Request) -> Column:
-    errors = "replace" if request.wanted is None or encoding is None else "strict"
-    label, *labels = _decoded([column.label, *column.value_labels.values()], encoding, errors)
-    value_labels = dict(zip(column.value_labels, labels, strict=True))
-    return replace(column, label=label, value_labels=value_labels)
-
-
-def _decoded(texts: Sequence[str], encoding: str | None, errors: str) -> list[str]:
-    """Texts that were read as `BYTES`. Old formats do not name their encoding."""
-    if all(map(str.isascii, texts)):
-        return list(texts)
-    contents = [text.encode(BYTES) for text in texts]
-    # Stata cuts a long label after so many bytes, and this decoder drops half a character.
-    decoder = codecs.getincrementaldecoder(encoding or encoding_of(b"\n".join(contents)))
-    return [decoder(errors).decode(content) for content in contents]
