@@ -4,12 +4,13 @@ It has an index for each other category, in their order.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from regbook.arrays import Floats, Numbers
+from regbook.arrays import Floats, Ints, Numbers
+from regbook.design.blocks import total
 from regbook.design.design import Design
 from regbook.design.response import Response
 from regbook.errors import NoEstimateError
@@ -31,9 +32,9 @@ def _softmax(eta: Sequence[Floats]) -> tuple[Floats, Floats]:
     largest = np.maximum(chances.max(axis=0), 0)  # taken out, so that nothing overflows
     chances -= largest
     np.exp(chances, out=chances)
-    total = chances.sum(axis=0) + np.exp(-largest)
-    chances /= total
-    return chances, -(largest + np.log(total))
+    divisor = chances.sum(axis=0) + np.exp(-largest)
+    chances /= divisor
+    return chances, -(largest + np.log(divisor))
 
 
 def _log_chance(chosen: Sequence[Numbers], eta: Sequence[Floats]) -> Jet:
@@ -50,6 +51,34 @@ def _log_chance(chosen: Sequence[Numbers], eta: Sequence[Floats]) -> Jet:
 
 def _loglik(others: Sequence[int], response: Response, eta: Sequence[Floats]) -> Jet:
     return _log_chance([(response.y == level).astype(float) for level in others], eta)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MultinomialLikelihood(IndexLikelihood):
+    """Its indices share one matrix, so its gradient takes a single pass over that."""
+
+    others: Sequence[int]  # the categories but the base
+
+    def gradient(self, parameters: Floats) -> Floats:
+        """Z'(chosen - chance), for each index."""
+        matrix = self.matrices[0]
+        by_index = parameters.reshape(len(self.others), -1)
+
+        def in_block(rows: slice) -> list[Floats]:
+            block = matrix[rows]
+            chances, _ = _softmax([block.dot(each) for each in by_index])
+            residuals = np.equal.outer(self.others, self.response.y[rows]) - chances
+            if self.weights is not None:
+                residuals *= self.weights[rows]
+            return [block.cross(residuals.T)]
+
+        return total(in_block, matrix.blocks)[0].T.ravel()
+
+    def take(self, rows: Ints) -> "MultinomialLikelihood":
+        """The likelihood of these rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        matrices = [self.matrices[0][rows]] * len(self.others)
+        return replace(self, response=self.response[rows], matrices=matrices, weights=weights)
 
 
 def _probability(chosen: Sequence[float], _: Response, eta: Sequence[Floats]) -> Jet:
@@ -87,8 +116,10 @@ def _fit(design: Design, solve: Solver) -> Fit:
             "Merge some of the outcome’s categories."
         )
 
-    regressors = [design.regressors] * len(others)
-    likelihood = IndexLikelihood.on(design, partial(_loglik, others), *regressors)
+    matrices = [design.regressors.matrix] * len(others)
+    likelihood = MultinomialLikelihood(
+        partial(_loglik, others), design.response, matrices, design.weights, others=others
+    )
     optimum = solve(likelihood, start, patient=False)
     exclusions = None if optimum.converged else find_exclusions(design, base, optimum.parameters)
     if exclusions is not None:

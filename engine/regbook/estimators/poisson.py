@@ -12,6 +12,7 @@ from scipy.special import gammaln
 
 from regbook.arrays import Floats, Ints
 from regbook.design.absorbed.idle import singletons
+from regbook.design.blocks import total
 from regbook.design.design import Design
 from regbook.design.eligibility import SINGLETONS
 from regbook.design.response import Response
@@ -23,7 +24,7 @@ from regbook.model.estimator import Estimator
 from regbook.model.fit import Doubt, Equation, Fit, Statistics
 from regbook.model.jet import Jet, RowFunction, odds_of
 from regbook.model.likelihood import IndexLikelihood, likelihood_statistics
-from regbook.model.newton import Solver
+from regbook.model.newton import ROUGH_TOLERANCE, Solver, climb
 from regbook.model.separation import absorbed
 from regbook.model.separation.finding import Problem, Solution, solve_without_separated
 from regbook.results.records import Note, Subject
@@ -106,35 +107,70 @@ def _kernel(unit: float, response: Response, eta: Sequence[Floats]) -> Jet:
     return Jet.of_one(y * eta[0] - mu, y - mu, -mu)
 
 
+class _Absorbing(AbsorbingLikelihood):
+    """Eliminating the fixed effects costs far more than a gradient."""
+
+    def gradient(self, parameters: Floats) -> Floats:
+        def in_block(rows: slice) -> list[Floats]:
+            scores = np.asarray(self.jet(parameters, rows).first[0])
+            if self.weights is not None:
+                scores *= self.weights[rows]
+            return [self.matrix[rows].cross(scores)]
+
+        return total(in_block, self.matrix.blocks)[0]
+
+
 def _likelihood(unit: float, design: Design) -> IndexLikelihood:
     kernel = partial(_kernel, unit)
     if not design.regressors.absorbs:
         return IndexLikelihood.on(design, kernel, design.regressors)
     matrices = [design.regressors.matrix]
-    return AbsorbingLikelihood(
+    return _Absorbing(
         kernel, design.response, matrices, design.weights, has_two_tails=False
     )
 
 
-def _start(design: Design) -> Floats:
-    """No slopes, and an intercept or fixed effects that fit the totals."""
-    start = np.zeros(design.regressors.matrix.width)
+def _start(unit: float, design: Design) -> Floats:
+    """An intercept or fixed effects that fit the totals, and with many rows some rough slopes."""
+    matrix = design.regressors.matrix
     if not design.regressors.absorbs:
-        start[0] = np.log(overall_rate(design))
-        return start
+        return np.log(overall_rate(design)) * np.eye(1, matrix.width)[0]
 
-    matrix = design.regressors.absorbing
-    levels = start[len(matrix.dense) :]
-    counts = design.weighted(design.response.y)
-    fitted = design.weighted(np.ones(design.rows) * design.response.exposure)
-    effects = matrix.dummies.effects
-    for _ in range(STARTING_ROUNDS if len(effects) > 1 else 1):
-        for effect, span in zip(effects, matrix.dummies.spans, strict=True):
-            totals = effect.sums(counts)
-            ratios = np.where(totals > 0, totals / effect.sums(fitted), 1)
+    columns = design.regressors.absorbing.slopes
+    exposures = np.ones(design.rows) * design.response.exposure
+    levels, means = _fitting_totals(design, exposures)
+
+    # Each full step eliminates the effects anew, so it pays to fit slopes beside them first.
+    given = replace(design.response, exposure=means)
+    beside = [columns, design.constant.matrix]
+    kernel = partial(_kernel_of_sum, unit)
+    thin = IndexLikelihood(kernel, given, beside, design.weights).thinned()
+    if thin is not None:
+        stop = climb(thin, np.zeros(columns.width + 1), patient=False, tolerance=ROUGH_TOLERANCE)
+        if stop.converged:
+            slopes = stop.point[:-1]
+            levels, _ = _fitting_totals(design, exposures * np.exp(columns.dot(slopes)))
+            return np.concatenate([slopes, levels])
+    return np.concatenate([np.zeros(columns.width), levels])
+
+
+def _kernel_of_sum(unit: float, response: Response, eta: Sequence[Floats]) -> Jet:
+    index = Jet.index(eta, 0) + Jet.index(eta, 1)
+    return _kernel(unit, response, [np.asarray(index.value)]).of(index)
+
+
+def _fitting_totals(design: Design, means: Floats) -> tuple[Floats, Floats]:
+    """Fixed effects that scale these means to each group's total count, and the scaled means."""
+    dummies = design.regressors.absorbing.dummies
+    levels = np.zeros(dummies.width)
+    counts = dummies.cross(design.weighted(design.response.y))
+    for _ in range(STARTING_ROUNDS if len(dummies.effects) > 1 else 1):
+        for effect, span in zip(dummies.effects, dummies.spans, strict=True):
+            fitted = effect.sums(design.weighted(means))
+            ratios = np.where(counts[span] > 0, counts[span] / fitted, 1)
             levels[span] += np.log(ratios)
-            fitted *= ratios.take(effect.levels)
-    return start
+            means = means * ratios.take(effect.levels)
+    return levels, means
 
 
 def _solve(whole: Design, unit: float, solve: Solver) -> Solution:
@@ -146,7 +182,7 @@ def _solve(whole: Design, unit: float, solve: Solver) -> Solution:
     problem = Problem(
         sides=lambda design: -(design.response.y == 0).astype(float),
         likelihood=partial(_likelihood, unit),
-        start=_start,
+        start=partial(_start, unit),
         screen=absorbed.screen if absorbs else None,
         search=absorbed.search if absorbs else None,
     )
@@ -209,8 +245,8 @@ def _doubt(exposure: str, subject: Subject) -> Doubt | None:
 
 def _statistics(design: Design, whole: Design, kernel: float) -> Statistics:
     constant = constant_part(design)
-    total = float(design.weighted(design.response.y).sum())
-    null = total * (np.log(overall_rate(design)) - 1) + constant
+    counts = float(design.weighted(design.response.y).sum())
+    null = counts * (np.log(overall_rate(design)) - 1) + constant
     columns = groups.count_parameters(design)
     statistics = likelihood_statistics(design, kernel + constant, null, columns, columns - 1)
     if design.regressors.absorbs:

@@ -6,7 +6,7 @@ makes the optimum from that point alone. So a remembered point gives the same bi
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -22,6 +22,8 @@ UNFELT_MOVE = 1e-8  # of any one row's index; an error changes by about half tha
 MOST_STEPS = 200
 MOST_HALVINGS = 40
 STALLED_GAIN = 1e-7
+LONGEST_CHORD = 0.3  # after a longer step the information has changed too much to use again
+CHORD_SHRINKAGE = 0.3  # a step with an old information counts only if it is this much shorter
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,13 @@ class Objective(Protocol):
 
     def unevenness(self, step: Floats) -> float:
         """The largest move of a row's index under this step, over the root mean square move."""
+
+
+@runtime_checkable
+class CheapGradient(Protocol):
+    """An objective whose information costs many times what its gradient does."""
+
+    def gradient(self, parameters: Floats) -> Floats: ...
 
 
 Plain = TypeVar("Plain", bound=Objective)
@@ -150,7 +159,31 @@ def _rough_start(objective: Objective, start: Floats) -> Floats:
         return start
     stop = climb(thin, _rough_start(thin, start), patient=False, tolerance=ROUGH_TOLERANCE)
     # A subsample may be separated or short of rank, and is then no help.
-    return settle(thin, stop, exact=False).parameters if stop.converged else start
+    if not stop.converged:
+        return start
+    rough = settle(thin, stop, exact=False)
+    if not isinstance(objective, CheapGradient):
+        return rough.parameters
+    information = rough.information * (objective.total_weight / thin.total_weight)
+    guide = Evaluation(np.nan, np.zeros(len(start)), information)
+    return _along_chords(objective, guide, rough.parameters, LONGEST_CHORD / CHORD_SHRINKAGE)
+
+
+def _along_chords(objective: Objective, guide: Evaluation, point: Floats, size: float) -> Floats:
+    """Go on with the information of an earlier point, for as long as the steps shrink fast.
+
+    `size` is that of the step that led to this point.
+    """
+    assert isinstance(objective, CheapGradient)
+    while True:
+        step, _ = _newton_step(replace(guide, gradient=objective.gradient(point)))
+        shrinkage = _size(step, guide, objective) / size
+        if not shrinkage < CHORD_SHRINKAGE:
+            return point
+        point = point + step
+        size *= shrinkage
+        if size * shrinkage < UNFELT_MOVE / 10:
+            return point
 
 
 def climb(
@@ -172,6 +205,8 @@ def climb(
         diverging = gain < STALLED_GAIN and size > previous_size / 2
         if diverging and not patient:
             break
+        if isinstance(objective, CheapGradient) and size < LONGEST_CHORD and not diverging:
+            step = _along_chords(objective, here, point + step, size) - point
         better = _line_search(objective, point, here, step)
         if better is None:
             break
