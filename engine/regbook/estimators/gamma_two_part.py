@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import block_diag
 
-from regbook.arrays import Floats, Numbers
+from regbook.arrays import Floats
 from regbook.design.design import Design
 from regbook.design.response import Response
+from regbook.estimators.probit import NORMAL
 from regbook.estimators.selection import with_selection
 from regbook.estimators.two_parts import EQUATIONS, SELECTED_ROWS, fit_first, two_part_scales
 from regbook.model.estimator import Estimator
@@ -46,10 +47,11 @@ def _fit(whole: Design, solve: Solver) -> Fit:
     (residuals,) = likelihood.jet(amount.parameters, slice(None)).first
     phi = positive.mean(np.square(residuals)) * positive.n / (positive.n - len(start))
 
-    def scores(rows: slice) -> list[Numbers]:
-        response = design.response[rows]
-        (in_eta,) = _quasi_loglik(response, fit.eta(rows)).first
-        return [np.where(response.selected, in_eta, 0), first.scores(rows)]
+    def of_both(rows: slice) -> Jet:
+        selected = design.response.selected[rows]
+        of_amount = _quasi_loglik(design.response[rows], fit.eta(rows)).constant_where(~selected, 0)
+        of_probit = NORMAL.loglik(selected.astype(float), first.probit_index(rows))
+        return of_amount.among(2, [0]) + of_probit.among(2, [1])
 
     def statistics() -> Statistics:
         return {"n_selected": positive.n, "n_lower": design.n - positive.n}
@@ -59,8 +61,9 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         first.equations,
         np.concatenate([amount.parameters, first.probit.parameters]),
         block_diag(amount.information, first.probit.information),
-        scores,
-        two_part_scales(design, _conditional_mean),
+        scores=lambda rows: of_both(rows).first,
+        curvatures=lambda rows: of_both(rows).second,
+        scales=two_part_scales(design, _conditional_mean),
         statistics=statistics,
         classical=block_diag(phi * inverse(amount.information), inverse(first.probit.information)),
         separation=first.separation,

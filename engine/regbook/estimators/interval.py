@@ -107,6 +107,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         optimum.parameters,
         optimum.information,
         scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
+        curvatures=lambda rows: solution.likelihood.jet(optimum.parameters, rows).second,
         scales={"mean": linear_index, "index": linear_index},
         statistics=lambda: _statistics(design, optimum.loglik),
         separation=separation and replace(separation, far=separation.far * sigma),

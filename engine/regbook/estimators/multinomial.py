@@ -70,9 +70,9 @@ class MultinomialLikelihood(IndexLikelihood):
             residuals = np.equal.outer(self.others, self.response.y[rows]) - chances
             if self.weights is not None:
                 residuals *= self.weights[rows]
-            return [block.cross(residuals.T)]
+            return [block.cross(each) for each in residuals]
 
-        return total(in_block, matrix.blocks)[0].T.ravel()
+        return np.concatenate(total(in_block, matrix.blocks))
 
     def take(self, rows: Ints) -> "MultinomialLikelihood":
         """The likelihood of these rows."""
@@ -144,6 +144,7 @@ def _fit(design: Design, solve: Solver) -> Fit:
         optimum.parameters,
         optimum.information,
         scores=lambda rows: likelihood.jet(optimum.parameters, rows).first,
+        curvatures=lambda rows: likelihood.jet(optimum.parameters, rows).second,
         scales=scales if exclusions else with_index,
         statistics=lambda: categories.statistics(design, optimum.loglik, slopes),
         notes=(Note("The base category is {0}.", (base_level,)),),

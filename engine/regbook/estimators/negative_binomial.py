@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import digamma, gammaln, polygamma
 
-from regbook.arrays import Floats, Numbers
+from regbook.arrays import Floats
 from regbook.design.design import Design
 from regbook.design.response import Response
 from regbook.estimators import poisson
@@ -69,12 +69,16 @@ def _kernel(response: Response, eta: Sequence[Floats]) -> Jet:
     return Jet(value, (in_eta, in_alpha), ((bend, eta_alpha), (eta_alpha, alpha_alpha)))
 
 
+def _kernel_in_alpha(response: Response, eta: Sequence[Floats]) -> Jet:
+    """The same as a function of (eta, alpha)."""
+    alpha = eta[1][:1]
+    log_alpha = Jet.of_one(np.log(alpha), 1 / alpha, -1 / alpha**2).of(Jet.index(eta, 1))
+    return _kernel(response, [eta[0], np.log(alpha)]).of(Jet.index(eta, 0), log_alpha)
+
+
 def _chance_of_any(response: Response, eta: Sequence[Floats]) -> Jet:
     """Pr(y > 0) = 1 - (1 + alpha mu)^(-1 / alpha), as a function of (eta, alpha)."""
-    alpha = eta[1]
-    log_alpha = Jet.of_one(np.log(alpha), 1 / alpha, -1 / alpha**2).of(Jet.index(eta, 1))
-    zeros = replace(response, y=np.zeros(len(alpha)))
-    log_none = _kernel(zeros, [eta[0], np.log(alpha)]).of(Jet.index(eta, 0), log_alpha)
+    log_none = _kernel_in_alpha(replace(response, y=np.zeros(len(eta[0]))), eta)
     none = np.exp(log_none.value)
     return Jet.of_one(-np.expm1(log_none.value), -none, -none).of(log_none)
 
@@ -121,19 +125,16 @@ def _fit(whole: Design, solve: Solver) -> Fit:
 
     alpha = np.exp(optimum.parameters[-1])
     rates = np.append(np.ones(len(plain.parameters)), 1 / alpha)  # d log alpha / d alpha
-
-    def scores(rows: slice) -> list[Numbers]:
-        in_eta, in_log_alpha = likelihood.jet(optimum.parameters, rows).first
-        return [in_eta, in_log_alpha / alpha]
-
-    return replace(
+    fit = replace(
         fit,
         parameters=np.append(optimum.parameters[:-1], alpha),
         information=optimum.information * np.outer(rates, rates),
-        scores=scores,
+        scores=lambda rows: _kernel_in_alpha(design.response[rows], fit.eta(rows)).first,
+        curvatures=lambda rows: _kernel_in_alpha(design.response[rows], fit.eta(rows)).second,
         scales=poisson.count_scales(whole, _chance_of_any),
         dispersion=1.0,
     )
+    return fit
 
 
 def _statistics(design: Design, kernel: float, restricted: float) -> Statistics:

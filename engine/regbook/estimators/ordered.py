@@ -69,6 +69,15 @@ class OrderedLikelihood(IndexLikelihood):
         in_cuts = self._by_cut(places, in_lower, in_upper)
         return Jet(in_ends.value, [-(in_lower + in_upper), *in_cuts], ())
 
+    def curvatures(self, parameters: Floats, rows: slice) -> Sequence[Sequence[Numbers]]:
+        """Some rows' second derivatives in all the indices."""
+        places, in_ends = self._in_ends(parameters, rows)
+        count = self.levels - 1
+        flat = [[0.0] * count] * count
+        lower = Jet(0.0, [-1.0, *self._by_cut(places, 1.0, 0.0)], flat)
+        upper = Jet(0.0, [-1.0, *self._by_cut(places, 0.0, 1.0)], flat)
+        return in_ends.of(lower, upper).second
+
     def _in_ends(self, parameters: Floats, rows: slice) -> tuple[Ints, Jet]:
         """Each row's level, and its log likelihood as a function of its two cuts less eta."""
         (matrix,) = self.matrices
@@ -156,6 +165,8 @@ def _fit(link: Link, between: Between, whole: Design, solve: Solver) -> Fit:
     solution = solve_without_separated(whole, problem, solve)
     design = solution.design
     optimum = solution.optimum
+    likelihood = solution.likelihood
+    assert isinstance(likelihood, OrderedLikelihood)
     levels = categories.levels_of(design)
     cuts = [_cut(design, number) for number in range(1, len(levels))]
     first_cut, _ = cuts[0].measure(optimum.parameters)
@@ -179,7 +190,8 @@ def _fit(link: Link, between: Between, whole: Design, solve: Solver) -> Fit:
         [Equation(design.regressors, shows_intercept=False), *later_cuts],
         optimum.parameters,
         optimum.information,
-        scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
+        scores=lambda rows: likelihood.jet(optimum.parameters, rows).first,
+        curvatures=partial(likelihood.curvatures, optimum.parameters),
         scales={**categories.scales(design, chances), "index": index},
         statistics=statistics,
         derived=cuts,

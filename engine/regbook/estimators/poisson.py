@@ -227,6 +227,7 @@ def fit_poisson(whole: Design, solve: Solver) -> Fit:
         optimum.parameters,
         optimum.information,
         scores=lambda rows: solution.likelihood.jet(optimum.parameters, rows).first,
+        curvatures=lambda rows: solution.likelihood.jet(optimum.parameters, rows).second,
         scales=count_scales(whole, chance_of_any),
         statistics=statistics,
         dispersion=1 / unit,

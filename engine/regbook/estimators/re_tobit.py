@@ -279,6 +279,7 @@ def _fit(whole: Design, solve: Solver) -> Fit:
         scales={name: partial(_over_all_units, scale) for name, scale in tobit.SCALES.items()},
         statistics=lambda: _statistics(design, loglik, restricted),
         derived=[RHO],
+        curvatures=None,
         small_sample=SmallSample(),
     )
     if optimum is None:
@@ -317,5 +318,6 @@ RE_TOBIT = Estimator(
         parameters={"(sigma_u)": "σᵤ", "(sigma)": "σ", "(rho)": "ρ"},
         statistics={"rho_chi2": Label("Test of ρ = 0, χ²", by_default=True)},
     ),
+    refused_errors=("wild",),
     needs_panel=True,
 )

@@ -175,12 +175,22 @@ class Fit:
         information = np.insert(np.insert(restricted.information, place, 0, 0), place, 0, 1)
         information[place, place] = 1
 
-        def scores(rows: slice) -> list[Numbers]:
-            others = restricted.scores(rows)
+        def with_zero(others: Sequence[Numbers]) -> list[Numbers]:
             return [*others[:equation], 0.0, *others[equation:]]
 
-        parameters = np.insert(restricted.parameters, place, 0)
-        return replace(self, parameters=parameters, information=information, scores=scores)
+        def curvatures(rows: slice) -> list[list[Numbers]]:
+            assert restricted.curvatures
+            bends = [with_zero(row) for row in restricted.curvatures(rows)]
+            bends.insert(equation, [0.0] * len(self.equations))
+            return bends
+
+        return replace(
+            self,
+            parameters=np.insert(restricted.parameters, place, 0),
+            information=information,
+            scores=lambda rows: with_zero(restricted.scores(rows)),
+            curvatures=curvatures if self.curvatures else None,
+        )
 
     def estimates_same(self, other: "Fit") -> bool:
         """Whether the two fits have finite estimates of the same terms."""
