@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from differential.compare import disagreements
-from differential.draw import draw_case
+from differential.draw import FIRST_OF_COUNTS, draw_case
 
 SPECS = 120
+SPECS_OF_COUNTS = 30
 
 
-@pytest.mark.parametrize("seed", range(SPECS))
+@pytest.mark.parametrize("seed", [*range(SPECS), *range(FIRST_OF_COUNTS, FIRST_OF_COUNTS + SPECS_OF_COUNTS)])
 def test_regbook_agrees_with_brute_force(seed):
     assert disagreements(draw_case(seed)) == []
 

@@ -47,7 +47,7 @@ class Errors:
     def df(self):
         """Of t; NaN for z."""
         rows, columns = self.fit.matrix.shape
-        if self.fit.family.has_sigma:
+        if self.fit.family.has_sigma and not self.fit.family.is_count:
             return rows - (columns - 1)
         if not self.fit.family.is_linear:
             return np.nan

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr, loggamma, ndtr
 
 
 def logistic(index):
@@ -21,7 +21,9 @@ class Family:
     limits: dict
 
     is_linear = False
-    has_sigma = False
+    is_count = False
+    has_sigma = False  # a scalar parameter, estimated by its log
+    scalar = "(sigma)"
 
     def outcome(self, y):
         """By default an event: with limits, being strictly inside them."""
@@ -127,10 +129,41 @@ class Tobit(Family):
         return side * np.inf if name == "index" else end
 
 
+class Poisson(Family):
+    is_count = True
+
+    def sides(self, y):
+        return -1.0 * (y == 0)
+
+    def loglik(self, y, index, log_alpha):
+        return y * index - np.exp(index) - loggamma(y + 1)
+
+    def scale(self, name, index, log_alpha):
+        if name == "probability":
+            return 1 - np.exp(self.loglik(0, index, log_alpha))
+        return index if name == "index" else np.exp(index)
+
+    def limit(self, name, side):
+        return (0, np.inf)[side > 0] if name == "mean" else super().limit(name, side)
+
+
+class NegativeBinomial(Poisson):
+    has_sigma = True
+    scalar = "(alpha)"
+
+    def loglik(self, y, index, log_alpha):
+        size = np.exp(-log_alpha)
+        ways = loggamma(y + size) - loggamma(size) - loggamma(y + 1)
+        log_odds = index + log_alpha
+        return ways + y * log_odds - (y + size) * np.log(1 + np.exp(log_odds))
+
+
 FAMILIES = {
     "ols": LeastSquares,
     "lpm": LinearProbability,
     "logit": Logit,
     "probit": Probit,
     "tobit": Tobit,
+    "poisson": Poisson,
+    "negative_binomial": NegativeBinomial,
 }

@@ -31,7 +31,7 @@ def margins(fit, errors, quantity):
             grid = _compared(fit, grid, list(points), list(groups), quantity["compare"])
 
         withheld = ""
-        if fit.design.absorbed and not fit.family.is_linear:
+        if fit.design.absorbed and not (fit.family.is_linear or fit.family.is_count):
             is_slope = method == "slope" and not values
             moved = [*values, *arguments[:1]]
             withheld = ShortPanel(fit).withholds(quantity["scale"], moved, is_slope, at_means)

@@ -56,7 +56,7 @@ def coefficients(fit, errors):
     for place, name in enumerate(fit.names):
         value = fit.parameters[place]
         se = errors.of_parameter(place)
-        if name == "(sigma)":
+        if name == fit.family.scalar:
             sigma = np.exp(value)
             yield [name], tested_in_logs(sigma, sigma * se, errors.df)._replace(p=NAN)
         elif name:

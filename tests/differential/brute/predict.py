@@ -54,7 +54,7 @@ def is_linear(fit, scale):
 def _follow_fit(fit, scale, matrix):
     matrix = matrix[:, fit.kept]
     index = matrix @ fit.parameters[: len(fit.kept)]
-    log_sigma = fit.parameters[-1]  # only Tobit reads it
+    log_sigma = fit.parameters[-1]  # only a family that has one reads it
     in_index = fit.family.scale(scale, index + 1j * COMPLEX_STEP, log_sigma)
     gradients = in_index.imag[:, None] * matrix
     if fit.family.has_sigma:

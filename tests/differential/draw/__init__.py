@@ -9,6 +9,8 @@ from differential.draw.data import DERIVED, READY_MADE, draw_data
 from differential.draw.models import draw_model
 from differential.draw.quantities import draw_quantities
 
+FIRST_OF_COUNTS = 100_000  # the seeds from this on draw models of counts
+
 
 @dataclass(frozen=True)
 class Case:
@@ -22,7 +24,7 @@ class Case:
 def draw_case(seed):
     """The same seed always gives the same case."""
     random = np.random.default_rng(seed)
-    model, offers = draw_model(random)
+    model, offers = draw_model(random, of_counts=seed >= FIRST_OF_COUNTS)
     data = draw_data(random, model)
     variables = {name: {"from": expression} for name, expression in DERIVED.items()}
     variables["k"] = {"type": "categorical", "base": 1}

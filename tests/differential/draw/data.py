@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from differential.draw.chance import happens, pick
+from differential.draw.models import COUNTS
 
 DERIVED = {
     "old": "age >= 62",
@@ -107,5 +108,9 @@ def _add_outcome(random, data, model):
         if name in model["regressors"] and happens(random, 0.7):
             latent = latent.mask(rows, pick(random, [-3, -3, 3]) + 0.1 * data.z)
 
+    if model["estimators"][0] in COUNTS:
+        spread = random.gamma(1, 1, len(data))
+        data["y"] = random.poisson(np.exp(1 + latent / 2) * spread) * (latent > -2)
+        return
     is_event = "limits" not in model and "ols" not in model["estimators"]
     data["y"] = (latent > 0).astype(int) if is_event else latent + 1

@@ -63,14 +63,18 @@ FAMILIES = [
 ]
 ACROSS_FAMILIES = Block(["x", "age", "old", "old_x"], {"x": X, "age": AGE})
 
+COUNTS = ["poisson", "poisson", "negative_binomial"]
 ABSORBED = [["unit"], ["unit"], ["unit", "period"], ["state"], ["shop"], ["state:k"]]
 CLUSTERS = ["unit", "unit", "state", "shop", ["unit", "period"], ["state", "shop"]]
 
 
-def draw_model(random):
+def draw_model(random, of_counts=False):
     """The model's keys, and the values that its variables may be set to."""
-    model = {"outcome": "y", **_draw_estimators(random)}
-    can_absorb = "tobit" not in model["estimators"]
+    if of_counts:
+        model = {"outcome": "y", "estimators": [pick(random, COUNTS)]}
+    else:
+        model = {"outcome": "y", **_draw_estimators(random)}
+    can_absorb = {"tobit", "negative_binomial"}.isdisjoint(model["estimators"])
     if can_absorb and happens(random, 0.45):
         model["absorb"] = pick(random, ABSORBED)
 

@@ -8,6 +8,8 @@ SCALES = {
     "logit": ["probability", "probability", "probability", "index", "odds"],
     "probit": ["probability", "probability", "probability", "index"],
     "tobit": ["probability", "mean", "mean", "conditional_mean", "index"],
+    "poisson": ["mean", "mean", "mean", "index"],
+    "negative_binomial": ["mean", "mean", "probability"],
 }
 GROUPS = ["female", "e", "g", "k"]
 
