@@ -1,7 +1,6 @@
 """The estimators with several indices, against likelihoods that are retyped from the manual.
 
-Each case draws its data, weights and kind of error. Derivatives are numerical, and nothing below
-`fitted` and `averages` comes from regbook.
+Each case draws its own data, and all derivatives are numerical.
 """
 
 from collections.abc import Callable
@@ -47,7 +46,9 @@ def tobit_mean(mu, sigma):
 
 def interval_loglik(b, data):
     mu = columns(data) @ b[:4]
-    mass = ndtr((data.high.fillna(np.inf) - mu) / b[4]) - ndtr((data.low.fillna(-np.inf) - mu) / b[4])
+    mass = ndtr((data.high.fillna(np.inf) - mu) / b[4]) - ndtr(
+        (data.low.fillna(-np.inf) - mu) / b[4]
+    )
     exact = data.low == data.high
     return np.log(np.where(exact, norm.pdf(data.low, mu, b[4]), mass))
 
@@ -72,6 +73,10 @@ def rate(b, data):
 
 def spread(g, data):
     return np.exp(g[0] * data.x + g[1] * data.z)
+
+
+def standardized(b, data):
+    return columns(data) @ b[:4] / spread(b[4:], data)
 
 
 @dataclass
@@ -99,7 +104,9 @@ FAMILIES = [
         "poisson",
         {"outcome": "amount", "exposure": "years"},
         4,
-        lambda b, data: data.amount * np.log(rate(b, data)) - rate(b, data) - gammaln(data.amount + 1),
+        lambda b, data: (
+            data.amount * np.log(rate(b, data)) - rate(b, data) - gammaln(data.amount + 1)
+        ),
         "mean",
         rate,
     ),
@@ -127,14 +134,33 @@ FAMILIES = [
         "mean",
         lambda b, data: tobit_mean(columns(data) @ b[:4], np.hypot(b[4], b[5])),
     ),
-    #HET
+    Family(
+        "probit",
+        AMOUNT | {"variance": ["x", "z"]},
+        6,
+        lambda b, data: norm.logcdf(np.sign(data.amount - 1e-12) * standardized(b, data)),
+        "probability",
+        lambda b, data: ndtr(standardized(b, data)),
+    ),
+    Family(
+        "tobit",
+        AMOUNT | {"variance": ["x", "z"]},
+        7,
+        lambda b, data: tobit_loglik(
+            data.amount, columns(data) @ b[:4], b[6] * spread(b[4:], data)
+        ),
+        "mean",
+        lambda b, data: tobit_mean(columns(data) @ b[:4], b[6] * spread(b[4:], data)),
+    ),
 ]
 
 
 def draw(random):
     rows = UNITS * PERIODS
     unit = np.arange(rows) // PERIODS
-    data = pd.DataFrame({"unit": unit, "x": random.normal(1, 1, rows), "z": random.uniform(1, 3, rows)})
+    data = pd.DataFrame(
+        {"unit": unit, "x": random.normal(1, 1, rows), "z": random.uniform(1, 3, rows)}
+    )
     data["d"] = random.integers(2, size=rows)
     data["years"] = random.uniform(0.5, 2, rows)
     data["w"] = random.uniform(0.5, 2, UNITS)[unit]
@@ -151,7 +177,9 @@ def draw(random):
 
 def derivatives(function, at, step=1e-4):
     shifts = step * np.eye(len(at))
-    return np.stack([np.subtract(function(at + h), function(at - h)) for h in shifts], -1) / (2 * step)
+    return np.stack([np.subtract(function(at + h), function(at - h)) for h in shifts], -1) / (
+        2 * step
+    )
 
 
 def averages(family, b, data, weights):
@@ -192,7 +220,7 @@ def test_regbook_agrees_with_the_retyped_likelihood(place, kind):
     def scores(at):
         return weights[:, None] * derivatives(lambda each: family.loglik(each, data), at)
 
-    bread = np.linalg.inv(-derivatives(lambda at: scores(at).sum(axis=0), b, 1e-3))
+    bread = np.linalg.inv(-derivatives(lambda at: scores(at).sum(axis=0), b, 2e-4))
     sums = scores(b)
     assert_allclose(bread @ sums.sum(axis=0), 0, atol=1e-6)  # b is the maximum
     if keys or family.estimator == "re_tobit":

@@ -1,9 +1,8 @@
-"""Interval regression, the two-part model, random-effects Tobit and Heckman's lambda."""
+"""Interval regression, two parts, random effects, a varying sigma, and Heckman's lambda."""
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.stats import norm
@@ -19,7 +18,9 @@ def amounts(units=80, periods=5, sigma_u=1.0):
     unit = np.arange(units * periods) // periods
     frame = pd.DataFrame({"unit": unit, "x": random.normal(size=len(unit))})
     frame["z"] = random.normal(size=len(unit))
-    latent = 0.3 + frame.x + sigma_u * random.normal(size=units)[unit] + random.normal(size=len(unit))
+    latent = (
+        0.3 + frame.x + sigma_u * random.normal(size=units)[unit] + random.normal(size=len(unit))
+    )
     return frame.assign(y=latent.clip(lower=0), low=latent.where(latent > 0), latent=latent)
 
 
@@ -32,14 +33,21 @@ def test_bounds_that_are_exact_or_open_give_tobit():
     found = fit(amounts(), m={"bounds": ["low", "y"]}, t=AT_ZERO | {"estimators": ["tobit"]})
     assert_allclose(found.numbers("interval"), found.numbers("tobit", model="t"), rtol=1e-7)
     for term in "loglik", "lr_chi2", "n_lower":
-        assert found.statistic("interval", term) == pytest.approx(found.statistic("tobit", term, "t"))
+        assert found.statistic("interval", term) == pytest.approx(
+            found.statistic("tobit", term, "t")
+        )
 
 
 def test_a_row_with_neither_bound_leaves_and_a_model_may_replace_the_default_outcome():
     frame = amounts()
     frame.loc[:4, ["low", "y"]] = np.nan
-    models = {"m": {"bounds": ["low", "y"]}, "o": {"extends": "m", "outcome": "z", "estimators": "ols"}}
-    found = fit_spec({"defaults": {"outcome": "latent", "regressors": ["x"]}, "models": models}, frame)
+    models = {
+        "m": {"bounds": ["low", "y"]},
+        "o": {"extends": "m", "outcome": "z", "estimators": "ols"},
+    }
+    found = fit_spec(
+        {"defaults": {"outcome": "latent", "regressors": ["x"]}, "models": models}, frame
+    )
     assert found.statistic("interval", "n") == len(frame) - 5
     assert found.statistic("ols", "n", "o") == len(frame)
 
@@ -53,6 +61,8 @@ def test_a_row_with_neither_bound_leaves_and_a_model_may_replace_the_default_out
         ({"bounds": ["low", "y"], "estimators": ["ols"]}, "ols needs the outcome itself"),
         ({"outcome": "y", "estimators": ["interval"]}, "interval needs the bounds"),
         ({"outcome": "y", "limits": {"lower": 1}, "estimators": ["two_part"]}, "zero or positive"),
+        (AT_ZERO | {"variance": "z", "estimators": "logit"}, "add one of probit, tobit"),
+        (AT_ZERO | {"variance": "z", "estimators": "probit", "absorb": "unit"}, "cannot absorb"),
     ],
 )
 def test_refusals(keys, message):
@@ -63,11 +73,9 @@ def test_refusals(keys, message):
 def test_the_second_of_two_parts_is_a_gamma_regression():
     frame = amounts()
     found = fit(frame, m=AT_ZERO | {"estimators": ["two_part", "probit"]})
-    positive = frame[frame.y > 0]
-    gamma = sm.families.Gamma(sm.families.links.Log())
-    model = sm.GLM(positive.y, sm.add_constant(positive.x, prepend=False), gamma)
-    theirs = model.fit(method="newton", tol=1e-12)
-    assert_allclose(found.numbers("two_part")[:2], np.c_[theirs.params, theirs.bse], rtol=1e-6)
+    # statsmodels' GLM(y, [x, 1], Gamma(Log())) on the positive rows, with method="newton".
+    wanted = [[0.32691295, 0.0483504529], [0.257111782, 0.0492247902]]
+    assert_allclose(found.numbers("two_part")[:2], wanted, rtol=1e-6)
     assert_allclose(found.numbers("two_part")[2:], found.numbers("probit"), rtol=1e-7)
 
 
@@ -102,10 +110,40 @@ def test_without_unit_effects_it_is_the_pooled_tobit():
     assert_allclose(*(found.numbers(name, "effects") for name in ("re_tobit", "tobit")))
 
 
+@pytest.mark.parametrize("name", ["probit", "tobit"])
+def test_a_variance_equation_with_separation_and_frequency_weights(name):
+    frame = amounts().assign(w=lambda frame: 1 + frame.index % 2)
+    frame["rare"] = 1 * ((frame.y == 0) & (frame.index % 7 == 0))
+    model = AT_ZERO | {"estimators": [name], "variance": ["z"]}
+    separated = {
+        "regressors": ["x", "rare"],
+        "variance": ["z", "rare"],
+        "weights": {"frequency": "w"},
+    }
+    found = fit(frame, m=model | separated)
+    repeated = frame.loc[frame.index.repeat(frame.w)]
+    wanted = fit(repeated[repeated.rare == 0], m=model)
+    assert_allclose(found.numbers(name), wanted.numbers(name), rtol=1e-6)
+    assert found.row(name, "fit", "variance_chi2").df == 1
+    share = (repeated.rare == 0).mean()  # the others are at their limit, where x has no effect
+    assert_allclose(
+        found.pair(name, "effects", "x"), share * np.array(wanted.pair(name, "effects", "x")), 1e-6
+    )
+
+
+def test_the_test_of_a_constant_variance_is_walds_with_robust_errors():
+    found = fit(amounts(), m=AT_ZERO | {"variance": ["z"], "se": "robust"})
+    for name in "probit", "tobit":
+        z = found.row(name, "coefficients", "variance:z").statistic
+        assert found.statistic(name, "variance_chi2") == pytest.approx(z * z)
+
+
 def test_heckmans_lambda_is_rho_times_sigma():
     frame = amounts()
     frame["seen"] = frame.latent.where(frame.latent / 2 + frame.z + np.cos(frame.index) > 0)
     model = {"outcome": "seen", "regressors": ["x"], "selection": {"regressors": ["x", "z"]}}
     asked = {"q": {"type": "combination", "of": "`(rho)` * `(sigma)`"}}
-    found = fit_spec({"models": {"m": model | {"estimators": "heckman"}}, "quantities": asked}, frame)
+    found = fit_spec(
+        {"models": {"m": model | {"estimators": "heckman"}}, "quantities": asked}, frame
+    )
     assert_allclose(found.pair("heckman", "coefficients", "(lambda)"), found.pair("heckman", "q"))

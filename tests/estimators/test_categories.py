@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
@@ -51,8 +50,14 @@ def test_with_two_categories_they_are_the_binary_models():
 def test_a_large_multinomial_against_statsmodels():
     """Such a sample takes most of its steps with a subsample's information."""
     frame = graded(70_000)
-    theirs = sm.MNLogit(frame.y, sm.add_constant(frame[["x", "d"]], prepend=False)).fit(disp=False)
-    wanted = np.c_[theirs.params.to_numpy().T.ravel(), theirs.bse.to_numpy().T.ravel()]
+    wanted = [  # MNLogit(y, [x, d, 1])
+        [0.701028055, 0.0112953595],
+        [-0.00971759563, 0.0272889402],
+        [0.0104743575, 0.0109316361],
+        [1.37294151, 0.0126282843],
+        [0.0332531469, 0.0284522607],
+        [-0.0564269799, 0.0114715928],
+    ]
     found = fit(frame, ["multinomial_logit"], {}, se="classical")
     assert_allclose(found.numbers("multinomial_logit"), wanted, rtol=1e-7)
 
@@ -64,7 +69,8 @@ def test_text_is_ordered_by_its_levels_and_never_by_the_alphabet():
         with pytest.raises(RegbookError, match=r"'high'.*variables\.y\.levels"):
             fit(words, ["ordered_logit"], variables=variables)
     levels = {"y": {"levels": {word: word.title() for word in ("none", *WORDS.tolist())}}}
-    found = fit(words, ["ordered_logit"], variables=levels)
+    with_none = pd.concat([words, words[:1].assign(y="none", x=np.nan)])
+    found = fit(with_none, ["ordered_logit"], variables=levels)
     assert_allclose(found.numbers("ordered_logit"), fit(frame, ALL[:1]).numbers("ordered_logit"))
     assert "no observation is in it: y=none" in found.notes("ordered_logit")
 
@@ -75,14 +81,23 @@ def test_a_label_for_one_number_leaves_the_order_alone():
 
 
 def test_the_index_of_an_ordered_model_has_no_cut_in_it():
-    found = fit(graded(), ALL[:1], {"p": {"type": "predictions", "scale": "index", "at": {"x": [2], "d": [0]}}})
+    found = fit(
+        graded(),
+        ALL[:1],
+        {"p": {"type": "predictions", "scale": "index", "at": {"x": [2], "d": [0]}}},
+    )
     assert found.pair(ALL[0], "p") == (pytest.approx(2 * found.numbers(ALL[0])[0, 0]), None)
 
 
 def test_brant_rejects_unequal_slopes_only():
     frame = graded(2_000)
-    unequal = frame.assign(y=frame.y.where(frame.y == 0, np.random.default_rng(1).integers(1, 3, 2_000)))
-    tests = [fit(each, ALL[:1], se="classical").row(ALL[0], "fit", "brant_chi2") for each in (frame, unequal)]
+    unequal = frame.assign(
+        y=frame.y.where(frame.y == 0, np.random.default_rng(1).integers(1, 3, 2_000))
+    )
+    tests = [
+        fit(each, ALL[:1], se="classical").row(ALL[0], "fit", "brant_chi2")
+        for each in (frame, unequal)
+    ]
     assert tests[0].df == 2
     assert tests[0].p > 0.05 > 1e-6 > tests[1].p
 
@@ -112,7 +127,11 @@ def test_a_category_that_one_level_rules_out(lacking):
     errors = np.sqrt(shares * (1 - shares) / frame.g.value_counts()).assign(b=np.nan)
     wanted = np.c_[shares.to_numpy().ravel(), errors.to_numpy().ravel()]
     assert_allclose(found.numbers(ALL[2], "p"), wanted, atol=1e-8)
-    infinite = [(row.subject.term, row.subject.category) for row in found.rows(ALL[2]) if row.estimate is None]
+    infinite = [
+        (row.subject.term, row.subject.category)
+        for row in found.rows(ALL[2])
+        if row.estimate is None
+    ]
     assert infinite == ([("g=b", "2")] if lacking else [("g=b", "1"), ("g=b", "2")])
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from fitted import fit_spec
@@ -23,17 +22,31 @@ def fit(frame, estimators=("poisson",), quantities=None, **keys):
     return fit_spec({"models": {"m": model}, "quantities": quantities}, frame)
 
 
-@pytest.mark.parametrize("unit", [1, 0.5])  # halves take the gamma functions, and no table
-def test_against_statsmodels(unit):
+# statsmodels' Poisson and NegativeBinomial(y, [x, 1], exposure=t), with method="newton".
+WHOLE = {
+    "poisson": ([[0.388593353, 0.0297883681], [0.275370153, 0.03163233]], -943.7270367),
+    "negative_binomial": (
+        [[0.365275964, 0.0486924874], [0.274568272, 0.0490722932], [0.545620489, 0.0717930489]],
+        -831.7209589,
+    ),
+}
+HALVED = {
+    "poisson": ([[0.388593353, 0.0421271142], [-0.417777027, 0.0447348701]], -600.9364061),
+    "negative_binomial": (
+        [[0.377294957, 0.048284693], [-0.417753636, 0.0499161507], [0.186185634, 0.0586134561]],
+        -592.4043750,
+    ),
+}
+
+
+@pytest.mark.parametrize(("unit", "wanted"), [(1, WHOLE), (0.5, HALVED)])
+def test_against_statsmodels(unit, wanted):
     frame = counts()
     frame["y"] *= unit
     found = fit(frame, ["poisson", "negative_binomial"], exposure="t", se="classical")
-    columns = sm.add_constant(frame.x, prepend=False)
-    for name, peer in ("poisson", sm.Poisson), ("negative_binomial", sm.NegativeBinomial):
-        model = peer(frame.y, columns, exposure=frame.t)
-        theirs = model.fit(model.fit(disp=False).params, method="newton", disp=False)
-        assert_allclose(found.numbers(name), np.c_[theirs.params, theirs.bse], rtol=1e-6)
-        assert found.statistic(name, "loglik") == pytest.approx(theirs.llf)
+    for name, (coefficients, loglik) in wanted.items():
+        assert_allclose(found.numbers(name), coefficients, rtol=1e-6)
+        assert found.statistic(name, "loglik") == pytest.approx(loglik)
 
 
 def test_alpha_is_zero_where_counts_are_less_spread_than_poissons():

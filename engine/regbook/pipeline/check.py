@@ -102,9 +102,8 @@ def _estimator_faults(spec: Spec, model: Model, known: Mapping[str, Estimator]) 
     yield from rule_faults(model, chosen)
     for equation in model.equations:
         if not any(equation.name in estimator.traits.equations for estimator in chosen):
-            takers = [
-                name for name, each in known.items() if equation.name in each.traits.equations
-            ]
+            every = [each for plain in known.values() for each in (plain, *plain.variants)]
+            takers = [each.name for each in every if equation.name in each.traits.equations]
             cause = f"Model '{model.entry}' has '{equation.name}', but no estimator that uses it."
             remedy = f"Remove `{equation.name}`, or add one of {', '.join(takers)}."
             yield Fault(cause, remedy, model.place(equation.name))

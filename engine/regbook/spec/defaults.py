@@ -33,7 +33,9 @@ def has_tobit_check(model: Model) -> bool:
 
     Between two limits, or with limits that vary, being inside is no probit in the same regressors.
     """
-    if model.varied_from or not model.limits or not {"probit", "tobit"} <= set(model.estimators):
+    if model.varied_from or model.variance:
+        return False
+    if not model.limits or not {"probit", "tobit"} <= set(model.estimators):
         return False
     limits = [limit for limit in (model.limits.lower, model.limits.upper) if limit is not None]
     return len(limits) == 1 and not isinstance(limits[0], str)

@@ -100,6 +100,7 @@ class ModelEntry(Section):
         (), "Fixed effects: firm, state:year."
     )
     selection: EquationEntry | None = key(None, "The first equation of heckman and hurdle.")
+    variance: Terms | None = key(None, "Terms of the log of σ, in probit and tobit.")
     endogenous: Terms = key((), "The regressors to instrument.")
     instruments: Terms = key((), "The excluded instruments: any terms.")
     label: str | None = key(None, "The column heading.")
@@ -112,7 +113,10 @@ class ModelEntry(Section):
     @property
     def equations(self) -> dict[str, EquationEntry]:
         """The keys that add an equation to the outcome's."""
-        return {name: value for name, value in self if isinstance(value, EquationEntry)}
+        equations = {name: value for name, value in self if isinstance(value, EquationEntry)}
+        if self.variance:
+            equations["variance"] = EquationEntry.model_construct(regressors=self.variance)
+        return equations
 
     @property
     def varied_sets(self) -> tuple[str, ...]:

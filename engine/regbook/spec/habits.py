@@ -20,6 +20,7 @@ _OURS = {
     "pweight aweight fweight": "weights",
     "ll ul": "limits",
     "offset": "exposure",
+    "het": "variance",
     "irr": "rate_ratios",
     "ppml ppmlhdfe fepois xtpoisson": "poisson",
     "nbreg negbin": "negative_binomial",

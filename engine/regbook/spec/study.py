@@ -111,6 +111,11 @@ class Model:
             terms.extend(equation.terms)
         return tuple(terms)
 
+    @property
+    def variance(self) -> bool:
+        """Whether it has an equation for the spread of the error."""
+        return any(equation.name == "variance" for equation in self.equations)
+
     def terms_of(self, equation: str) -> tuple[Term, ...]:
         """An equation's terms. One that the model does not spell out has the outcome's."""
         for candidate in self.equations:
