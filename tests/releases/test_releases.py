@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from regbook import run
 from regbook.results.store import read_results
 from regbook.results.tidy import to_csv
 from workflow.projects import read, regbook, snakemake, visible
@@ -71,3 +72,18 @@ def test_its_results_open_with_every_number(release):
     opened = csv.DictReader(io.StringIO(to_csv(read_results(folder / "results.json"))))
     written = list(csv.DictReader(io.StringIO(read(folder / "estimates.csv"))))
     assert [{column: row[column] for column in written[0]} for row in opened] == written
+
+
+def test_its_results_are_structured_as_todays_are(release, project):
+    shutil.copy(release / "built/specs/stored.yaml", project / "specs")
+    today = run(project / "specs/stored.yaml").results
+    opened = read_results(release / "built/results/stored/results.json")
+    subjects = {(row.column, row.quantity, row.subject) for row in today.estimates}
+    assert {(row.column, row.quantity, row.subject) for row in opened.estimates} <= subjects
+    for old, new in zip(opened.columns, today.columns, strict=True):
+        assert set(old.terms) <= set(new.terms)
+        assert (old.traits.linear, old.traits.at_limits) == (
+            new.traits.linear,
+            new.traits.at_limits,
+        )
+        assert [each.name for each in old.equations] == [each.name for each in new.equations]

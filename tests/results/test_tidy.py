@@ -18,8 +18,8 @@ def read_back(results, **changes):
 def test_the_file_has_full_precision_and_plain_counts(results):
     assert tidy.to_csv(results).splitlines() == [
         "model,outcome,sample,estimator,quantity,term,scale,contrast,at,by,estimate,se,statistic,df,p,low,high,category",
-        "base,deny,,logit,coefficients,pirat,,,,,0.3333333333333333,0.1,3.3333333333333335,,0.00086,0.137,0.529",
-        "base,deny,,logit,fit,n,,,,,2380,,,,,,",
+        "base,deny,,logit,coefficients,pirat,,,,,0.3333333333333333,0.1,3.3333333333333335,,0.00086,0.137,0.529,",
+        "base,deny,,logit,fit,n,,,,,2380,,,,,,,",
     ]
 
 
