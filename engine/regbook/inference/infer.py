@@ -83,7 +83,7 @@ class Inference:
             infinite = draws.often_infinite(self.rule.count)
             found = {}
             for key, each in measured.items():
-                found[key] = self._by_draws(self._apart_from(each, infinite), draws.values[key])
+                found[key] = self._by_draws(each, draws.values[key], infinite)
         else:
             found = {key: self._by_influence(each) for key, each in measured.items()}
             notes += (CLIPPED,) if self._clipping.any() else ()
@@ -93,6 +93,7 @@ class Inference:
 
     @cached_property
     def influence(self) -> ParameterInfluence:
+        """How far each row moves the parameters."""
         return ParameterInfluence(self.fit)
 
     @property
@@ -145,9 +146,8 @@ class Inference:
 
         def influence_of(places: Sequence[int]) -> EstimateInfluence:
             own = list(places)
-            return EstimateInfluence(
-                self.influence, jacobian[own], estimates.averages, loadings[own]
-            )
+            averages = estimates.averages
+            return EstimateInfluence(self.influence, jacobian[own], averages, loadings[own])
 
         def reference(places: Sequence[int]) -> Reference | None:
             drawn = self._formula.reference(influence_of(places))
@@ -161,18 +161,17 @@ class Inference:
                 slopes = jacobian[places, : len(of_parameters)]
                 return slopes @ of_parameters @ slopes.T
             influence = influence_of(places)
-            return (
-                self._formula.of(influence) + influence.reduced @ correction @ influence.reduced.T
-            )
+            of_correction = influence.reduced @ correction @ influence.reduced.T
+            return self._formula.of(influence) + of_correction
 
         variances = _quadratic_forms(jacobian[:, : len(of_parameters)], of_parameters)
         for places in self._in_batches(by_row):
             variances[places] = covariance(places).diagonal()
         estimates = self.support.withhold(estimates, jacobian, classical, population)
-        fixed = ~(_nonzero(jacobian) | population) & ~_nonzero(~np.isfinite(estimates.jacobian))
-        found = self._checked(
-            estimates.without_error(fixed, FIXED), variances, classical, covariance
-        )
+        varies = _nonzero(jacobian) | population
+        has_jacobian = np.isfinite(estimates.jacobian).all(axis=1)
+        estimates = estimates.without_error(has_jacobian & ~varies, FIXED)
+        found = self._checked(estimates, variances, classical, covariance)
         counts_rows = bool((population & np.isfinite(found.variances)).any())
         found = replace(found, counts_rows=counts_rows, influence=influence_of)
         return replace(found, reference=reference) if self.rule.se.wild else found
@@ -225,9 +224,8 @@ class Inference:
         depends on such effects counts its rows' deviations.
         """
         usable = np.isfinite(estimates.values)[:, None]
-        loadings = np.where(
-            usable, np.nan_to_num(estimates.jacobian[:, self.fit.jacobian_width :]), 0
-        )
+        in_averages = np.nan_to_num(estimates.jacobian[:, self.fit.jacobian_width :])
+        loadings = np.where(usable, in_averages, 0)
         if estimates.averages is None or not loadings.any():
             return estimates, loadings
         asked_for = estimates.averages.population
@@ -237,19 +235,19 @@ class Inference:
             estimates = self.support.withhold_narrow(estimates, loadings, nested)
         return estimates, loadings if asked_for else loadings * nested[:, None]
 
-    def _apart_from(self, estimates: Estimates, infinite: list[int]) -> Estimates:
-        """No error for what rests on coefficients that are infinite in many replicates."""
-        if not infinite:
-            return estimates
-        directions = np.zeros((len(self.fit.parameters), len(infinite)))
-        directions[: len(self.fit.information)] = to_parameters(self.fit)[:, infinite]
-        jacobian = self._in_parameters(estimates)
-        along = ((jacobian @ self.support.standardized(directions)) ** 2).sum(axis=1)
-        is_affected = along > TOLERABLE_SHARE * self._classical_variances(jacobian)
-        return estimates.without_error(is_affected, OFTEN_INFINITE)
+    def _variance_from(self, coefficients: Sequence[int], jacobian: Floats) -> Floats:
+        """The classical variance that comes from some of `estimated_coefficients`."""
+        directions = np.zeros((len(self.fit.parameters), len(coefficients)))
+        directions[: len(self.fit.information)] = to_parameters(self.fit)[:, list(coefficients)]
+        return ((jacobian @ self.support.standardized(directions)) ** 2).sum(axis=1)
 
     def _by_draws(
-        self, estimates: Estimates, rows: list[list[float]], *, is_linearized: bool = False
+        self,
+        estimates: Estimates,
+        rows: list[list[float]],
+        often_infinite: Sequence[int] = (),
+        *,
+        is_linearized: bool = False,
     ) -> Uncertain:
         """A random replicate may lack some of the numbers, and then counts for the others only."""
         rule = self.rule
@@ -280,6 +278,9 @@ class Inference:
         resampled = np.full(len(estimates), estimates.averages is not None and not is_linearized)
         estimates = self.support.withhold(estimates, jacobian, classical, resampled)
         estimates = estimates.without_error(~_nonzero(estimates.jacobian), FIXED)
+        if often_infinite:
+            rests_on = self._variance_from(often_infinite, jacobian) > TOLERABLE_SHARE * classical
+            estimates = estimates.without_error(rests_on, OFTEN_INFINITE)
         if is_fixed:
             estimates = estimates.without_error(_nonzero(~np.isfinite(draws).T), REPLICATE_FAILS)
         found = self._checked(estimates, variances, classical, covariance)
@@ -299,17 +300,15 @@ class Inference:
         flat = estimates.shown()[1] == 0  # at a bound of the scale shown
         estimates = estimates.without_error(rounding | flat | ~np.isfinite(variances), NO_ERROR)
         estimates = estimates.without_error(variances < 0, NEGATIVE)
-        known = np.isfinite(estimates.values) & np.array(
-            [not each for each in estimates.reasons], bool
-        )
+        has_reason = np.array([bool(reason) for reason in estimates.reasons], bool)
+        known = np.isfinite(estimates.values) & ~has_reason
 
         def known_covariance(places: Sequence[int]) -> Floats:
             has_error = known[list(places)]
             return np.where(np.outer(has_error, has_error), covariance(places), np.nan)
 
-        return Uncertain(
-            estimates, np.where(known, variances, np.nan), known_covariance, self.rule.record().df
-        )
+        variances = np.where(known, variances, np.nan)
+        return Uncertain(estimates, variances, known_covariance, self.rule.record().df)
 
     def _in_parameters(self, estimates: Estimates) -> Floats:
         """The Jacobian in theta, with zeros for the estimates that have none."""

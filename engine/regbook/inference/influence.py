@@ -230,9 +230,8 @@ class EstimateInfluence:
         coefficients = (self.reduced @ parameters.bread).T
         places = spans([matrix.width for matrix in parameters.matrices])
         influence = np.zeros((len(self.reduced), rows.stop - rows.start))
-        for matrix, place, scores in zip(
-            parameters.matrices, places, self.fit.scores(rows), strict=True
-        ):
+        equations = zip(parameters.matrices, places, self.fit.scores(rows), strict=True)
+        for matrix, place, scores in equations:
             moves = matrix[rows].dot(coefficients[place])
             if self._through_effects is not None:
                 dummies = self.fit.design.regressors.absorbing.dummies[rows]

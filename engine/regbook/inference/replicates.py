@@ -66,27 +66,32 @@ class Resampling:
                 for key in measures:
                     values[key].append(self._salvaged(rule, number) if key == PARAMETERS else [])
             else:
+                # It may only have lacked a level, and then fits without that column.
+                replicate = replicate or self._narrowed(rule, number)
                 runaways.append(_runaways(replicate, rule.fit))
         return Draws(values, len(runaways), tuple(runaways))
 
     def _salvaged(self, rule: Replication, number: int) -> list[float]:
         """The coefficients that a replicate still determines when it loses others."""
-        try:
-            design = rule.replicate(self.design, number)
-            fit = self.refit(design.without_separated(np.arange(design.rows), ""))
-        except NoEstimateError:
-            return []
-        if len(fit.equations) != len(rule.fit.equations) or fit.unbounded is not None:
+        fit = self._narrowed(rule, number)
+        if not fit or len(fit.equations) != len(rule.fit.equations) or fit.unbounded is not None:
             return []
         found: list[float] = []
-        for new, old, values in zip(
-            fit.regressors, rule.fit.regressors, fit.coefficients, strict=True
-        ):
+        equations = zip(fit.regressors, rule.fit.regressors, fit.coefficients, strict=True)
+        for new, old, values in equations:
             if new.specification.columns != old.specification.columns or new.relations is None:
                 return []
             is_lost = _moving_along(new.relations[:, old.kept[~new.kept]], old)
             found += np.where(is_lost, np.nan, values[old.kept]).tolist()
         return found
+
+    def _narrowed(self, rule: Replication, number: int) -> Fit | None:
+        """A replicate's fit on the columns that its own rows determine, if there is one."""
+        try:
+            design = rule.replicate(self.design, number)
+            return self.refit(design.without_separated(np.arange(design.rows), ""))
+        except NoEstimateError:
+            return None
 
     def _fitted(self, rule: Replication, number: int) -> Fit | None:
         """None if the replicate has no estimates at all."""

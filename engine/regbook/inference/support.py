@@ -52,6 +52,7 @@ class Support:
 
     @property
     def too_few_clusters(self) -> bool:
+        """Whether there are so few that nothing has an error."""
         return self.clusters is not None and self.clusters < FEWEST_CLUSTERS
 
     @property
@@ -105,9 +106,8 @@ class Support:
             return estimates
         alike: dict[tuple[bool, ...], list[int]] = {}
         for at, subject in enumerate(estimates.subjects):
-            missed = (
-                self._is_missed(each, estimates, subject, population[at]) for each in self._lone
-            )
+            is_sampled = population[at]
+            missed = [self._is_missed(lone, estimates, subject, is_sampled) for lone in self._lone]
             alike.setdefault(tuple(missed), []).append(at)
         unseen = np.zeros(len(estimates))
         for blocks, places in alike.items():
@@ -139,9 +139,8 @@ class Support:
         """
         if estimates.averages is None:
             return True
-        moved = {name for name, _ in subject.at} | self._variables.get(
-            subject.variable, {subject.variable}
-        )
+        moved = {name for name, _ in subject.at}
+        moved |= self._variables.get(subject.variable, {subject.variable})
         if moved & lone.variables:
             return True
         as_given = lone.fixed_effects and estimates.averages.population is False

@@ -117,7 +117,8 @@ def questions(
 
 def _of_check(check: Check, request: Request) -> Answer:
     text = check.note(request.fit) if check.note else ""
-    return request.rows(check.measure, *([request.note(text)] if text else []))
+    notes = [request.note(text)] if text else []
+    return request.rows(check.measure, *notes)
 
 
 def _of_entry(entry: Entry, request: Request) -> Answer:
