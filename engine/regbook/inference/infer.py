@@ -173,7 +173,8 @@ class Inference:
         estimates = estimates.without_error(has_jacobian & ~varies, FIXED)
         found = self._checked(estimates, variances, classical, covariance)
         counts_rows = bool((population & np.isfinite(found.variances)).any())
-        found = replace(found, counts_rows=counts_rows, influence=influence_of)
+        own_df = self.support.narrow_df(estimates, loadings, jacobian, classical)
+        found = replace(found, counts_rows=counts_rows, influence=influence_of, own_df=own_df)
         return replace(found, reference=reference) if self.rule.se.wild else found
 
     def _by_fixed_replicates(

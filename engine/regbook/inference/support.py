@@ -18,6 +18,7 @@ from regbook.results.records import Note, Subject
 
 FEWEST_CLUSTERS = 4
 MANY_CLUSTERS = 30
+SMALL_GROUP = 12  # clusters; with fewer, a normal interval of their mean covers 91% or less
 TOLERABLE_SHARE = 0.25  # of an average's classical variance, from directions that have none
 NO_SHARE = 1e-12
 
@@ -118,16 +119,39 @@ class Support:
 
     def withhold_narrow(self, estimates: Estimates, loadings: Floats, flags: Bools) -> Estimates:
         """No error for the flagged estimates that are made of an average over few clusters."""
+        is_narrow = self._fewest_clusters(estimates, loadings, flags) < FEWEST_CLUSTERS
+        return estimates.without_error(is_narrow, FEW_IN_AVERAGE)
+
+    def narrow_df(
+        self, estimates: Estimates, loadings: Floats, jacobian: Floats, variances: Floats
+    ) -> dict[int, float]:
+        """By place, the degrees of freedom of averages over the fixed effects of a small group.
+
+        Its own few clusters measure such an average's variance, however many the model has.
+        """
+        if not loadings.any() or not self.has_nested_effects:
+            return {}
+        if self.clusters is not None and self.clusters < MANY_CLUSTERS:
+            return {}  # all tests are then Stata's, with a note
+        nested = self.on_nested_effects(jacobian, variances)
+        counts = self._fewest_clusters(estimates, loadings, nested)
+        return {at: counts[at].item() - 1 for at in np.flatnonzero(counts < SMALL_GROUP).tolist()}
+
+    def _fewest_clusters(self, estimates: Estimates, loadings: Floats, flags: Bools) -> Floats:
+        """For each flagged estimate, the clusters in the smallest group that it averages over."""
         assert estimates.averages
-        narrow = np.zeros(loadings.shape[1], bool)
+        of_averages = np.full(loadings.shape[1], np.inf)
         counts: dict[int, int] = {}  # by the identity of the rows, which averages share
         for average in np.flatnonzero(loadings[flags].any(axis=0)).tolist():
             rows = estimates.averages.members(average)
-            if rows is not None and id(rows) not in counts:
+            if rows is None:
+                continue
+            if id(rows) not in counts:
                 members = self.fit.whole.take(rows)
                 counts[id(rows)] = min(members.count_groups(*each) for each in self.groupings)
-            narrow[average] = rows is not None and counts[id(rows)] < FEWEST_CLUSTERS
-        return estimates.without_error(flags & loadings[:, narrow].any(axis=1), FEW_IN_AVERAGE)
+            of_averages[average] = counts[id(rows)]
+        is_used = (loadings != 0) & flags[:, None]
+        return np.where(is_used, of_averages, np.inf).min(axis=1)
 
     def _is_missed(
         self, lone: LoneDirections, estimates: Estimates, subject: Subject, population: bool

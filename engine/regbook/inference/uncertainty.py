@@ -1,7 +1,7 @@
 """Estimates with their sampling distribution, and the rows and tests that follow from it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -46,6 +46,7 @@ class Uncertain:
     # What sets these estimates beside another fit's: one or the other.
     influence: Callable[[Sequence[int]], Influence] | None = None
     replicates: Floats | None = None  # (replicates, q), if they are fixed
+    own_df: Mapping[int, float] = field(default_factory=dict)  # by place, where it is not `df`
 
     @cached_property
     def critical(self) -> float:
@@ -92,6 +93,8 @@ class Uncertain:
 
     def row(self, column: ColumnKey, quantity: str, at: int) -> Estimate:
         """One estimate as a row of results."""
+        if at in self.own_df:
+            return replace(self, df=self.own_df[at], own_df={}).row(column, quantity, at)
         subject, reason = self.estimates.subjects[at], self.estimates.reasons[at]
         value, transform = float(self.estimates.values[at]), self.estimates.transforms[at]
         shown, slope = transform.apply(value)

@@ -7,6 +7,7 @@ from differential.brute.algebra import dummies, null_space, span
 from differential.brute.sample import cluster_names, group_codes
 
 FEWEST_CLUSTERS = 4
+SMALL_GROUP = 12
 MOST_FROM_ONE_CLUSTER = 0.25
 NEGLIGIBLE = 1e-7
 TINY = NEGLIGIBLE**2  # for variances
@@ -67,24 +68,26 @@ class Errors:
         return _root(self.covariance[place, place], self.bread[place, place])
 
     def of_average(self, average, population):
-        """The standard error of an average, where `population` is the key's value or None."""
+        """An average's error and degrees of freedom, where `population` is the key's value or None."""
         gradient = average.gradient[: len(self.bread)]
         classical = gradient @ self.bread @ gradient
         depends_on_nested = self._classical_variance_along(gradient, self.nested) > TINY * classical
         counts_rows = depends_on_nested if population is None else population
 
         missed = self._classical_variance_along(gradient, self._missed(average.moved, counts_rows))
-        is_narrow = min(map(self.count_clusters, average.groups)) < FEWEST_CLUSTERS
+        in_group = min(map(self.count_clusters, average.groups))
+        is_narrow = in_group < FEWEST_CLUSTERS
         if self.cluster_count < FEWEST_CLUSTERS or (depends_on_nested and is_narrow):
-            return np.nan
+            return np.nan, self.df
         if missed > MOST_FROM_ONE_CLUSTER * classical:
-            return np.nan
+            return np.nan, self.df
 
         if not counts_rows:
-            return _root(gradient @ self.covariance @ gradient, classical)
+            return _root(gradient @ self.covariance @ gradient, classical), self.df
         influence = average.sampling + self.influence @ gradient
         variance = self._spread(influence[:, None]).item() + gradient @ self.clipping @ gradient
-        return _root(variance, classical)
+        is_small = depends_on_nested and in_group < SMALL_GROUP and self.cluster_count >= 30
+        return _root(variance, classical), in_group - 1 if is_small else self.df
 
     def _missed(self, moved, counts_rows):
         """The lone directions whose variance an average's error does not see.

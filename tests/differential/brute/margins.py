@@ -132,7 +132,7 @@ def _number(fit, errors, quantity, average):
     if average.is_at_separation or is_fixed_by_form:
         return Number(average.value)
 
-    estimate = average.value, errors.of_average(average, quantity.get("population")), errors.df
+    estimate = average.value, *errors.of_average(average, quantity.get("population"))
     is_prediction = quantity["type"] == "predictions"
     compare, scale = quantity.get("compare"), quantity["scale"]
     if compare == "ratio":

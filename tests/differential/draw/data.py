@@ -76,6 +76,7 @@ def _add_regressors(random, data):
     data["treat"] = data.unit % 2
     data["post"] = (data.period >= 4).astype(int)
     data["female"] = of_units(random.permutation(units) % 2)
+    data["team"] = (data.unit < pick(random, [3, 7, 7])).astype(int)
     data["half"] = indicator(0.5)
     data["rare"] = indicator(0.08)
     data["dose"] = indicator(0.12) * random.uniform(0.5, 2, rows)

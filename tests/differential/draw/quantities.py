@@ -11,7 +11,7 @@ SCALES = {
     "poisson": ["mean", "mean", "mean", "index"],
     "negative_binomial": ["mean", "mean", "probability"],
 }
-GROUPS = ["female", "e", "g", "k"]
+GROUPS = ["female", "team", "e", "g", "k"]
 
 
 def draw_quantities(random, model, values):
