@@ -209,6 +209,7 @@ def _panels() -> list[Study]:
         panel("ols", "absorbed", 30, 10),
         panel("ols", "dummies", 30, 10, dummies),
         panel("lpm", "half singletons", 200, 3, singletons=0.5),
+        panel("ols", "a group of 4 units", 40, 5, women=0.1),
         panel("ols", "a group of 6 units", 60, 5, women=0.1),
         panel("logit", "a group of 12 units", 120, 8, women=0.1),
         panel("logit", "absorbed", 500, 2),

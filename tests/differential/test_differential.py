@@ -12,7 +12,9 @@ SPECS = 120
 SPECS_OF_COUNTS = 30
 
 
-@pytest.mark.parametrize("seed", [*range(SPECS), *range(FIRST_OF_COUNTS, FIRST_OF_COUNTS + SPECS_OF_COUNTS)])
+@pytest.mark.parametrize(
+    "seed", [*range(SPECS), *range(FIRST_OF_COUNTS, FIRST_OF_COUNTS + SPECS_OF_COUNTS)]
+)
 def test_regbook_agrees_with_brute_force(seed):
     assert disagreements(draw_case(seed)) == []
 

@@ -104,6 +104,18 @@ class Identification:
         effects = self.dummies.effects
         return [at for at, effect in enumerate(effects) if effect.nested_in(self._units)]
 
+    def lone_levels(self) -> Bools:
+        """Among the dummies, the levels within one cluster, of the effects that are not nested."""
+        assert self.dummies
+        lone = np.zeros(self.dummies.width, bool)
+        for at, effect in enumerate(self.dummies.effects):
+            if self.variables and at not in self.nested_effects:
+                some_cluster = np.zeros(effect.size, self._units.dtype)
+                some_cluster[effect.levels] = self._units
+                elsewhere = effect.sums(1.0 * (some_cluster[effect.levels] != self._units))
+                lone[self.dummies.spans[at]] = elsewhere == 0
+        return lone
+
     @property
     def _crossed(self) -> bool:
         """Whether some absorbed effect links the units."""

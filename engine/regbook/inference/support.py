@@ -34,6 +34,10 @@ ONE_CLUSTER = (
     "It has no standard error: it rests on a single cluster, whose variation clustered errors "
     "cannot measure. Cluster at a finer level with the se key."
 )
+LONE_LEVELS = (
+    "It has no standard error: it rests on fixed effects that each lie within a single cluster, "
+    "whose variation clustered errors cannot measure. Give it population: true."
+)
 ONE_ROW = (
     "It has no standard error: it rests on a single observation, whose variance robust errors "
     "cannot measure. Merge rare levels, or use classical errors."
@@ -103,6 +107,9 @@ class Support:
         """No error for what one unit alone identifies. `variances` are the classical ones."""
         if self.too_few_clusters:
             return estimates.without_error(np.ones(len(estimates), bool), TOO_FEW_CLUSTERS)
+        in_levels = self._variance_of_lone_levels(jacobian)
+        is_unseen = ~population & (in_levels > TOLERABLE_SHARE * variances)
+        estimates = estimates.without_error(is_unseen, LONE_LEVELS)
         if not self._lone:
             return estimates
         alike: dict[tuple[bool, ...], list[int]] = {}
@@ -152,6 +159,15 @@ class Support:
             of_averages[average] = counts[id(rows)]
         is_used = (loadings != 0) & flags[:, None]
         return np.where(is_used, of_averages, np.inf).min(axis=1)
+
+    def _variance_of_lone_levels(self, jacobian: Floats) -> Floats:
+        """The classical variance from absorbed levels within one cluster, where others are not."""
+        effects = self.fit.effects
+        if effects is None or self.clusters is None or not jacobian[:, effects.slopes :].any():
+            return np.zeros(len(jacobian))
+        lone = np.any([each.lone_levels() for _, each in self._identifications], axis=0)
+        variances = effects.system.inverse[lone] * self.fit.dispersion
+        return jacobian[:, effects.slopes :][:, lone] ** 2 @ variances
 
     def _is_missed(
         self, lone: LoneDirections, estimates: Estimates, subject: Subject, population: bool

@@ -37,7 +37,9 @@ class Fit:
     @property
     def names(self):
         """Of the parameters; empty for an absorbed effect."""
-        return [self.design.names[place] for place in self.kept] + [self.family.scalar] * self.family.has_sigma
+        return [self.design.names[place] for place in self.kept] + [
+            self.family.scalar
+        ] * self.family.has_sigma
 
     @cached_property
     def curvatures(self):
