@@ -111,3 +111,18 @@ def test_no_error_for_what_is_infinite_in_many_replicates(events, has_error, rar
         assert has_error or "over a tenth of the replicates" in row.reason
         assert found.row("logit", quantity, "x").se
         assert found.row("lpm", quantity, "rare").se
+
+
+def test_replicates_that_only_lack_a_level_leave_the_other_errors():
+    frame = FRAME.assign(lone=FRAME.firm == FRAME.firm[FRAME.amount > 0].mode()[0])
+    model = MODEL | {"regressors": ["x", "lone"], "estimators": ["hurdle"]}
+    found = fit(frame, {}, se={"bootstrap": 10, "cluster": "firm", "seed": 1}, **model)
+    assert found.column("hurdle").errors.failed > 1
+    assert found.row("hurdle", "coefficients", "x").se
+
+
+def test_no_errors_where_many_replicates_are_separated_completely():
+    frame = FRAME[:30].assign(x=np.arange(30), y=[0] * 14 + [1, 0] + [1] * 14)
+    model = {"outcome": "y", "regressors": ["x"], "estimators": ["logit"]}
+    found = fit(frame, se={"bootstrap": 20, "seed": 1}, **model)
+    assert "over a tenth of the replicates" in found.row("logit", "coefficients", "x").reason

@@ -8,6 +8,7 @@ import numpy as np
 
 from regbook.arrays import Bools, Floats
 from regbook.design.design import Design
+from regbook.design.matrix import Matrix
 from regbook.design.regressors import Regressors
 from regbook.errors import NoEstimateError
 from regbook.inference.rules import FixedReplicates, Replication
@@ -19,6 +20,7 @@ Measure = Callable[[Fit], Estimates]
 Measures = Mapping[str, Measure]  # by their keys
 
 PARAMETERS = "(parameters)"  # the key of `estimated_coefficients`, which no quantity can have
+NO_VARIATION = 1e-12  # as a share of the whole sample's
 MOST_INFINITE = 0.1  # of a bootstrap's replicates; at 0.14 a logit's error is a quarter too small
 
 
@@ -66,15 +68,18 @@ class Resampling:
                 for key in measures:
                     values[key].append(self._salvaged(rule, number) if key == PARAMETERS else [])
             else:
-                # It may only have lacked a level, and then fits without that column.
-                replicate = replicate or self._narrowed(rule, number)
-                runaways.append(_runaways(replicate, rule.fit))
+                lacks_level = not replicate and self._lacks_rank(rule, number)
+                runaways.append(() if lacks_level else _runaways(replicate, rule.fit))
         return Draws(values, len(runaways), tuple(runaways))
 
     def _salvaged(self, rule: Replication, number: int) -> list[float]:
         """The coefficients that a replicate still determines when it loses others."""
-        fit = self._narrowed(rule, number)
-        if not fit or len(fit.equations) != len(rule.fit.equations) or fit.unbounded is not None:
+        try:
+            design = rule.replicate(self.design, number)
+            fit = self.refit(design.without_separated(np.arange(design.rows), ""))
+        except NoEstimateError:
+            return []
+        if len(fit.equations) != len(rule.fit.equations) or fit.unbounded is not None:
             return []
         found: list[float] = []
         equations = zip(fit.regressors, rule.fit.regressors, fit.coefficients, strict=True)
@@ -85,13 +90,19 @@ class Resampling:
             found += np.where(is_lost, np.nan, values[old.kept]).tolist()
         return found
 
-    def _narrowed(self, rule: Replication, number: int) -> Fit | None:
-        """A replicate's fit on the columns that its own rows determine, if there is one."""
-        try:
-            design = rule.replicate(self.design, number)
-            return self.refit(design.without_separated(np.arange(design.rows), ""))
-        except NoEstimateError:
-            return None
+    def _lacks_rank(self, rule: Replication, number: int) -> bool:
+        """Whether a replicate's rows leave some coefficient open, whatever their outcomes."""
+        drawn, fitted = rule.replicate(self.design, number).sample, rule.fit.design.sample
+        file_rows = drawn.file_rows(np.arange(drawn.size))
+        is_drawn = np.isin(fitted.file_rows(np.arange(fitted.size)), file_rows)
+        for equation in rule.fit.equations:
+            rows = is_drawn if equation.informing is None else is_drawn & equation.informing
+            matrix = Matrix(equation.regressors.matrix.dense, equation.regressors.matrix.sparse)
+            spreads = equation.regressors.spreads[: matrix.width]
+            gram = matrix.full_gram(rows / len(rows)) / np.outer(spreads, spreads)
+            if np.linalg.eigvalsh(gram).min(initial=1) < NO_VARIATION:
+                return True
+        return False
 
     def _fitted(self, rule: Replication, number: int) -> Fit | None:
         """None if the replicate has no estimates at all."""
