@@ -130,6 +130,13 @@ class Dataset:
         view._of_terms = replace(self._binder_over(rows), constants=view._constants[None])
         return view
 
+    def with_variables(self, variables: Iterable[Variable]) -> "Dataset":
+        """The same data, with variables that one model makes for itself."""
+        view = copy(self)
+        made = self._of_terms.made | {variable.name: variable for variable in variables}
+        view._of_terms = replace(self._of_terms, made=made)
+        return view
+
     def weighted(self, weights: Weights | None) -> "Dataset":
         """The data as if each row were repeated by its frequency weight, which statistics show.
 

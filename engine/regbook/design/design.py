@@ -91,6 +91,11 @@ class Design:
         """An intercept alone: the index of a scalar parameter such as log sigma."""
         return build_regressors(specify((), self.sample), self.sample)
 
+    @property
+    def scaffolding(self) -> tuple[str, ...]:
+        """The regressors that the design has added itself, and that have no effects to report."""
+        return ()
+
     def of_outcome_alone(self) -> "Design":
         """The design for an estimator that fits none of the model's further equations."""
         return self

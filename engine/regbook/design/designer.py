@@ -14,6 +14,7 @@ from regbook.design.regressors import Regressors, build_regressors
 from regbook.design.response import read_response, read_weights
 from regbook.design.sample import Sample
 from regbook.design.specification import specify
+from regbook.design.staggered import StaggeredDesign, staggered
 from regbook.errors import located, refusal
 from regbook.spec.study import Model
 
@@ -64,10 +65,19 @@ class Designer:
         regressors = self._regressors(model, sample)
         return Design(model, sample, response, regressors, weights, self.panel, notes)
 
+    def _staggered_design(self, model: Model) -> Design:
+        model, sample, adoption, left_out = staggered(model, self.sample(model))
+        response, notes = read_response(model, sample)
+        weights = read_weights(model, sample)
+        shared = model, sample, response, self._regressors(model, sample), weights, self.panel
+        return StaggeredDesign(*shared, notes=notes + left_out, adoption=adoption)
+
     def _checked_design(self, model: Model) -> Design:
         with located(model.place()):
             if model.equations:
                 design = self.rules[model.equations[0].name].design(self, model)
+            elif model.treatment:
+                design = self._staggered_design(model)
             else:
                 design = self.outcome_design(model)
             _require_enough_rows(design)

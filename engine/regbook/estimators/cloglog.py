@@ -54,4 +54,5 @@ CLOGLOG = Estimator(
     fit=partial(fit_event, EXTREME_VALUE, "cloglog"),
     expected_information=True,
     absorbs=True,
+    takes=("treatment",),
 )

@@ -55,6 +55,7 @@ OLS = Estimator(
     weights=("sampling", "frequency", "analytic"),
     expected_information=True,
     absorbs=True,
+    takes=("treatment",),
     reports_mean="always",
 )
 

@@ -46,5 +46,6 @@ LOGIT = Estimator(
     fit=partial(fit_event, LOGISTIC, "logit"),
     expected_information=True,
     absorbs=True,
+    takes=("treatment",),
     logistic=True,
 )

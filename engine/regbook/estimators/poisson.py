@@ -266,5 +266,6 @@ POISSON = Estimator(
     fit=fit_poisson,
     expected_information=True,  # it equals the observed one
     absorbs=True,
+    takes=("treatment",),
     reports_mean="always",
 )

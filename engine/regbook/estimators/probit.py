@@ -34,4 +34,5 @@ PROBIT = Estimator(
     checks={"tobit_check": Check(has_tobit_check, slopes)},
     expected_information=True,
     absorbs=True,
+    takes=("treatment",),
 )

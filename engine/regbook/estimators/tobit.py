@@ -233,6 +233,7 @@ TOBIT = Estimator(
     title="Tobit",
     method="Tobit: maximum likelihood for a normal outcome that is censored at its limits.",
     outcome="censored",
+    takes=("treatment",),
     fit=lambda design, solve: fit_tobit(design, solve)[0],
     traits=Traits(at_limits="censored", parameters={"(sigma)": "σ"}, checks=TOBIT_CHECK),
     checks={"tobit_check": Check(has_tobit_check, _as_probit, _sign_note)},

@@ -15,7 +15,7 @@ from regbook.spec.study import Model
 
 Outcome = Literal["event", "share", "amount", "censored", "bounded", "count", "categories"]
 
-DESIGN_KEYS = ("instruments",)  # a model's keys that change what identifies its coefficients
+DESIGN_KEYS = ("instruments", "treatment")  # these change what identifies a model
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,9 @@ class Estimator:
         for key in DESIGN_KEYS:
             if getattr(model, key) and key not in self.takes:
                 yield self.fault(model, key, f"cannot be fitted with `{key}`", f"Remove `{key}`")
+        if model.treatment and model.absorb and not self.traits.linear:
+            problem = "cannot absorb fixed effects beside a treatment's cohorts"
+            yield self.fault(model, "absorb", problem, "Remove `absorb`")
 
     def fault(self, model: Model, key: str, problem: str, remedy: str) -> Fault:
         """A fault at a model's key. The problem goes on from the estimator's name."""

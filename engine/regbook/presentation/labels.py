@@ -22,7 +22,13 @@ _NAME = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\()")
 _POWER = re.compile(r"(\w+|`[^`]+`|\w+\([^()]*\))\^(\d+)")
 
 # What quantities are grouped by, though it is no variable of the data.
-_GROUPINGS = {"endogenous": "Regressor"}
+_GROUPINGS = {
+    "endogenous": "Regressor",
+    "event_time": "Event time",
+    "cohort": "Cohort",
+    "period": "Period",
+    "cell": "Treated cohort",
+}
 
 
 class Labels:

@@ -123,6 +123,8 @@ class _Plan:
                     place = term.span.start
                     linked[name] = Column(equation, term, place, specification.columns[place])
             starts = {name: column.place for name, column in linked.items()} | starts
+            for name in self.fit.design.scaffolding:
+                starts.pop(name, None)
             for name in sorted(starts, key=starts.__getitem__):
                 found.setdefault(name, []).extend([linked[name]] if name in linked else [])
         return found
@@ -155,7 +157,7 @@ class _Plan:
             settings = self.counterfactuals.category(name, value) | dict(point) | {name: value}
             return Target(tuple(settings.items()))
 
-        return Recipe(subject, lambda point: [at(point, start), at(point, end)], _difference)
+        return Recipe(subject, lambda point: [at(point, start), at(point, end)], difference)
 
     def _slope_of(self, name: str) -> Recipe:
         derivatives = []
@@ -269,7 +271,8 @@ def _product_key(record: TermRecord) -> frozenset[str]:
     return product_key(":".join(part.expression or part.variables[0] for part in record.parts))
 
 
-def _difference(_: Fit, ends: Sequence[Average]) -> tuple[float, Floats]:
+def difference(_: Fit, ends: Sequence[Average]) -> tuple[float, Floats]:
+    """The second average less the first."""
     start, end = ends
     return end.value - start.value, end.jacobian - start.jacobian
 
@@ -287,7 +290,7 @@ def _change_alone(
         fixed = tuple(FixedColumn(each.equation, each.term, each.place, value) for each in columns)
         return Target(point, among=among, columns=fixed)
 
-    return Recipe(subject, lambda point: [at(point, start), at(point, end)], _difference)
+    return Recipe(subject, lambda point: [at(point, start), at(point, end)], difference)
 
 
 def _general_slope(subject: Subject, derivatives: Sequence[TermDerivative]) -> Recipe:

@@ -10,6 +10,7 @@ from regbook.model.estimates import Estimates
 from regbook.model.fit import ConfidenceSet, Fit, Statistic, Statistics
 from regbook.quantities.outcome_mean import outcome_mean
 from regbook.quantities.request import Measured, Output, Request
+from regbook.quantities.treatment_effects import pre_trends
 from regbook.results.records import Subject, outer_ends
 
 
@@ -31,6 +32,8 @@ def answer(request: Request) -> Measured:
 
     def conclude(found: Uncertain) -> Output:
         statistics = _of_sample(request) | request.fit.all_statistics() | _wald_tests(found, sizes)
+        if leads := pre_trends(request):
+            statistics["pre_trends_f"] = leads
         rows = []
         for term, each in statistics.items():
             if isinstance(each, Statistic):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 
 from regbook.arrays import Floats
+from regbook.design.sample import Sample
 from regbook.errors import counted, located, refusal
 from regbook.expressions.parse import parse
 from regbook.expressions.tree import names
@@ -68,13 +69,18 @@ def margins(
     scales: Sequence[Scale],
     recipes: Sequence[Recipe],
     counterfactuals: Counterfactuals | None = None,
+    grouping: Callable[[Sample], list[Group]] | None = None,
 ) -> Measured:
-    """The recipes' numbers by scale, group and point, or their comparisons."""
+    """The recipes' numbers by scale, group and point, or their comparisons.
+
+    `grouping` gives the groups of a sample's rows, in place of those of `by`.
+    """
+    grouping = grouping or partial(groups_of, names=quantity.by)
     fit = request.fit
     counterfactuals = counterfactuals or Counterfactuals(fit)
     with located(request.spec.place("quantities", request.name, "at")):
         points = _points(fit, quantity.at.values)
-    groups = [group.by for group in groups_of(fit.whole.sample, quantity.by)]
+    groups = [group.by for group in grouping(fit.whole.sample)]
     shape = len(scales), len(groups), len(points), len(recipes)
     sampled = quantity.population
     if sampled is None:
@@ -84,7 +90,7 @@ def margins(
     targets = list(dict.fromkeys(target for cell in cells for target in cell.targets))
 
     def measure(fit: Fit) -> Estimates:
-        present = {group.by: group for group in groups_of(fit.whole.sample, quantity.by)}
+        present = {group.by: group for group in grouping(fit.whole.sample)}
         averages = SampleAverages(
             fit,
             scales,

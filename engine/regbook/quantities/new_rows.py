@@ -102,6 +102,9 @@ class NewColumns:
 
 def require_predictable(model: Model) -> None:
     """Refuses a model that cannot predict new rows."""
+    if model.treatment:
+        cause = f"Model '{model.entry}' has a treatment, so it predicts only its own rows."
+        raise refusal(cause, "Leave the model out of `models`.")
     if model.absorb:
         raise refusal(
             f"Model '{model.entry}' absorbs fixed effects, so it cannot predict rows that it was "

@@ -78,6 +78,7 @@ class Subject:
     equation: str = ""  # the name of a coefficient's equation; empty for the outcome's
     category: str = ""  # the code of the outcome's level, where each has its own number
     variable: str = ""  # what an effect moves: `race` where the term is `race=w`
+    reference: str = ""  # in an event study, the event time from which effects are measured
 
 
 @dataclass(frozen=True)

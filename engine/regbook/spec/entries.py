@@ -20,7 +20,7 @@ from regbook.spec.fields import (
     short_for,
 )
 from regbook.spec.sampling import StandardErrors, WrittenErrors, WrittenWeights, crossed_variables
-from regbook.spec.schema import AnyQuantity, Data, Likelihood, Limits, VariableEntry
+from regbook.spec.schema import AnyQuantity, Data, Likelihood, Limits, Treatment, VariableEntry
 from regbook.spec.tables import TableEntry
 from regbook.spec.terms import count_terms
 
@@ -103,6 +103,7 @@ class ModelEntry(Section):
     variance: Terms | None = key(None, "Terms of the log of σ, in probit and tobit.")
     endogenous: Terms = key((), "The regressors to instrument.")
     instruments: Terms = key((), "The excluded instruments: any terms.")
+    treatment: Treatment | None = key(None, "Staggered adoption: {start: first_treat}.")
     label: str | None = key(None, "The column heading.")
 
     @property

@@ -18,7 +18,7 @@ def _default_tables(spec: Spec) -> list[str]:
     # The subsets of `vary` have a table of their own, and join another only where it names them.
     models = [model for model in spec.models if not model.varied_from]
     names = []
-    if models and spec.default_quantities:
+    if spec.default_quantities and not all(model.treatment for model in models):
         names.append("main")
     if models:
         names.append("coefficients")

@@ -21,6 +21,7 @@ from regbook.spec.schema import (
     Errors,
     Likelihood,
     Summary,
+    TreatmentEffects,
     VariableEntry,
     long_data,
 )
@@ -48,6 +49,7 @@ def load_spec(
     controls = reader.each("controls", partial(_control_set, reader))
     likelihoods = reader.all_of("likelihoods", Likelihood)
     entries = _entries(reader, likelihoods, estimators)
+    references.check_panel(reader, entries, data)
     quantities = _quantities(reader, entries, data)
     references.check_survey(reader, data, entries)
     tables = reader.all_of("tables", TableEntry)
@@ -151,11 +153,18 @@ def _quantities(
 def _default_quantities(entries: Mapping[str, Inherited]) -> dict[str, AnyQuantity]:
     """Average effects for all models, and on further scales for those whose estimators ask."""
     models_by_scale: dict[str, list[str]] = {}
-    for name, inherited in entries.items():
+    treated = tuple(name for name, inherited in entries.items() if inherited.entry.treatment)
+    others = tuple(name for name in entries if name not in treated)
+    for name in others:
+        inherited = entries[name]
         for scale in default_effect_scales(estimators_of(inherited)):
             models_by_scale.setdefault(scale, []).append(name)
 
     quantities: dict[str, AnyQuantity] = {"effects": Effects()}
+    if treated:  # the effects of their covariates are not what they are for
+        quantities = {"effects": Effects(models=others)} if others else {}
+        quantities["treatment_effects"] = TreatmentEffects(models=treated)
+        quantities["event_study"] = TreatmentEffects(models=treated, by=("event_time",))
     for scale, models in models_by_scale.items():
         quantities[f"effects_{scale}"] = Effects(scale=scale, models=tuple(models))
     return quantities

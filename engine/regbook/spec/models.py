@@ -164,6 +164,7 @@ def _base(reader: Reader, inherited: Inherited, sets: Controls, data: DataSource
         equations=tuple(equations),
         endogenous=placed_terms(reader, entry.endogenous, inherited.keys("endogenous")),
         instruments=placed_terms(reader, entry.instruments, inherited.keys("instruments")),
+        treatment=entry.treatment,
         control_sets=tuple(dict.fromkeys(named_sets)),
         varied_terms=_terms_of_sets(entry.varied_sets, sets),
         label=entry.label,

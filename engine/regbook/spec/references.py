@@ -101,10 +101,19 @@ def check_survey(reader: Reader, data: DataSource, models: Mapping[str, Inherite
             check_against_survey(data.survey, has_se=has_se, weights=model.entry.weights)
 
 
+def check_panel(reader: Reader, models: Mapping[str, Inherited], data: DataSource) -> None:
+    """A treatment needs to know each row's unit and period."""
+    for model in models.values():
+        if model.entry.treatment and not (data.panel and data.time):
+            cause = f"Model '{model.name}' has a treatment, which needs units and periods."
+            remedy = "Name their variables in `data.panel` and `data.time`."
+            reader.refuse(model.keys("treatment"), cause, remedy)
+
+
 def _gaps(model: Inherited) -> Iterator[_Problem]:
     if not model.entry.outcomes:
         yield _Problem("outcome", "has no outcome.", "Add 'outcome' to it or to 'defaults'.")
-    if model.origins.keys().isdisjoint({"regressors", "add", "controls", "vary"}):
+    if model.origins.keys().isdisjoint({"regressors", "add", "controls", "vary", "treatment"}):
         yield _Problem("", "has no regressors.", "Add 'regressors'; [] fits the intercept alone.")
 
 
@@ -142,6 +151,9 @@ def _identification(entry: ModelEntry) -> Iterator[_Problem]:
             yield _Problem(has, f"has '{has}' but no '{lacks}'.", remedy)
     for name in entry.equations if entry.instruments else ():
         yield _Problem(name, f"has both '{name}' and 'instruments'.", "Remove one of them.")
+    others = [*entry.equations, *(["instruments"] if entry.instruments else [])]
+    for name in others if entry.treatment else ():
+        yield _Problem(name, f"has both '{name}' and 'treatment'.", "Remove one of them.")
 
 
 def check_likelihood(

@@ -135,6 +135,15 @@ class Limits(Section):
             raise refusal("The lower limit is not below the upper one.", "Correct one of them.")
 
 
+class Treatment(Section):
+    """A treatment that units start at different dates, and never leave."""
+
+    start: VariableName = key(..., "Each unit's first treated period; 0 or missing for never.")
+    comparison: Literal["not_yet", "never"] = key(
+        "not_yet", "Compare with all units not yet treated, or only with those never treated."
+    )
+
+
 def _differentiable(text: str) -> None:
     if depth(parse(text)) > MAX_LIKELIHOOD_DEPTH:
         raise refusal(f"It nests more than {MAX_LIKELIHOOD_DEPTH} operations.", "Simplify it.")
@@ -281,6 +290,26 @@ class Predictions(Margin):
     """Average predictions."""
 
     type: Literal["predictions"] = "predictions"
+
+
+class TreatmentEffects(Margin):
+    """Average effects on the treated, in a model with `treatment`."""
+
+    type: Literal["treatment_effects"] = "treatment_effects"
+    by: Distinct[VariableName] = key(
+        (), "Average within each event_time, cohort or period, or each group of a variable."
+    )
+
+    @property
+    def by_variables(self) -> tuple[str, ...]:
+        """Those of `by` that are variables of the data."""
+        return tuple(name for name in self.by if name not in ("event_time", "cohort", "period"))
+
+    def check(self) -> None:
+        super().check()
+        if self.at.others_at_means:
+            cause = "Treatment effects are averages over the treated rows, not taken at means."
+            raise refusal(cause, "Remove 'at', or give it values of covariates.")
 
 
 class OddsRatios(Quantity):
@@ -460,6 +489,7 @@ class Permutation(Derived):
 AnyQuantity = Annotated[
     Effects
     | Predictions
+    | TreatmentEffects
     | OddsRatios
     | RateRatios
     | WeakInstruments

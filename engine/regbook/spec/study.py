@@ -21,6 +21,7 @@ from regbook.spec.schema import (
     Permutation,
     Selective,
     StandardErrors,
+    Treatment,
     VariableEntry,
     Weights,
 )
@@ -86,6 +87,7 @@ class Model:
     equations: tuple[AuxiliaryEquation, ...] = ()
     endogenous: tuple[Term, ...] = ()  # among `terms`, as the spec lists them
     instruments: tuple[Term, ...] = ()  # the excluded ones
+    treatment: Treatment | None = None
     shares_rows_with: tuple[str, ...] = ()  # the entries that its `same_sample_as` leads to
     control_sets: tuple[str, ...] = field(default=(), repr=False)
     varied_from: str = field(default="", repr=False)  # the model whose `vary` made this one

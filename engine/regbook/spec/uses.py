@@ -22,6 +22,7 @@ from regbook.spec.schema import (
     Permutation,
     StandardErrors,
     Summary,
+    TreatmentEffects,
 )
 from regbook.spec.study import Model, Spec, Term
 
@@ -82,6 +83,8 @@ def uses_in_model(model: Model) -> Iterator[Use]:
     if model.limits:
         yield from _each([model.limits.lower, model.limits.upper], "amount", model.place("limits"))
     yield from _each([model.exposure], "amount", model.place("exposure"))
+    if model.treatment:
+        yield Use(model.treatment.start, "named", model.place("treatment"))
     if model.weights:
         yield Use(model.weights.variable, "amount", model.place("weights"))
     for equation in model.equations:
@@ -100,7 +103,8 @@ def uses_in_quantity(spec: Spec, name: str, quantity: AnyQuantity) -> Iterator[U
 
     if isinstance(quantity, Margin):
         yield from _each(_not_terms(spec, quantity.at.values), "named", place("at"))
-        yield from _each(quantity.by, "level", place("by"))
+        by = quantity.by_variables if isinstance(quantity, TreatmentEffects) else quantity.by
+        yield from _each(by, "level", place("by"))
     if isinstance(quantity, Effects) and not quantity.per_term:
         yield from _each(_not_terms(spec, quantity.of or ()), "named", place("of"))
     if isinstance(quantity, Classification) and quantity.validation:

@@ -181,6 +181,8 @@ def _along_groups(choice: Choice, rows: Sequence[Estimate], time: str | None) ->
         others = choice.prose.labels.settings(tuple(settings.items()))
         series = ", ".join(filter(None, (choice.term_label(row.subject), others)))
         reference = dict(row.subject.versus).get(variable, "")
+        if variable == "event_time":
+            reference = reference or row.subject.reference
         points.append(Point(row, variable, period, reference, series))
     return points
 

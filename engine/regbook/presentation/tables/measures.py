@@ -27,6 +27,7 @@ FIT = {
     "lr_chi2": Label("Likelihood-ratio χ²"),
     "wald_chi2": Label("Wald χ²"),
     "f": Label("F"),
+    "pre_trends_f": Label("Pre-trends F", shown="always"),
     "outside_unit": Label("Fitted values outside 0 to 1", count=True),
     "nodes": Label("Quadrature nodes", count=True),
 }
