@@ -134,7 +134,7 @@ def staggered(model: Model, sample: Sample) -> tuple[Model, Sample, Adoption, tu
         sample = sample.take(known, f"{time.name} is missing", same_levels=False)
     start, period = _starts(model, sample), sample.values(time.name)
 
-    notes = []
+    notes = list(_method(model))
     if (is_late := np.isfinite(start) & (start > period.max())).any():
         start = np.where(is_late, np.inf, start)
         notes.append(Note("Units that start after the last period count as never treated."))
@@ -153,6 +153,15 @@ def staggered(model: Model, sample: Sample) -> tuple[Model, Sample, Adoption, tu
     sample = replace(sample, dataset=sample.dataset.with_variables(regressors))
     terms = tuple(_terms(model, adoption, str(sample.dataset.spec.data.panel), time.name))
     return replace(model, terms=terms), sample, adoption, tuple(notes)
+
+
+def _method(model: Model) -> Iterator[Note]:
+    assert model.treatment
+    units = "never" if model.treatment.comparison == "never" else "not yet"
+    yield Note(f"The extended two-way estimator compares with units that are {units} treated.")
+    if model.terms:
+        text = "A treated cell’s own coefficient is its effect where the covariates are zero."
+        yield Note(text, quantities=("coefficients",))
 
 
 def _unfit(model: Model, problem: str, remedy: str) -> Exception:

@@ -125,9 +125,7 @@ def _likelihood(unit: float, design: Design) -> IndexLikelihood:
     if not design.regressors.absorbs:
         return IndexLikelihood.on(design, kernel, design.regressors)
     matrices = [design.regressors.matrix]
-    return _Absorbing(
-        kernel, design.response, matrices, design.weights, has_two_tails=False
-    )
+    return _Absorbing(kernel, design.response, matrices, design.weights, has_two_tails=False)
 
 
 def _start(unit: float, design: Design) -> Floats:

@@ -66,6 +66,8 @@ def _problem(larger: Model, smaller: Model | None, dataset: Dataset) -> str:
     """Why the smaller model is not nested in the larger; empty if it is."""
     if smaller is None:
         return "it has no single fit with the same outcome and `split`"
+    if larger.treatment or smaller.treatment:
+        return "a model with `treatment` makes terms of its own, so test with `terms`"
     for key in SHARED_KEYS:
         if getattr(larger, key) != getattr(smaller, key):
             return f"they differ in `{key}`"

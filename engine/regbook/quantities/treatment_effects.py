@@ -54,9 +54,8 @@ def pre_trends(request: Request) -> Statistic | None:
     if not isinstance(design, StaggeredDesign):
         return None
     adoption = design.adoption
-    if not (adoption.with_leads.values[design.sample.rows] > 0)[
-        ~_treated(design.sample, adoption)
-    ].any():
+    has_dummy = adoption.with_leads.values[design.sample.rows] > 0
+    if not (has_dummy & ~_treated(design.sample, adoption)).any():
         return None
     try:
         if design.sample.variable(adoption.cell) is not adoption.with_leads:

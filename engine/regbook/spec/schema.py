@@ -31,6 +31,7 @@ from regbook.spec.sampling import Weights as Weights
 from regbook.spec.sampling import WrittenErrors, WrittenWeights, check_weighted_errors
 from regbook.spec.survey import Survey
 
+TIMINGS = ("event_time", "cohort", "period")  # what any treatment's effects can be grouped by
 MAX_GRID = 1_000
 MAX_LIKELIHOOD_DEPTH = 30  # a second derivative can be nine times as deep
 
@@ -303,7 +304,7 @@ class TreatmentEffects(Margin):
     @property
     def by_variables(self) -> tuple[str, ...]:
         """Those of `by` that are variables of the data."""
-        return tuple(name for name in self.by if name not in ("event_time", "cohort", "period"))
+        return tuple(name for name in self.by if name not in TIMINGS)
 
     def check(self) -> None:
         super().check()

@@ -163,6 +163,8 @@ def _is_news(table: Context, fit: Fitted, note: Note) -> bool:
         return True
     if note.topic == "few_clusters":
         return any(variables_of(record) & table.variables for record in records)
+    if fit.model.treatment and all(record.status == "absorbed" for record in records):
+        return False  # the units' effects stand in for their covariates, as the design intends
     keys = {term.key for term in table.shown}
     if DROPPED["separated"] in table.footnotes and _SEPARATED.match(note.text):
         statuses = {fit.statuses.get(term_key(record)) for record in records}

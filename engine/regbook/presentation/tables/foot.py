@@ -185,6 +185,8 @@ def _default_names(foot: Foot) -> list[str]:
     by = grouping(request, layout.panel.quantity)
     if layout.moved and not any(variable in by for variable in layout.moved):
         names.remove("outcome_mean")  # it would only be repeated under each value
+    elif by and layout.panel.kind == "treatment_effects":
+        names.remove("outcome_mean")  # that of treated rows is no baseline for their effects
     if "coefficients" in quantities:
         names = list(measures.SAMPLE_AND_FIT)
         if len(request.panels) > 1:

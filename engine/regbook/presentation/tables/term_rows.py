@@ -1,5 +1,6 @@
 """The rows of a quantity's terms: levels under their category, and subgroups under their term."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -21,7 +22,7 @@ from regbook.presentation.tables.pivot import Slot, heading_slot
 from regbook.presentation.tables.sources import RATIOS, Fitted, equation_title, term_key
 from regbook.presentation.tables.statuses import DROPPED
 from regbook.presentation.tables.terms import Pick, Term, gather
-from regbook.spec.schema import Derived
+from regbook.spec.schema import TIMINGS, Derived
 from regbook.spec.tables import Row
 
 
@@ -75,11 +76,20 @@ class Quantity:
 
     def details_of(self, keys: Iterable[str]) -> list[Address]:
         """What tells apart the estimates of these terms. A base level has none."""
-        return list(dict.fromkeys(each for key in keys for each in self.details.get(key, ())))
+        found = list(dict.fromkeys(each for key in keys for each in self.details.get(key, ())))
+        if self.kind == "treatment_effects":  # a later column may have earlier event times
+            found.sort(key=_in_time)
+        return found
 
     def detail_labels(self, details: Address) -> list[str]:
         """Those keys in words, outermost first."""
         return detail_labels(details, self.owner.labels, self.compared, self.implied)
+
+
+def _in_time(details: Address) -> list[float]:
+    """The numbers among the codes of event times, cohorts and periods."""
+    codes = (key.code for key in details if key.name in TIMINGS and key.kind == "value")
+    return [float(code) for code in codes if re.fullmatch(r"-?[\d.]+", code)]
 
 
 def shared_settings(fits: Iterable[Fitted], quantity: str) -> tuple[tuple[str, str], ...]:

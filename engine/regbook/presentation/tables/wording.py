@@ -100,9 +100,25 @@ def description(fits: Sequence[Fitted], quantity: str) -> str:
     if kind in RATIOS:
         own = {fit.column.traits.ratios for fit in fits if fit.estimates(quantity)}
         return (own.pop() if len(own) == 1 else "") or heading(kind)
+    if kind == "treatment_effects":
+        return _on_treated(owner, quantity)
     if kind in ("effects", "predictions"):
         return capital(_margin(fits, quantity))
     return TITLES.get(kind) or owner.labels.quantity(quantity)
+
+
+def _on_treated(fit: Fitted, quantity: str) -> str:
+    """`Average effects on the treated, by cohort`."""
+    what = "Average effects on the treated"
+    for estimate in fit.estimates(quantity)[:1]:
+        subject = estimate.subject
+        if subject.compare:
+            what = (
+                f"{'Ratios of' if subject.compare == 'ratio' else 'Differences in'} {lowered(what)}"
+            )
+        if subject.by:
+            what += f", by {joined(lowered(fit.labels.name(name)) for name, _ in subject.by)}"
+    return what
 
 
 def _margin(fits: Sequence[Fitted], quantity: str) -> str:
@@ -193,6 +209,9 @@ def reading(fit: Fitted, quantity: str, terms: Collection[str]) -> Iterator[str]
     asked = fit.source.origin(quantity)
     subjects = [each.subject for each in fit.estimates(quantity) if each.subject.term in terms]
     steps = [subject for subject in subjects if subject.contrast.kind == "step"]
+    if fit.source.kind(quantity) == "treatment_effects":
+        yield from _treatment(fit, quantity)
+        return
     if isinstance(asked, Effects) and asked.per_term:
         yield "Each term is varied alone."
     if any(subject.contrast.logged for subject in steps):
@@ -204,6 +223,13 @@ def reading(fit: Fitted, quantity: str, terms: Collection[str]) -> Iterator[str]
         yield from _products(fit, steps)
     if quantity in fit.source.checks:
         yield fit.source.checks[quantity].note
+
+
+def _treatment(fit: Fitted, quantity: str) -> Iterator[str]:
+    """The scale of a treatment's effects, where that is not the outcome's own."""
+    for estimate in fit.estimates(quantity)[:1]:
+        if estimate.subject.scale != "mean" or fit.column.binary:
+            yield f"Treatment effects are on {scales(fit, quantity)}."
 
 
 def _linked(fit: Fitted, moved: Collection[str]) -> Iterator[str]:
