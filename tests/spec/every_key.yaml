@@ -32,6 +32,8 @@ models:
     where: age > 20
     split: {all: true, women: sex == "f"}
   grid: {vary: {controls: [household, region]}, same_sample_as: full, se: {bootstrap: 99, seed: 3}}
+  few: {se: {wild: 999, cluster: state, seed: 1, weights: webb}}
+  near: {se: {conley: 50, latitude: lat, longitude: lon}}
   two: {estimators: hurdle, selection: {outcome: works}}
   iv: {endogenous: educ, instruments: [age]}
 quantities:
@@ -39,6 +41,10 @@ quantities:
   ame: {type: effects, of: [educ, {exper: [5, 10]}], at: means, models: full}
   risk: {type: predictions, at: {educ: [12, 16], city: Urban, others: means}, compare: ratio, scale: p / (1 - p)}
   joint: {type: test, terms: household}
+  cv3: {type: errors, se: {jackknife: state}, quantity: ame, terms: educ}
+  gap: {type: difference, between: [more.all, more.women]}
+  stepdown: {type: adjusted_p, terms: educ, method: romano_wolf, draws: 999, seed: 1}
+  shuffled: {type: permutation, of: mother, within: state, cluster: family, draws: 99, seed: 1}
   peak: {type: combination, of: "`(intercept)` / educ"}
   fits: {type: classification, validate: {folds: 5, group: family}}
   new: {type: scores, data: new.csv, keep: id}

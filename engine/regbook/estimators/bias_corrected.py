@@ -88,6 +88,7 @@ def _with_correction(plain: Estimator, link: Link) -> Estimator:
         traits=Traits(),
         check=_needs_effects,
         checks={},
+        refused_errors=("wild",),
         maximizes_likelihood=False,
     )
 

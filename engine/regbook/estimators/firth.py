@@ -149,7 +149,7 @@ FIRTH = Estimator(
     fit=_fit,
     # Every resample of a separated group is separated too, so the bootstrap would find almost no
     # variance.
-    refused_errors=("bootstrap",),
+    refused_errors=("bootstrap", "wild"),
     expected_information=True,
     logistic=True,
     maximizes_likelihood=False,

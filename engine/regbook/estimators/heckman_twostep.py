@@ -230,6 +230,7 @@ HECKMAN_TWOSTEP = Estimator(
     ),
     outcome="amount",
     fit=_fit,
+    refused_errors=("wild",),
     traits=Traits(
         classical="corrected for the first step, as in Heckman (1979)",
         equations=EQUATIONS,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from regbook.data.dataset import Dataset
 from regbook.errors import Faults, located
 from regbook.inference.rules import rule_faults
+from regbook.model.coefficients import coefficients
 from regbook.quantities import derived
 from regbook.quantities.request import Measured, Output, Request
 from regbook.quantities.vocabulary import models_of
@@ -32,6 +33,11 @@ def answer(request: Request, entry: Errors) -> Output | None:
     if not isinstance(source, Measured):
         return None
     key = derived.source_key(other, entry)
+    if entry.terms and entry.quantity == derived.COEFFICIENTS:  # each may cost a bootstrap
+        places = derived.chosen(other, entry, coefficients(other.fit).subjects)
+        source, key = other.rows(lambda fit: coefficients(fit)[places]), f"{key} {places}"
+        if not places:
+            return None
     concluded, inferred = other.concluded({key: source})
     output = concluded[key]
     assert isinstance(output, Output)

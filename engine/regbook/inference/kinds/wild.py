@@ -160,7 +160,10 @@ class Wild(Clustered):
     @cached_property
     def _curvatures(self) -> Any:
         assert self.fit.curvatures
-        return self.fit.curvatures(slice(0, self.fit.design.rows))
+        curvatures = self.fit.curvatures(slice(0, self.fit.design.rows))
+        if len(curvatures) != len(self.fit.equations):  # they are those of a simpler fit
+            raise NoEstimateError(NO_SCORE_BOOTSTRAP)
+        return curvatures
 
     def _summed(self, parameters: ParameterInfluence, by_equation: list[Floats]) -> Sums:
         design, whole = self.fit.design, self.fit.whole.sample
