@@ -186,6 +186,7 @@ def _estimators() -> list[Study]:
 def _errors() -> list[Study]:
     two_way = {"se": {"cluster": ["unit", "period"]}}
     bootstrap = {"se": {"bootstrap": 49, "cluster": "unit"}}
+    wild = {"se": {"wild": 399, "cluster": "unit"}}
     return [
         *(Study("ols", rule, {"se": rule}, 30, 5) for rule in ("classical", "hc2", "hc3")),
         *(Study(name, "robust", {"se": "robust"}) for name in ("lpm", "logit", "tobit")),
@@ -194,6 +195,8 @@ def _errors() -> list[Study]:
         Study("logit", "sampling weights", {"weights": {"sampling": "weight"}}),
         Study("ols", "30 × 30 clusters", two_way, 30, 30, shared=0.2, shared_in_period=0.1),
         Study("logit", "30 × 30 clusters", two_way, 30, 30, shared=0.2, shared_in_period=0.1),
+        Study("ols", "jackknife, 12 clusters", {"se": {"jackknife": "unit"}}, 12, 30, shared=0.2),
+        *(Study(name, "wild, 12 clusters", wild, 12, 30, shared=0.2) for name in ("ols", "logit")),
         Study("ols", "cluster bootstrap", bootstrap, 50, 10, shared=0.2),
     ]
 

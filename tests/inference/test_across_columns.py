@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitted import fit, fit_spec, simulated
 from scipy.special import ndtr
 
+from fitted import fit, fit_spec, simulated
 from regbook.errors import RegbookError
 from regbook.inference import multiple_testing
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from fitted import fit, fit_spec, simulated
 
+from fitted import fit, fit_spec, simulated
 from regbook.errors import RegbookError
 from regbook.inference.kinds.conley import EARTH_RADIUS
 

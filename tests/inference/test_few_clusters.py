@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from fitted import fit, simulated
 
+from fitted import fit, simulated
 from regbook.errors import RegbookError
 
 FRAME = simulated(300).assign(state=lambda f: f.firm % 8, year=lambda f: f.year % 4)

@@ -4,8 +4,8 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from fitted import fit, fit_spec, simulated
 
+from fitted import fit, fit_spec, simulated
 from regbook.errors import RegbookError
 from regbook.inference.assignments import Assignments
 from regbook.pipeline.estimate import estimate_part
@@ -69,6 +69,9 @@ def test_what_cannot_be_assigned_anew_gives_no_p():
     model = {"outcome": "y", "estimators": ["lpm"]}
     found = fit(FRAME, {"ri": {**TEST, "of": "d"}}, **model, regressors=["d"])
     assert "d varies within village" in found.row("lpm", "ri").reason
+    by_row = {"ri": {"type": "permutation", "of": "treat"}}
+    found = fit(FRAME, by_row, **model, regressors=["treat"], se={"cluster": "village"})
+    assert "never varies within village" in found.row("lpm", "ri").reason
     frame = FRAME.assign(both=FRAME.treat * FRAME.d)
     found = fit(frame, {"ri": TEST}, **model, regressors=["treat", "d", "both"])
     assert "both is made from treat" in found.row("lpm", "ri").reason

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from fitted import DATA, fit_spec, simulated
 from scipy.stats import f as f_distribution
 
+from fitted import DATA, fit_spec, simulated
 from regbook.errors import RegbookError
 
 FRAME = simulated(400)

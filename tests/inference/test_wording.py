@@ -1,9 +1,9 @@
 """Tables name the rule behind each error and p-value."""
 
 import pytest
-from fitted import simulated
 
 import regbook
+from fitted import simulated
 
 FRAME = simulated(300).assign(state=lambda f: f.firm % 7)
 WILD = {"wild": 999, "cluster": "state"}

@@ -168,7 +168,8 @@ def test_python_values():
 
 def test_variable_uses(spec):
     uses = variable_uses(spec)
-    expected = "age educ kids mother city income state hours cap exper firm w wage works union year sex family treated"
+    expected = "age educ kids mother city income state hours cap exper firm w wage works union"
+    expected += " year sex family treated lat lon"
     assert sorted({name for name, _ in uses}) == sorted(expected.split())
     assert [place.line for name, place in uses if name in ("wage", "sex")] == [27, 33]
 

@@ -85,7 +85,7 @@ class Identification:
         if not self.regressors.absorbs:
             columns = columns[1:]  # without the intercept
         terms = []
-        for column in columns.tolist():
+        for column in map(int, columns):
             if np.linalg.norm(along[column]) < self._negligible[column]:
                 continue
             influence = self.matrix.dot(self._doubtful @ along[column]) ** 2

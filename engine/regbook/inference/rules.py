@@ -28,6 +28,7 @@ class Rule:
     options: ClassVar[tuple[str, ...]] = ()  # its own keys there; a text names a variable
     linear_only: ClassVar[bool] = False
     trusts_model: ClassVar[bool] = False  # else it learns the variance from rows or clusters
+    unit: ClassVar[str] = "cluster"  # what messages call one of its `groupings`' groups
     splits_units: ClassVar[bool] = False  # it needs each row's own score, not only each unit's
     covers_effects: ClassVar[bool] = False  # any fixed effect's group may count as one cluster
     adjusts_wald: ClassVar[bool] = False  # joint tests allow for a survey's degrees of freedom

@@ -22,21 +22,18 @@ SMALL_GROUP = 12  # clusters; with fewer, a normal interval of their mean covers
 TOLERABLE_SHARE = 0.25  # of an average's classical variance, from directions that have none
 NO_SHARE = 1e-12
 
-TOO_FEW_CLUSTERS = (
-    "It has no standard error: there are fewer than four clusters. "
-    "Cluster at a finer level with the se key."
-)
+TOO_FEW_CLUSTERS = "It has no standard error: there are fewer than four {unit}s. {remedy}"
 FEW_IN_AVERAGE = (
-    "It has no standard error: it depends on the fixed effects of fewer than four clusters. "
+    "It has no standard error: it depends on the fixed effects of fewer than four {unit}s. "
     "Average over wider groups."
 )
 ONE_CLUSTER = (
-    "It has no standard error: it rests on a single cluster, whose variation clustered errors "
-    "cannot measure. Cluster at a finer level with the se key."
+    "It has no standard error: it rests on a single {unit}, whose variation {errors} errors "
+    "cannot measure. {remedy}"
 )
 LONE_LEVELS = (
-    "It has no standard error: it rests on fixed effects that each lie within a single cluster, "
-    "whose variation clustered errors cannot measure. Give it population: true."
+    "It has no standard error: it rests on fixed effects that each lie within a single {unit}, "
+    "whose variation {errors} errors cannot measure. Give it population: true."
 )
 ONE_ROW = (
     "It has no standard error: it rests on a single observation, whose variance robust errors "
@@ -106,10 +103,12 @@ class Support:
     ) -> Estimates:
         """No error for what one unit alone identifies. `variances` are the classical ones."""
         if self.too_few_clusters:
-            return estimates.without_error(np.ones(len(estimates), bool), TOO_FEW_CLUSTERS)
+            return estimates.without_error(
+                np.ones(len(estimates), bool), self._worded(TOO_FEW_CLUSTERS)
+            )
         in_levels = self._variance_of_lone_levels(jacobian)
         is_unseen = ~population & (in_levels > TOLERABLE_SHARE * variances)
-        estimates = estimates.without_error(is_unseen, LONE_LEVELS)
+        estimates = estimates.without_error(is_unseen, self._worded(LONE_LEVELS))
         if not self._lone:
             return estimates
         alike: dict[tuple[bool, ...], list[int]] = {}
@@ -121,13 +120,13 @@ class Support:
         for blocks, places in alike.items():
             unseen[places] = self._variance_along(blocks, jacobian[places])
         share = TOLERABLE_SHARE if estimates.averages else NO_SHARE
-        reason = ONE_ROW if self.clusters is None else ONE_CLUSTER
+        reason = ONE_ROW if self.clusters is None else self._worded(ONE_CLUSTER)
         return estimates.without_error(unseen > share * variances, reason)
 
     def withhold_narrow(self, estimates: Estimates, loadings: Floats, flags: Bools) -> Estimates:
         """No error for the flagged estimates that are made of an average over few clusters."""
         is_narrow = self._fewest_clusters(estimates, loadings, flags) < FEWEST_CLUSTERS
-        return estimates.without_error(is_narrow, FEW_IN_AVERAGE)
+        return estimates.without_error(is_narrow, self._worded(FEW_IN_AVERAGE))
 
     def narrow_df(
         self, estimates: Estimates, loadings: Floats, jacobian: Floats, variances: Floats
@@ -168,6 +167,14 @@ class Support:
         lone = np.any([each.lone_levels() for _, each in self._identifications], axis=0)
         variances = effects.system.inverse[lone] * self.fit.dispersion
         return jacobian[:, effects.slopes :][:, lone] ** 2 @ variances
+
+    def _worded(self, reason: str) -> str:
+        """In the rule's own word for a cluster."""
+        if self.rule.unit == "cluster":
+            remedy = "Cluster at a finer level with the se key."
+            return reason.format(unit="cluster", errors="clustered", remedy=remedy)
+        remedy = "Widen the sample, or merge rare levels."
+        return reason.format(unit=self.rule.unit, errors="these", remedy=remedy)
 
     def _is_missed(
         self, lone: LoneDirections, estimates: Estimates, subject: Subject, population: bool

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from regbook.data.dataset import Dataset
-from regbook.errors import Faults, located
+from regbook.errors import Faults, located, refusal
 from regbook.inference.rules import rule_faults
 from regbook.model.coefficients import coefficients
 from regbook.quantities import derived
 from regbook.quantities.request import Measured, Output, Request
 from regbook.quantities.vocabulary import models_of
 from regbook.spec.sampling import check_weighted_errors
-from regbook.spec.schema import Errors
+from regbook.spec.schema import Errors, Margin
 from regbook.spec.study import Model, Spec
 
 
@@ -21,6 +21,10 @@ def check(spec: Spec, name: str, entry: Errors, dataset: Dataset) -> None:
     faults = Faults()
     faults.found += rule_faults(Model(name, "", (), (), se=entry.se, places={"se": place}), [])
     faults.raise_any()
+    source = spec.quantities.get(entry.quantity)
+    if entry.se.bootstrap and isinstance(source, Margin) and source.population is False:
+        cause = f"A bootstrap draws the rows anew, but '{entry.quantity}' takes them as given."
+        raise refusal(cause, "Remove `population: false`, or use another kind of error.", place)
     with located(place):
         for model in models_of(spec, entry):
             check_weighted_errors(entry.se, model.weights)

@@ -81,6 +81,8 @@ def answer(request: Request, entry: Permutation) -> Output | None:
         return None
 
     sample = request.design.sample
+    if not entry.cluster:
+        _require_rows_assigned(request.design, entry.of)
     units, count = sample.groups(entry.cluster) if entry.cluster else _rows_as_units(sample)
     blocks = _blocks(request.design, entry, units, count)
     treatments = _by_unit(entry.of, sample.values(entry.of), units, count, entry)
@@ -143,6 +145,20 @@ def _require_permutable(request: Request, entry: Permutation) -> None:
             raise NoEstimateError(f"{name} is missing in {counted(lacking, 'observation')}.")
 
 
+def _require_rows_assigned(design: Design, name: str) -> None:
+    """A treatment that the model's clusters or units share was not assigned row by row."""
+    sample, values = design.sample, design.sample.values(name)
+    for variables in (*design.model.se.groupings, *([(design.panel,)] if design.panel else [])):
+        groups, count = sample.groups(*variables)
+        of_group = np.zeros(count)
+        of_group[groups] = values
+        if count < sample.size and (of_group[groups] == values).all():
+            raise NoEstimateError(
+                f"{name} never varies within {' and '.join(variables)}, so it was not assigned to "
+                "each observation. Name the units of assignment with the cluster key."
+            )
+
+
 def _is_of_treatment(subject: Subject, fit: Fit, entry: Permutation) -> bool:
     if subject.variable == entry.of:
         return True
@@ -171,15 +187,6 @@ def _blocks(design: Design, entry: Permutation, units: Ints, count: int) -> Ints
     keys: list[np.ndarray] = [
         _by_unit(name, sample.values(name), units, count, entry) for name in entry.within
     ]
-    if not entry.cluster and design.panel:
-        of_unit, size = sample.groups(design.panel)
-        treated = np.zeros(size)
-        treated[of_unit] = sample.values(entry.of)
-        if size < sample.size and (treated[of_unit] == sample.values(entry.of)).all():
-            raise NoEstimateError(
-                f"{entry.of} never changes within {design.panel}, so it was not assigned row by "
-                "row. Name the units of assignment with the cluster key."
-            )
     variables = sorted(_regressors(design.model))
     indicators = [name for name in variables if sample.variable(name).kind == "indicator"]
     for name in Exclusions(design, indicators).rivals(entry.of).names:

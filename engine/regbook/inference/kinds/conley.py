@@ -23,6 +23,7 @@ class Conley(Covariance):
     """A uniform kernel, with the factor and the tests of robust errors."""
 
     kinds = ("conley",)
+    unit = "place"
     splits_units = True
     warns_of_few_clusters = False
     covers_effects = True

@@ -18,6 +18,7 @@ class DriscollKraay(Covariance):
     """Newey and West's estimator on the periods' sums, with t(T - 1) in least squares."""
 
     kinds = ("driscoll_kraay",)
+    unit = "period"
     splits_units = True
     warns_of_few_clusters = False
 

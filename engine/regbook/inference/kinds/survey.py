@@ -43,6 +43,7 @@ class Linearized(Covariance):
     """The spread of the PSUs' totals within each stratum, with t(PSUs - strata)."""
 
     kinds = ("survey",)
+    unit = "primary sampling unit"
     adjusts_wald = True
     warns_of_few_clusters = False
 
