@@ -71,7 +71,7 @@ def test_averages_go_before_the_coefficients_do():
 
 
 def test_a_large_step_from_rare_events_has_no_interval():
-    """Units without events count at zero under the law too, which takes a quarter off its effect."""
+    """Units without events count at zero under the law too, which biases its effect."""
     data = draw(2_000, 8, slope=0.2, level=-4, step=2)
     found = fit(data, ["logit", "logit_bc"], ["x", "law"])
     for estimator in "logit", "logit_bc":

@@ -68,7 +68,7 @@ class Errors:
         return _root(self.covariance[place, place], self.bread[place, place])
 
     def of_average(self, average, population):
-        """An average's error and degrees of freedom, where `population` is the key's value or None."""
+        """An average's error and degrees of freedom. `population` is the key's value or None."""
         gradient = average.gradient[: len(self.bread)]
         classical = gradient @ self.bread @ gradient
         depends_on_nested = self._classical_variance_along(gradient, self.nested) > TINY * classical
