@@ -5,11 +5,12 @@ which leaves each row's own distribution as the model says.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri, softmax
+from scipy.stats import nbinom, poisson
 
 COEFFICIENTS = {"x": 0.6, "d": 0.5, "female": -0.3}
 INTERCEPT = -0.2
@@ -29,6 +30,7 @@ class Family:
     mean: Rows  # on that scale, given the index
     slope: float = 1.0  # of the estimator's own index in ours
     keys: dict = field(default_factory=dict)
+    category: str = ""  # the one that `mean` is the chance of
 
 
 def _event(chance: Rows, slope: float = 1.0) -> Family:
@@ -54,6 +56,37 @@ def _mills(index: np.ndarray) -> np.ndarray:
 
 def _truncated(index: np.ndarray, shock: np.ndarray) -> np.ndarray:
     return index - ndtri(ndtr(shock) * ndtr(index))
+
+
+def _ordered(cdf: Rows) -> Family:
+    """Three levels, with cuts at -0.5 and 0.5."""
+
+    def outcome(index: np.ndarray, shock: np.ndarray) -> np.ndarray:
+        return 1 * (ndtr(shock) < cdf(index + 0.5)) + (ndtr(shock) < cdf(index - 0.5))
+
+    return Family(outcome, "probability", lambda index: cdf(index - 0.5), category="2")
+
+
+def _choices(index: np.ndarray) -> np.ndarray:
+    return softmax(np.outer([0, 1, -0.5], index), axis=0)
+
+
+def _chosen(index: np.ndarray, shock: np.ndarray) -> np.ndarray:
+    return (ndtr(shock) > _choices(index).cumsum(axis=0)[:2]).sum(axis=0)
+
+
+def _two_part(index: np.ndarray, shock: np.ndarray) -> np.ndarray:
+    """An exponential amount, with the chance of a probit."""
+    return np.exp(index) * np.maximum(-np.log(ndtr(shock) / ndtr(index)), 0)
+
+
+def _spread(index: np.ndarray) -> np.ndarray:
+    """A standard deviation that is 1 where all the regressors are 0."""
+    return np.exp(0.3 * (index - INTERCEPT))
+
+
+def _censored_mean(index: np.ndarray, sigma: np.ndarray | float) -> np.ndarray:
+    return ndtr(index / sigma) * (index + sigma * _mills(index / sigma))
 
 
 _AMOUNT = Family(np.add, "mean", lambda index: index)
@@ -86,6 +119,22 @@ FAMILIES = {
     "conditional_logit": Family(_event(expit).outcome, "", expit),
     "re_logit": Family(_event(expit).outcome, "probability", _integrated(expit)),
     "re_probit": Family(_event(ndtr).outcome, "probability", _integrated(ndtr)),
+    "re_tobit": replace(_CENSORED, mean=lambda index: _censored_mean(index, np.sqrt(2))),
+    "ordered_logit": _ordered(expit),
+    "ordered_probit": _ordered(ndtr),
+    "multinomial_logit": Family(_chosen, "probability", lambda i: _choices(i)[1], category="1"),
+    "poisson": Family(lambda i, e: poisson.ppf(ndtr(e), np.exp(i)), "mean", np.exp),
+    "negative_binomial": Family(lambda i, e: nbinom.ppf(ndtr(e), 1, expit(-i)), "mean", np.exp),
+    "interval": replace(_AMOUNT, keys={"outcome": [], "bounds": ["floor", "ceiling"]}),
+    "two_part": replace(_CENSORED, outcome=_two_part, mean=lambda i: ndtr(i) * np.exp(i)),
+}
+HETEROSKEDASTIC = {
+    "probit": _event(lambda index: ndtr(index / _spread(index))),
+    "tobit": replace(
+        _CENSORED,
+        outcome=lambda index, shock: np.maximum(index + _spread(index) * shock, 0),
+        mean=lambda index: _censored_mean(index, _spread(index)),
+    ),
 }
 
 
@@ -107,7 +156,7 @@ class Study:
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.estimator]
+        return (HETEROSKEDASTIC if "variance" in self.keys else FAMILIES)[self.estimator]
 
     @property
     def has_random_effects(self) -> bool:
@@ -140,6 +189,8 @@ class Study:
         shock = self._shock(random, unit, period)
         index = self.index(data) + random.normal(size=units)[unit] * self.has_random_effects
         data["y"] = self.family.outcome(index, shock)
+        if "bounds" in self.family.keys:
+            data["floor"], data["ceiling"] = np.floor(data.y), np.ceil(data.y)
         if "selection" in self.family.keys:
             own = np.sqrt(1 - SELECTION_CORRELATION**2) * self._shock(random, unit, period)
             pull = 0.5 + 0.3 * data.x + data.instrument + SELECTION_CORRELATION * shock + own
@@ -175,9 +226,13 @@ ABSORBED = {"absorb": ["unit"], **BY_UNIT}
 def _estimators() -> list[Study]:
     pooled = ["ols", "lpm", "logit", "probit", "cloglog", "firth", "fractional_logit"]
     pooled += ["fractional_probit", "tobit", "truncated", "hurdle", "heckman"]
-    in_panels = ["conditional_logit", "re_logit", "re_probit"]
+    pooled += ["ordered_logit", "ordered_probit", "multinomial_logit", "poisson"]
+    pooled += ["negative_binomial", "interval", "two_part"]
+    varying = {"variance": list(COEFFICIENTS)}
+    in_panels = ["conditional_logit", "re_logit", "re_probit", "re_tobit"]
     return [
         *(Study(name, "30 clusters", BY_UNIT, shared=0.2) for name in pooled),
+        *(Study(name, "a variance equation", varying, 100) for name in HETEROSKEDASTIC),
         Study("heckman_twostep", "classical", {"se": "classical"}),
         *(Study(name, "100 × 4", {}, 100, 4, unit_effects=True) for name in in_panels),
     ]
@@ -219,6 +274,7 @@ def _panels() -> list[Study]:
         panel("logit", "half singletons", 300, 4, singletons=0.5),
         panel("logit", "rare event", 500, 6, level=-2.5),
         panel("probit", "two effects", 100, 8, two_effects),
+        panel("poisson", "absorbed", 100, 4),
         panel("logit_bc", "absorbed", 300, 5),
         panel("probit_bc", "two effects", 100, 10, two_effects),
     ]

@@ -75,7 +75,7 @@ def spec_of(study: Study, seed: int) -> dict:
     quantities = {name: keys | {"scale": study.family.scale} for name, keys in QUANTITIES.items()}
     if errors == "classical":
         del quantities["population"]
-    if study.estimator in ("ols", "heckman", "heckman_twostep"):
+    if study.estimator in ("ols", "interval", "heckman", "heckman_twostep"):
         del quantities["ratio"]  # the mean is near zero
     spec = {"models": {"m": model}, "quantities": quantities if study.family.scale else {}}
     needs_panel = study.unit_effects and not study.keys
@@ -131,7 +131,9 @@ class Tally:
         return true_values(self.study, data) | {"population": self.population["population"]}
 
     def _rows(self, estimates: tuple, kind: str) -> list:
+        categories = ("", self.study.family.category)
         rows = [row for row in estimates if row.quantity == kind]
+        rows = [row for row in rows if row.subject.category in categories]
         if kind == "coefficients":
             return [row for row in rows if row.subject.term in self.study.regressors]
         return rows

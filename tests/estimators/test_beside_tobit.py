@@ -38,6 +38,20 @@ def test_bounds_that_are_exact_or_open_give_tobit():
         )
 
 
+@pytest.mark.parametrize("width", [1e-3, 1e-5, 1e-9])
+def test_narrow_bounds_give_the_fit_of_exact_values(width):
+    frame = amounts().assign(a=lambda f: f.latent - width / 2, b=lambda f: f.latent + width / 2)
+    found = fit(
+        frame.assign(c=frame.latent), m={"bounds": ["a", "b"]}, e={"bounds": ["latent", "c"]}
+    )
+    assert_allclose(found.numbers("interval"), found.numbers("interval", model="e"), rtol=1e-6)
+
+
+def test_one_threshold_for_all_leaves_sigma_unknown():
+    frame = amounts().assign(a=lambda f: 0 * f.low, b=lambda f: f.y.where(f.y == 0))
+    assert "probit" in fit(frame, m={"bounds": ["a", "b"]}).column("interval").failure
+
+
 def test_a_row_with_neither_bound_leaves_and_a_model_may_replace_the_default_outcome():
     frame = amounts()
     frame.loc[:4, ["low", "y"]] = np.nan
@@ -136,6 +150,13 @@ def test_the_test_of_a_constant_variance_is_walds_with_robust_errors():
     for name in "probit", "tobit":
         z = found.row(name, "coefficients", "variance:z").statistic
         assert found.statistic(name, "variance_chi2") == pytest.approx(z * z)
+
+
+def test_the_jackknife_of_a_heteroskedastic_probit_is_near_its_clustered_error():
+    frame = amounts().assign(block=lambda frame: frame.unit // 2)
+    model = AT_ZERO | {"estimators": ["probit"], "variance": ["z"]}
+    errors = [fit(frame, m=model | {"se": {kind: "block"}}) for kind in ("cluster", "jackknife")]
+    assert_allclose(*(each.numbers("probit") for each in errors), rtol=0.15)
 
 
 def test_heckmans_lambda_is_rho_times_sigma():

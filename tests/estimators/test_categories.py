@@ -138,8 +138,11 @@ def test_a_category_that_one_level_rules_out(lacking):
 @pytest.mark.parametrize("name", ALL[:2])
 def test_an_ordered_model_whose_cut_runs_off_has_no_numbers(name):
     frame = graded()
-    frame["d"] = np.where(frame.y == 1, frame.index % 2, frame.y // 2)
-    assert fit(frame, [name]).column(name).failure
+    overlapping = frame.assign(d=np.where(frame.y == 1, frame.index % 2, frame.y // 2))
+    by_threshold = frame.assign(y=np.digitize(frame.x, [-1, 0, 1]))
+    for each in overlapping, by_threshold:
+        failure = fit(each, [name]).column(name).failure
+        assert "no maximum" in failure or "predicted perfectly" in failure
 
 
 def test_tests_and_combinations_name_a_category_or_cover_all():

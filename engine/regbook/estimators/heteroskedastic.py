@@ -35,6 +35,7 @@ from regbook.results.records import Label, Traits
 from regbook.spec.study import Model
 
 VARIANCE = "variance"
+COUNTS = ("n_lower", "n_upper")  # the plain fit's statistics that still hold
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,13 +83,10 @@ def _maximum(likelihood: IndexLikelihood, plain: Fit, solve: Solver) -> Optimum:
     """From the fit with a constant variance, whose parameters come first."""
     start = np.zeros(likelihood.spans[-1].stop)
     start[: len(plain.parameters)] = plain.parameters
-    optimum = solve(likelihood, start)
-    if not optimum.converged:
-        raise NoEstimateError(
-            "The likelihood did not converge to a maximum, as when the variance of some "
-            "observations goes to zero or infinity. Use fewer terms in the variance equation."
-        )
-    return optimum
+    return solve(likelihood, start).required(
+        "The likelihood did not converge to a maximum, as when the variance of some observations "
+        "goes to zero or infinity. Use fewer terms in the variance equation."
+    )
 
 
 def _generalized(
@@ -103,7 +101,7 @@ def _generalized(
 
     def statistics() -> Statistics:
         restricted = plain.all_statistics()
-        found = {name: restricted[name] for name in ("n_lower", "n_upper") if name in restricted}
+        found: Statistics = {name: restricted[name] for name in COUNTS if name in restricted}
         found |= information_criteria(optimum.loglik, len(parameters), design.n)
         if classical:
             assert isinstance(restricted["loglik"], float)
@@ -158,6 +156,24 @@ def _standardized(function: RowFunction, response: Response, eta: Sequence[Float
     return function(response, [q]).of(inner)
 
 
+def _without_intercept(spread: Regressors) -> Regressors:
+    """The other columns, no longer centred. The scale of x'b absorbs the intercept."""
+    dense = spread.matrix.dense[1:]
+    transform = spread.transform[:, 1:].copy()
+    uncentred = dense - transform[0, : len(dense), None]
+    transform[0] = 0
+    assert spread.relations is not None
+    return replace(
+        spread,
+        matrix=Matrix(uncentred, spread.matrix.sparse),
+        transform=transform,
+        spreads=spread.spreads[1:],
+        status=("absorbed", *spread.status[1:]),
+        relations=np.pad(spread.relations, ((0, 0), (1, 0))),
+        gram=None,
+    )
+
+
 def _fit_probit(whole: Design, solve: Solver) -> Fit:
     plain = fit_binary(NORMAL, whole, solve)
     design = plain.design
@@ -173,12 +189,7 @@ def _fit_probit(whole: Design, solve: Solver) -> Fit:
 
     # The coefficients shown have the unit variance where z is zero.
     offsets = spread.transform[0, 1:]
-    transform = spread.transform[:, 1:].copy()
-    transform[0] = 0
-    uncentred = Matrix(centred.dense - offsets[: len(centred.dense), None], centred.sparse)
-    spread = replace(
-        spread, matrix=uncentred, transform=transform, spreads=spread.spreads[1:], gram=None
-    )
+    spread = _without_intercept(spread)
     likelihood = IndexLikelihood.on(design, loglik, design.regressors, spread)
     slopes, of_spread = (found.parameters[span] for span in likelihood.spans)
     parameters = np.concatenate([slopes * np.exp(-offsets @ of_spread), of_spread])

@@ -23,7 +23,8 @@ from regbook.model.newton import Solver, maximize
 from regbook.model.separation.finding import Problem, solve_without_separated
 from regbook.results.records import Traits
 
-OPEN_END = 1e4  # sigmas: a bound that stands for none
+OPEN_END = 1e100  # sigmas: a bound that stands for none
+NARROW = 1e-4  # sigmas: a width below which density times width has more digits than the difference
 
 
 def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
@@ -36,9 +37,6 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
     mu = eta[0]
     log_sigma = eta[1][:1]  # the same in all rows
     precision = np.exp(-log_sigma)
-    exact = response.low == response.high
-    if exact.all():
-        return normal.log_density(response.y, (mu, log_sigma))
     a = np.maximum((response.low - mu) * precision, -OPEN_END)
     b = np.minimum((response.high - mu) * precision, OPEN_END)
     in_ends = normal.log_between(a, b)
@@ -57,9 +55,12 @@ def loglik(response: Response, eta: Sequence[Floats]) -> Jet:
         precision * (pull_on_a + pull_on_b),
         a * pull_on_a + b * pull_on_b,
     ]
+    widths = response.high - response.low
+    exact = widths * precision < NARROW
     if exact.any():
         point = normal.log_density(response.y[exact], (mu[exact], log_sigma))
-        of_points = (point.value, *point.first, *point.second[0], point.second[1][1])
+        log_widths = np.log(np.where(widths[exact] > 0, widths[exact], 1))
+        of_points = (point.value + log_widths, *point.first, *point.second[0], point.second[1][1])
         for part, of_point in zip(parts, of_points, strict=True):
             part[exact] = of_point
     value, in_mu, in_s, mu_mu, mu_s, s_s = parts
@@ -91,6 +92,7 @@ PROBLEM = Problem(
         design, loglik, design.regressors, design.constant
     ),
     start=_start,
+    stalled="The likelihood has no maximum, as when the regressors fit all the bounds and σ is zero.",
 )
 
 

@@ -29,10 +29,14 @@ from regbook.model.separation.finding import Problem, solve_without_separated
 from regbook.model.symmetric import inverse, solve_symmetric
 from regbook.results.records import Label, Subject, Traits
 
-OPEN_END = 1e4  # a cut that stands for infinity
+OPEN_END = 1e100  # a cut that stands for infinity
 WIDEST_GAP = 700.0  # exp overflows beyond
 MOST_BRANT_CATEGORIES = 20
 
+RUNS_OFF = (
+    "The likelihood has no maximum, as when the regressors tell perfectly which side of some cut "
+    "the outcome is on. Merge levels, or drop the term that does it."
+)
 NO_ORIGIN = "It has no standard error: only differences in an ordered model’s index are identified."
 
 # From the ends a < b, the log of F(b) - F(a) as a function of them.
@@ -103,7 +107,7 @@ class OrderedLikelihood(IndexLikelihood):
         (lower_lower, lower_upper), (_, upper_upper) = jet.second
 
         def by_level(values: Numbers) -> Floats:
-            return np.bincount(places, np.asarray(values), self.levels)
+            return np.bincount(places, np.asarray(values), self.levels).astype(float)
 
         # A later cut is the upper one of the level before it, and the lower one of the next.
         in_cuts = by_level(in_upper)[1:-1] + by_level(in_lower)[2:]
@@ -161,7 +165,9 @@ def _sides(design: Design) -> Floats:
 
 
 def _fit(link: Link, between: Between, whole: Design, solve: Solver) -> Fit:
-    problem = Problem(_sides, partial(_likelihood, between), partial(_start, link))
+    problem = Problem(
+        _sides, partial(_likelihood, between), partial(_start, link), stalled=RUNS_OFF
+    )
     solution = solve_without_separated(whole, problem, solve)
     design = solution.design
     optimum = solution.optimum

@@ -40,6 +40,7 @@ LARGEST_RATIO = 200.0  # of sigma_u to sigma
 BATCH_CELLS = 60_000
 MOST_MODE_STEPS = 100
 MODE_TOLERANCE = 0.02  # in the widest standard deviations
+STARTING_RHOS = (1e-4, 0.9)  # the least and the most
 TRIAL_RHOS = (0.1, 0.4)
 
 AT_ZERO = Note(
@@ -241,7 +242,7 @@ def _start(likelihood: RandomTobitLikelihood, pooled: Fit, restricted: float) ->
     slope = units.weights @ (effect.sums(np.asarray(jet.first[0])) ** 2 + bends)
     if slope > 0:
         correlation = -slope / (units.weights @ (bends * (units.lengths - 1)))
-        return with_rho(np.clip(correlation, 1e-4, 0.9))
+        return with_rho(float(np.clip(correlation, *STARTING_RHOS)))
     trials = (with_rho(rho) for rho in TRIAL_RHOS)
     return next((trial for trial in trials if likelihood(trial).loglik > restricted), None)
 

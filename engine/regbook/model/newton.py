@@ -25,6 +25,8 @@ STALLED_GAIN = 1e-7
 LONGEST_CHORD = 0.3  # after a longer step the information has changed too much to use again
 CHORD_SHRINKAGE = 0.3  # a step with an old information counts only if it is this much shorter
 
+NOT_CONVERGED = "The likelihood did not converge to a maximum."
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -128,10 +130,10 @@ class Optimum:
     converged: bool
     effects: Eliminated | None = None
 
-    def required(self) -> "Optimum":
+    def required(self, reason: str = NOT_CONVERGED) -> "Optimum":
         """Itself, if it is a maximum. Otherwise the column has no numbers."""
         if not self.converged:
-            raise NoEstimateError("The likelihood did not converge to a maximum.")
+            raise NoEstimateError(reason)
         return self
 
 

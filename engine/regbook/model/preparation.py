@@ -121,7 +121,8 @@ def _as_categories(design: Design, *, ordered: bool) -> Design:
         codes = np.sort(codes)
 
     notes = design.notes
-    if empty := [code for code in (*variable.order, variable.base) if code not in (*codes, None)]:
+    named = variable.order if variable.base is None else (*variable.order, variable.base)
+    if empty := [code for code in named if code not in codes]:
         terms = [f"{design.model.outcome}={variable.spell(code)}" for code in dict.fromkeys(empty)]
         notes += (listed("Left out, since no observation is in it: ", terms, "."),)
     levels = tuple(variable.spell(code) for code in codes)
@@ -172,7 +173,7 @@ def _require_rows_at_limits(design: Design) -> None:
 def _require_variation(design: Design) -> None:
     model, y = design.model, design.response.y
     lowest = np.fmin.reduce(y)
-    if lowest != np.fmax.reduce(y):
+    if model.bounds or lowest != np.fmax.reduce(y):
         return
     if model.event is None:
         problem = f"is always {design.sample.variable(model.outcome).spell(lowest)}"

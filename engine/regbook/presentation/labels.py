@@ -216,6 +216,9 @@ class Labels:
     def outcome(self, column: Column) -> str:
         """What the column fits: `Hours` for an amount, `Hours > 0` for the event beside it."""
         outcome = column.key.outcome
+        if column.upper_bound:  # a label on the lower bound alone stands for both
+            low, high = self.name(outcome), self.name(column.upper_bound)
+            return low if low != outcome and high == column.upper_bound else f"{low} to {high}"
         if not column.binary:
             return self.name(outcome)
         if not column.event:

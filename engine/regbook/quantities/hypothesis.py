@@ -154,7 +154,7 @@ def _of_restrictions(request: Request, quantity: Hypothesis) -> Measured | None:
         if not records:
             lacking.append(written)
 
-    restrictions = []
+    restrictions: list[_Restriction] = []
     for text in quantity.equations:
         for difference in _differences(text):
             formulas = formulas_in(request, difference)

@@ -18,7 +18,7 @@ from regbook.results.records import TermRecord
 from regbook.spec.schema import Hypothesis
 from regbook.spec.study import Model, Spec
 
-SHARED_KEYS = ("event", "limits", "bounds", "exposure", "weights", "absorb")
+SHARED_KEYS: tuple[str, ...] = ("event", "limits", "bounds", "exposure", "weights", "absorb")
 SHARED_KEYS += ("endogenous", "instruments")
 
 

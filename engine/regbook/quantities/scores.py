@@ -150,7 +150,7 @@ def _parameters(replicate: Fit, fit: Fit, axes: Floats) -> Estimates:
         else:
             # A replicate that lost rows to separation has centred its columns anew.
             coefficients = replicate.coefficients[m][old.kept]
-            parts.append(np.linalg.lstsq(old.transform[old.kept], coefficients, rcond=0)[0])
+            parts.append(np.linalg.solve(old.transform[old.kept], coefficients))
     values = axes.T @ np.concatenate(parts, dtype=np.float64)
     jacobian = np.pad(axes.T, ((0, 0), (0, replicate.jacobian_width - len(axes))))
     return Estimates.of([Subject()] * len(values), values, jacobian)

@@ -232,6 +232,7 @@ class Column:
     non_events: tuple[str, ...] = ()  # under `event`, the outcome's other values
     lower: str = ""
     upper: str = ""
+    upper_bound: str = ""  # of an outcome that is known by its bounds, and named for the lower
     equations: tuple[EquationRecord, ...] = ()
     terms: tuple[TermRecord, ...] = ()
     control_sets: tuple[str, ...] = ()

@@ -95,11 +95,11 @@ def _subsamples(entry: ModelEntry) -> list[str]:
 
 def _check_outcome(model: Model) -> None:
     for term in model.terms + model.varied_terms:
-        is_outcome = len(term.parts) == 1 and term.parts[0].node == Name(model.outcome)
-        if is_outcome:
-            cause = f"Model '{model.name}' has its outcome '{model.outcome}' among its regressors."
-            remedy = "Remove it there, or give this outcome a model of its own."
-            raise refusal(cause, remedy, term.place)
+        for outcome in model.bounds or (model.outcome,):
+            if len(term.parts) == 1 and term.parts[0].node == Name(outcome):
+                cause = f"Model '{model.name}' has its outcome '{outcome}' among its regressors."
+                remedy = "Remove it there, or give this outcome a model of its own."
+                raise refusal(cause, remedy, term.place)
 
 
 def _check_instruments(model: Model) -> None:

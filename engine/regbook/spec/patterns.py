@@ -51,7 +51,7 @@ def expand_patterns(spec: Spec, columns: Sequence[str]) -> Spec:
     models = tuple(_Matcher(variables).model(model) for model in spec.models)
 
     # A set is tested as the models have it, which is without their outcomes.
-    outcomes = {model.outcome for model in spec.models}
+    outcomes = {name for model in spec.models for name in (model.outcome, *model.bounds)}
     of_controls = _Matcher(variables, outcomes)
     controls = {name: of_controls.terms(terms) for name, terms in spec.controls.items()}
     spec = replace(spec, models=models, controls=controls)
@@ -117,7 +117,7 @@ class _Matcher:
         return is_pattern(name) and name not in self.variables
 
     def model(self, model: Model) -> Model:
-        matcher = replace(self, outcomes={model.outcome})
+        matcher = replace(self, outcomes={model.outcome, *model.bounds})
         companions = tuple(map(self.model, model.same_sample_as))
         return replace(matcher.record(model), same_sample_as=companions)
 

@@ -72,7 +72,7 @@ class Exclusions:
     @property
     def note(self) -> Note:
         """Names the terms that do it."""
-        rows = self.excluded.any(axis=0)
+        rows = np.asarray(self.excluded.any(axis=0))
         terms: list[str] = []
         for part in self.direction.reshape(len(self.excluded) - 1, -1):
             if np.abs(part).max() > LEAST_REACH * np.abs(self.direction).max():

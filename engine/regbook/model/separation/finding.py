@@ -19,7 +19,7 @@ from regbook.design.terms import CodedTerm
 from regbook.errors import NoEstimateError, counted
 from regbook.expressions.tree import Name, Number
 from regbook.model.likelihood import IndexLikelihood
-from regbook.model.newton import Optimum, Solver
+from regbook.model.newton import NOT_CONVERGED, Optimum, Solver
 from regbook.model.separation.limits import Separation
 from regbook.results.records import Note
 
@@ -56,6 +56,7 @@ class Problem:
     screen: Screen | None = None  # in place of the usual one
     search: Search | None = None  # likewise
     remedy: str = ""  # for when every row is separated
+    stalled: str = NOT_CONVERGED  # for when there is no maximum, yet no row is separated
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def solve_without_separated(whole: Design, problem: Problem, solve: Solver) -> S
         design = design.without_separated(remaining, PREDICTED_PERFECTLY)
 
     if not optimum.converged:  # it is slow, but not separated
-        optimum = solve(likelihood, optimum.parameters).required()
+        optimum = solve(likelihood, optimum.parameters).required(problem.stalled)
     if kept is None:
         return Solution(design, likelihood, optimum, None, ())
 

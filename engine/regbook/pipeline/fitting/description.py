@@ -33,6 +33,7 @@ def outline(estimator: Estimator, model: Model, design: Design | None) -> Column
         non_events=_non_events(design) if design else (),
         lower=lower,
         upper=upper,
+        upper_bound=model.bounds[1] if model.bounds else "",
         absorbed=_absorbed(model),
         weights=model.weights.variable if model.weights else "",
         weight_kind=model.weights.kind if model.weights else "",

@@ -52,10 +52,10 @@ def _non_events(fit: Fitted) -> Iterator[str]:
 
 
 def _further(fit: Fitted) -> Iterator[str]:
-    """The outcome of each equation beside the outcome's own."""
+    """The outcome of each equation beside the outcome's own, if it has one."""
     column = fit.column
     for equation in column.equations:
-        if equation.role == "auxiliary":
+        if equation.role == "auxiliary" and (equation.outcome or equation.event):
             title = equation_title(column, equation.name)
             outcome = wording.inside(column, fit.labels)
             if equation.outcome:
