@@ -1,6 +1,7 @@
 """Conley's and Driscoll and Kraay's errors, against sums over all pairs of rows."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fitted import fit, fit_spec, simulated
@@ -73,3 +74,26 @@ def test_driscoll_kraay_needs_a_time_and_enough_of_it():
     spec = {"data": {"time": "year"}, "models": {"m": {**MODEL, "se": {"driscoll_kraay": 12}}}}
     with pytest.raises(RegbookError, match="only 12 periods"):
         fit_spec(spec, FRAME)
+
+
+@pytest.mark.parametrize("frequency", ["MS", "ME", "QS", "YE", "BME", "W"])
+def test_driscoll_kraay_counts_dates_in_their_own_step(frequency):
+    frame = FRAME[FRAME.year != 2003]
+    spec = {"data": {"time": "t"}, "models": {"m": {**MODEL, "se": {"driscoll_kraay": 2}}}}
+    dates = pd.date_range("2001-01-01", periods=12, freq=frequency)[frame.year - 2000]
+    expected = fit_spec(spec, frame.assign(t=frame.year)).numbers("ols")
+    np.testing.assert_allclose(fit_spec(spec, frame.assign(t=dates)).numbers("ols"), expected)
+
+
+def test_conley_gives_no_error_to_what_one_neighbourhood_decides():
+    random = np.random.default_rng(4)
+    town = FRAME.firm % 10
+    frame = FRAME.assign(lat=5 * town + random.random(900) / 9, lon=random.random(900) / 9)
+    frame["treated"] = (town == 0).astype(int)
+    model = {**MODEL, "regressors": ["x", "treated"]}
+    places = {"latitude": "lat", "longitude": "lon"}
+    found = fit(frame, **model, se={"conley": 100, **places})
+    assert found.row("ols", "coefficients", "x").se
+    assert found.row("ols", "coefficients", "treated").se is None
+    assert "shorter distance" in found.row("ols", "coefficients", "treated").reason
+    assert np.isnan(fit(frame, **model, se={"conley": 4000, **places}).numbers("ols")[:, 1]).all()

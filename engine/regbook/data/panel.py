@@ -104,6 +104,15 @@ def as_periods(time: Variable) -> Variable:
     return time
 
 
+def in_steps(time: Variable) -> Floats:
+    """Each observed value of `as_periods`, counted in the data's own step, such as ten years."""
+    periods = time.observed
+    if time.period == "d":
+        rows = np.arange(periods.size)
+        periods = _by_calendar(Timeline(time.name, rows, 0 * rows, periods), periods).periods
+    return periods / max(np.gcd.reduce(np.diff(periods).astype(np.int64)), 1)
+
+
 def _without_clock(time: Variable) -> Variable:
     """Where no day has two times, as with closing prices, the time of day says nothing."""
     days = np.floor(time.observed)
@@ -145,8 +154,8 @@ def _by_calendar(days: Timeline, observed: Floats) -> Timeline:
         return by_month
 
     # As last trading days are: one row in a month, in most months, at uneven distances.
-    in_days, in_steps = days.gaps, by_month.gaps
-    is_monthly = in_steps.size and in_steps.min() > 0 and np.mean(in_steps == 1) >= 0.5
+    in_days, steps = days.gaps, by_month.gaps
+    is_monthly = steps.size and steps.min() > 0 and np.mean(steps == 1) >= 0.5
     return by_month if is_monthly and (in_days % in_days.min()).any() else days
 
 

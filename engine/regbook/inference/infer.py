@@ -168,6 +168,7 @@ class Inference:
         for places in self._in_batches(by_row):
             variances[places] = covariance(places).diagonal()
         estimates = self.support.withhold(estimates, jacobian, classical, population)
+        estimates = self._formula.withhold(estimates, influence_of)
         varies = _nonzero(jacobian) | population
         has_jacobian = np.isfinite(estimates.jacobian).all(axis=1)
         estimates = estimates.without_error(has_jacobian & ~varies, FIXED)

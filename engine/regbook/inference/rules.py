@@ -1,7 +1,7 @@
 """What a kind of standard error must provide, and the registry that finds the kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import ClassVar
 
@@ -14,6 +14,7 @@ from regbook.design.sample import Sample
 from regbook.errors import Fault, did_you_mean, listing
 from regbook.inference.influence import EstimateInfluence, GroupSums, Influence
 from regbook.inference.uncertainty import Reference
+from regbook.model.estimates import Estimates
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
 from regbook.resources import defined_in
@@ -73,6 +74,12 @@ class Covariance(Rule, ABC):
     def may_be_indefinite(self) -> bool:
         """Whether the formula can give negative eigenvalues, which are then set to zero."""
         return False
+
+    def withhold(
+        self, estimates: Estimates, influence_of: Callable[[Sequence[int]], GroupSums]
+    ) -> Estimates:
+        """No error for the estimates whose variance this formula cannot measure."""
+        return estimates
 
     def reference(self, influence: EstimateInfluence) -> Reference | None:
         """The distribution of these estimates' statistics, if it is neither t nor normal."""

@@ -1,5 +1,6 @@
 """Conley's (1999) errors: any correlation between rows within a distance along the great circle."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,20 @@ from regbook.design.sample import Sample
 from regbook.errors import refusal
 from regbook.inference.influence import GroupSums, Influence
 from regbook.inference.rules import Covariance
+from regbook.model.estimates import Estimates
 from regbook.results.records import ErrorRule
 
 EARTH_RADIUS = 6_371.0088  # kilometres: the mean
 LEAF_POINTS = 100
 MOST_COMPARED = 2_048  # points that are set against a leaf at one time, to stay in cache
+MOST_NEAR = 0.4  # of the pairs behind an estimate; fitting takes at least that share of its variance
+PROBES = 200  # places from which that share is judged
+AT_ONCE = 16  # estimates
+
+TOO_NEAR = (
+    "It has no standard error: it rests on places so near each other that the distance leaves "
+    "few independent pairs. Use a shorter distance with the conley key."
+)
 
 
 class Conley(Covariance):
@@ -62,19 +72,40 @@ class Conley(Covariance):
         n = self.observations(sample)
         return n / (n - 1) * self._products(influence, sample), None
 
+    def withhold(
+        self, estimates: Estimates, influence_of: Callable[[Sequence[int]], GroupSums]
+    ) -> Estimates:
+        """An estimate's influence sums to zero, so one neighbourhood cannot show its variance."""
+        sample = self.fit.whole.sample
+        neighbours = self._neighbours(sample)
+        shares = []
+        for start in range(0, len(estimates), AT_ONCE):
+            influence = influence_of(range(start, min(start + AT_ONCE, len(estimates))))
+            for sums in self._by_place(influence, sample):
+                shares.append(neighbours.share_within(sums**2, self._chord))
+        return estimates.without_error(np.array(shares) > MOST_NEAR, TOO_NEAR)
+
+    @property
+    def _chord(self) -> float:
+        return float(2 * np.sin(min(self.se.reach / EARTH_RADIUS, np.pi) / 2))
+
     def _products(self, influence: GroupSums, sample: Sample) -> Floats:
+        return self._neighbours(sample).products(self._by_place(influence, sample), self._chord)
+
+    def _by_place(self, influence: GroupSums, sample: Sample) -> Floats:
+        places, count = sample.groups(*self.se.coordinates)
+        return influence.group_sums(sample.by_file_row(places), count)
+
+    def _neighbours(self, sample: Sample) -> "Neighbours":
         coordinates = self.se.coordinates
-        places, count = sample.groups(*coordinates)
 
         def index() -> Neighbours:
+            places, count = sample.groups(*coordinates)
             degrees = np.empty((2, count))
             degrees[:, places] = [sample.values(name) for name in coordinates]
             return Neighbours(_on_unit_sphere(*np.radians(degrees)))
 
-        neighbours = sample.remember(("neighbours", coordinates), index)
-        sums = influence.group_sums(sample.by_file_row(places), count)
-        chord = 2 * np.sin(min(self.se.reach / EARTH_RADIUS, np.pi) / 2)
-        return neighbours.products(sums, chord)
+        return sample.remember(("neighbours", coordinates), index)
 
 
 def _on_unit_sphere(latitude: Floats, longitude: Floats) -> Floats:
@@ -127,6 +158,18 @@ class Neighbours:
 
         (half,) = total(half_products, range(len(self.starts)))
         return half + half.T
+
+    def share_within(self, weights: Floats, distance: float) -> float:
+        """About the share of weighted pairs that are two different points within the distance."""
+        from scipy.spatial.distance import cdist
+
+        running = np.cumsum(weights[self.order])
+        if not running[-1] > 0:
+            return 0.0
+        # Even steps through the tree's order spread the probes over the map as the weights are.
+        probes = np.searchsorted(running, running[-1] * (np.arange(PROBES) + 0.5) / PROBES)
+        apart = cdist(self.points[:, probes].T, self.points[:, probes].T)
+        return float(np.mean((apart <= distance) & (probes[:, None] != probes)))
 
     def _near(self, leaf: int, distance: float) -> tuple[Ints, Ints]:
         """The narrower leaves that lie wholly within the distance, and those that may in part."""

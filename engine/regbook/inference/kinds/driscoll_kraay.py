@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from regbook.arrays import Floats, Ints
-from regbook.data.panel import as_periods
+from regbook.data.panel import as_periods, in_steps
 from regbook.design.design import Design
 from regbook.design.sample import Sample
 from regbook.errors import located, refusal
@@ -73,7 +73,6 @@ def _periods(sample: Sample, name: str) -> tuple[Floats, Ints]:
         with located(sample.dataset.spec.place("data", "time")):
             time = as_periods(sample.variable(name))
         times, places = np.unique(time.values[sample.rows], return_inverse=True)
-        step = np.gcd.reduce(np.diff(time.observed).astype(np.int64))  # 10 for a census
-        return times / max(step, 1), places
+        return in_steps(time)[np.searchsorted(time.observed, times)], places
 
     return sample.remember(("periods", name), compute)
