@@ -95,18 +95,17 @@ def compare(title: str, ours: tuple, peer: str, theirs: list[float]) -> None:
 
 def staggered(options: argparse.Namespace) -> None:
     """The fit, the test of the periods before, and the effects overall and by event time."""
-    data, title = adoption(options.rows), "staggered adoption, overall and by event time"
     model = {"outcome": "y", "regressors": ["x"], "estimators": ["ols"]}
     spec = {
         "data": {"panel": "unit", "time": "year"},
         "models": {"m": model | {"treatment": {"start": "start"}}},
     }
-    ours = timed(spec, data, "treatment_effects")
+    seconds, _ = timed(spec, adoption(options.rows), "treatment_effects")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts kilobytes
-    title += f" (peak {peak:.2f} GB)"
-    if options.alone:
-        row(title, ours[0])
-    else:
+    row(f"staggered adoption, {options.rows:,} rows, at most {peak:.2f} GB", seconds)
+    if not options.alone:
+        data = adoption(min(options.rows, options.peer_rows))
+        title, ours = f"staggered adoption, {len(data):,} rows", timed(spec, data, "treatment_effects")
         compare(title, ours, "fixest, marginaleffects", in_r("staggered", data, options))
 
 
@@ -132,6 +131,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument(
+        "--peer-rows",
+        type=int,
+        default=100_000,
+        help="for staggered adoption, on which marginaleffects takes minutes",
+    )
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--pyfixest", action="store_true")
     parser.add_argument("--alone", action="store_true", help="without the peers")

@@ -16,9 +16,10 @@ from regbook.design.response import Response
 from regbook.errors import listing, refusal
 from regbook.estimators import joint
 from regbook.estimators.heckman import CORRELATION
-from regbook.estimators.joint import JointFit, JointResponse
+from regbook.estimators.joint import JointResponse
 from regbook.estimators.probit import NORMAL
 from regbook.estimators.two_stage import REFUSED_ERRORS, strength_statistics
+from regbook.inference.instrument_strength import InstrumentedFit, Strength
 from regbook.model import bivariate_normal
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Equation, Fit, Restrictions, Statistics
@@ -55,6 +56,7 @@ def _fit(design: Design, solve: Solver) -> Fit:
     assert isinstance(design, InstrumentedDesign)
     stages = Stages(design)
     stages.require_relevance()
+    strength = Strength(stages)
     treatment = design.on_instruments(design.endogenous_values[0])
     apart = _probit(design, solve, "outcome"), _probit(treatment, solve, "endogenous regressor")
 
@@ -76,14 +78,14 @@ def _fit(design: Design, solve: Solver) -> Fit:
         if classical:
             restricted = apart[0].loglik + apart[1].loglik
             found["exogeneity_chi2"] = likelihood_ratio(optimum.loglik, restricted, df=1)
-        return found | strength_statistics(fit)
+        return found | strength_statistics(strength)
 
     def restrictions() -> Restrictions:
         uncorrelated = optimum.parameters[-1:], np.eye(1, len(start), len(start) - 1)
         return {} if classical else {"exogeneity_chi2": uncorrelated}
 
     (name,) = design.endogenous_names
-    fit: JointFit = JointFit(
+    return InstrumentedFit(
         fitted,
         equations,
         optimum.parameters,
@@ -92,10 +94,9 @@ def _fit(design: Design, solve: Solver) -> Fit:
         scales={key: partial(_of_outcome, scale) for key, scale in NORMAL.scales(design).items()},
         statistics=statistics,
         restrictions=restrictions,
-        stages=stages,
-        of_first_stage=lambda: named_stage(joint.first_coefficients(fit, design, 1), name),
+        strength=strength,
+        first_stage=lambda fit: named_stage(joint.first_coefficients(fit, design, 1), name),
     )
-    return fit
 
 
 def _with_indicator(design: Design) -> Design:

@@ -17,11 +17,12 @@ from regbook.design.response import Response
 from regbook.errors import NoEstimateError, refusal
 from regbook.estimators import joint, tobit
 from regbook.estimators.heckman import CORRELATION
-from regbook.estimators.joint import JointFit, JointResponse
+from regbook.estimators.joint import JointResponse
 from regbook.estimators.probit import NORMAL, PROBIT
 from regbook.estimators.two_stage import REFUSED_ERRORS, strength_statistics
+from regbook.inference.instrument_strength import InstrumentedFit, Strength
 from regbook.model.estimates import POSITIVE, Estimates
-from regbook.model.fit import Equation, Fit, Statistics
+from regbook.model.fit import Equation, Fit, Restrictions, Statistics
 from regbook.model.jet import Jet, RowFunction, linear_index
 from regbook.model.likelihood import IndexLikelihood, information_criteria
 from regbook.model.newton import Evaluation, Modified, Solver
@@ -145,6 +146,7 @@ def _fit(latent: Latent, design: Design, solve: Solver) -> Fit:
     assert isinstance(design, InstrumentedDesign)
     stages = Stages(design)
     stages.require_relevance()
+    strength = Strength(stages)
     model = Triangular(len(stages.first), latent.has_sigma)
     start = _two_step(latent, model, stages, solve)
 
@@ -160,17 +162,18 @@ def _fit(latent: Latent, design: Design, solve: Solver) -> Fit:
         if latent.has_sigma:
             sides = design.response.sides
             found |= {"n_lower": design.count(sides < 0), "n_upper": design.count(sides > 0)}
-        return found | strength_statistics(fit)
+        return found | strength_statistics(strength)
 
-    def moments() -> list[tuple[Jet, Jet]]:
-        return model.at(fit.eta(slice(1))).first_stage_moments()
+    def restrictions() -> Restrictions:
+        correlations = [rho for _, rho in _moments(model, optimum.parameters, likelihood.spans)]
+        return {"exogeneity_chi2": joint.in_parameters(correlations, likelihood.spans)}
 
     scales: dict[str, RowFunction] = {}
     for name, scale in latent.scales(design).items():
         scales[name] = (
             linear_index if name == "index" else partial(_structural, latent, model, scale)
         )
-    fit: JointFit = JointFit(
+    return InstrumentedFit(
         fitted,
         equations,
         optimum.parameters,
@@ -178,20 +181,24 @@ def _fit(latent: Latent, design: Design, solve: Solver) -> Fit:
         scores=lambda rows: likelihood.jet(optimum.parameters, rows).first,
         scales=scales,
         statistics=statistics,
-        restrictions=lambda: {
-            "exogeneity_chi2": joint.in_parameters([rho for _, rho in moments()], fit)
-        },
-        stages=stages,
-        of_first_stage=lambda: _first_stages(fit, moments()),
+        restrictions=restrictions,
+        strength=strength,
+        first_stage=partial(_first_stages, model, design),
     )
-    return fit
 
 
-def _first_stages(fit: JointFit, moments: Sequence[tuple[Jet, Jet]]) -> Estimates:
+def _moments(
+    model: Triangular, parameters: Floats, spans: Sequence[slice]
+) -> list[tuple[Jet, Jet]]:
+    """They depend on the scalar indices alone, so any number stands for the others."""
+    return model.at([parameters[span] for span in spans]).first_stage_moments()
+
+
+def _first_stages(model: Triangular, design: InstrumentedDesign, fit: Fit) -> Estimates:
     """Each one's coefficients and sigma; with several, each one's correlation with u too."""
-    design, parts = fit.stages.design, []
+    moments, parts = _moments(model, fit.parameters, fit.spans), []
     for k, name in enumerate(design.endogenous_names):
-        values, jacobian = joint.in_parameters(moments[k], fit)
+        values, jacobian = joint.in_parameters(moments[k], fit.spans)
         jacobian = np.pad(jacobian, ((0, 0), (0, fit.jacobian_width - len(fit.parameters))))
         subjects = [Subject("(sigma)"), Subject("(rho)")]
         scalars = Estimates(subjects, values, jacobian, [POSITIVE, CORRELATION], ["", ""])

@@ -1,6 +1,6 @@
 """What the likelihoods that include their own first stage have in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
@@ -17,7 +17,7 @@ from regbook.model.estimates import Estimates
 from regbook.model.fit import Equation, Fit
 from regbook.model.jet import Jet
 from regbook.model.newton import Bounded, Objective, Optimum, Solver
-from regbook.model.stages import InstrumentedFit, instruments_first
+from regbook.model.stages import instruments_first
 from regbook.results.records import Traits
 
 BOUND = 5.0  # on atanh rho: beyond it, rho is within 0.0001 of its bound
@@ -46,17 +46,6 @@ class JointResponse(Response):
 
     def __getitem__(self, rows: Rows) -> Self:
         return replace(super().__getitem__(rows), endogenous=self.endogenous[:, rows])
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class JointFit(InstrumentedFit):
-    """A fit whose equations 1, 2, ... are the first stages."""
-
-    of_first_stage: Callable[[], Estimates]
-
-    def first_stage(self) -> Estimates:
-        """See `InstrumentedFit`."""
-        return self.of_first_stage()
 
 
 def with_endogenous(design: InstrumentedDesign) -> InstrumentedDesign:
@@ -106,11 +95,11 @@ def first_coefficients(fit: Fit, design: InstrumentedDesign, place: int) -> Esti
     return replace(found, jacobian=jacobian)
 
 
-def in_parameters(jets: Sequence[Jet], fit: Fit) -> tuple[Floats, Floats]:
-    """The values and the Jacobian of functions of a fit's scalar parameters."""
-    jacobian = np.zeros((len(jets), len(fit.parameters)))
+def in_parameters(jets: Sequence[Jet], spans: Sequence[slice]) -> tuple[Floats, Floats]:
+    """The values and the Jacobian of functions of the scalar indices, which lie at these spans."""
+    jacobian = np.zeros((len(jets), spans[-1].stop))
     for row, jet in zip(jacobian, jets, strict=True):
-        row[[span.start for span in fit.spans]] = jet.first
+        row[[span.start for span in spans]] = jet.first
     return np.array([jet.value for jet in jets]), jacobian
 
 

@@ -9,7 +9,7 @@ from regbook.design.design import Design
 from regbook.design.instruments import InstrumentedDesign, with_instruments
 from regbook.errors import NoEstimateError
 from regbook.estimators.least_squares import LPM, OLS, amount_scales, event_scales
-from regbook.inference.instrument_strength import strength_of
+from regbook.inference.instrument_strength import InstrumentedFit, Strength
 from regbook.inference.instrument_validity import validity_tests
 from regbook.model.absorbed.eliminated import Eliminated
 from regbook.model.absorbed.groups import count_parameters
@@ -18,7 +18,7 @@ from regbook.model.jet import RowFunction
 from regbook.model.linear import fit_statistics
 from regbook.model.newton import Solver
 from regbook.model.rounding import is_rounding
-from regbook.model.stages import InstrumentedFit, Stages, residuals_of, slopes_of
+from regbook.model.stages import Stages, residuals_of, slopes_of
 from regbook.model.symmetric import require_definite, solve_symmetric
 from regbook.results.records import Label, Traits
 
@@ -34,9 +34,8 @@ STATISTICS = {
 REFUSED_ERRORS = ("hc2", "hc3", "wild")
 
 
-def strength_statistics(fit: InstrumentedFit) -> Statistics:
+def strength_statistics(strength: Strength) -> Statistics:
     """The F of the linear first stage, which every estimator with instruments reports."""
-    strength = strength_of(fit, fit.stages)
     if strength.first_stage_f is None:
         return {}
     return {"first_stage_f": Statistic(strength.first_stage_f, strength.count, None)}
@@ -51,7 +50,7 @@ def fit_two_stage(design: Design, scales: dict[str, RowFunction]) -> Fit:
     assert isinstance(design, InstrumentedDesign)
     stages = Stages(design)
     stages.require_relevance()
-    projected = stages.projected()
+    strength, projected = Strength(stages), stages.projected()
     information = slopes_of(projected).full_gram(design.weights)
     require_definite(information)
 
@@ -78,10 +77,11 @@ def fit_two_stage(design: Design, scales: dict[str, RowFunction]) -> Fit:
         found = fit_statistics(design, squares, columns, explained=total - squares)
         for name in ("loglik", "loglik_null", "aic", "bic"):  # it maximizes no likelihood
             del found[name]
-        return found | strength_statistics(fit) | _if_weak(fit) | validity_tests(stages, residuals)
+        found |= strength_statistics(strength) | _if_weak(strength, parameters)
+        return found | validity_tests(stages, residuals)
 
     lost = count_parameters(design, design.model.se.groupings)
-    fit: InstrumentedFit = InstrumentedFit(
+    return InstrumentedFit(
         design,
         [Equation(design.regressors, identifying=projected, scoring=projected)],
         parameters,
@@ -92,9 +92,8 @@ def fit_two_stage(design: Design, scales: dict[str, RowFunction]) -> Fit:
         small_sample=SmallSample(lost, df, df_from_clusters=True),
         dispersion=squares / df,
         effects=effects,
-        stages=stages,
+        strength=strength,
     )
-    return fit
 
 
 def _net_of_intercepts(stages: Stages) -> tuple[Floats, Floats]:
@@ -109,13 +108,13 @@ def _net_of_intercepts(stages: Stages) -> tuple[Floats, Floats]:
     return residuals_of(reduced) + slopes_of(reduced.design.regressors).dot(slopes), levels
 
 
-def _if_weak(fit: InstrumentedFit) -> Statistics:
+def _if_weak(strength: Strength, parameters: Floats) -> Statistics:
     """With weak instruments, the interval that can still be trusted."""
-    strength = strength_of(fit, fit.stages)
     if not strength.is_weak or strength.confidence_set is None:
         return {}
-    (column,) = fit.stages.design.instruments.endogenous
-    return {"anderson_rubin": ConfidenceSet(fit.coefficients[0][column], strength.confidence_set)}
+    design = strength.stages.design
+    (estimate,) = design.regressors.transform[design.instruments.endogenous] @ parameters
+    return {"anderson_rubin": ConfidenceSet(estimate, strength.confidence_set)}
 
 
 def _fit_amount(design: Design, _: Solver) -> Fit:

@@ -3,10 +3,10 @@
 Each number comes from regressions on the instruments, under the model's own kind of error.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import chdtrc, chdtri, fdtrc, fdtri
@@ -131,15 +131,12 @@ class Strength:
         return OnBasis(values, change @ found.covariance(range(self.count)) @ change.T, found.df)
 
 
-# The first stage, the fit statistics and `weak_iv` share their regressions.
-_known: WeakKeyDictionary[Fit, Strength] = WeakKeyDictionary()
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InstrumentedFit(Fit):
+    """A fit with instruments. Its quantities share the regressions of one `Strength`."""
 
-
-def strength_of(fit: Fit, stages: Stages) -> Strength:
-    """The one `Strength` of a fit."""
-    if fit not in _known:
-        _known[fit] = Strength(stages)
-    return _known[fit]
+    strength: Strength
+    first_stage: Callable[[Fit], Estimates] | None = None  # if that is among its own parameters
 
 
 def accepted(

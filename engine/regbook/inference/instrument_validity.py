@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from regbook.arrays import Floats
 from regbook.design.design import Design
+from regbook.design.matrix import Matrix
 from regbook.model.fit import Statistic, Statistics
 from regbook.model.stages import Stages, residuals_of
 from regbook.model.symmetric import positive_definite, solve_symmetric
@@ -35,7 +36,8 @@ def _overidentification(stages: Stages, residuals: Floats) -> Statistic | None:
     instruments, endogenous = stages.relevance.shape
     if instruments == endogenous:
         return None
-    spread = _moment_covariance(stages.design, stages.basis, residuals)
+    basis = Matrix(stages.partialled.dense[:instruments])
+    spread = _moment_covariance(stages.design, basis, residuals)
     criterion = _criterion(stages.in_basis(stages.reduced_form), stages.relevance, spread)
     return _chi_squared(criterion, instruments - endogenous)
 
@@ -56,11 +58,13 @@ def _exogeneity(stages: Stages) -> Statistic | None:
 
     gram = relevance.T @ relevance + stages.residual_products
     ordinary = solve_symmetric(gram, relevance.T @ of_basis + of_errors)
-    residuals = (of_basis - relevance @ ordinary) @ stages.basis
-    residuals += leftover - ordinary @ stages.residuals
+    residuals = stages.partialled.dot(np.concatenate([of_basis - relevance @ ordinary, -ordinary]))
+    residuals += leftover
 
-    columns = np.vstack([stages.basis, unexplained.T @ stages.residuals])
-    spread = _moment_covariance(design, columns, residuals)
+    added = np.zeros((len(of_basis) + len(unexplained), unexplained.shape[1]))
+    added[len(of_basis) :] = unexplained
+    chosen = np.hstack([np.eye(len(added), len(of_basis)), added])
+    spread = chosen.T @ _moment_covariance(design, stages.partialled, residuals) @ chosen
     moments = np.concatenate([of_basis, unexplained.T @ of_errors])
     slopes = np.vstack([relevance, unexplained.T @ stages.residual_products])
     own = slice(len(of_basis))
@@ -77,20 +81,20 @@ def _criterion(moments: Floats, slopes: Floats, spread: Floats) -> float:
     return float(gap @ solve_symmetric(spread, gap))
 
 
-def _moment_covariance(design: Design, columns: Floats, residuals: Floats) -> Floats:
+def _moment_covariance(design: Design, columns: Matrix, residuals: Floats) -> Floats:
     """S: not centred, and with no small-sample factor."""
     se, weighted = design.model.se, design.weighted(residuals)
     if se.kind == "classical":
-        return (weighted @ residuals) / design.n * (design.weighted(columns) @ columns.T)
+        return (weighted @ residuals) / design.n * columns.full_gram(design.weights)
     if not se.groupings:
         squares = weighted * (residuals if design.frequency_weighted else weighted)
-        return (columns * squares) @ columns.T
+        return columns.full_gram(squares)
 
     def clustered(variables: tuple[str, ...]) -> Floats:
         groups, count = design.sample.groups(*variables)
-        sums = np.array([np.bincount(groups, column * weighted, count) for column in columns])
+        sums = columns.group_sums(weighted, groups, count)
         # With no more clusters than moments, the criterion is the same whatever the data.
-        return sums @ sums.T if count > len(columns) else np.zeros((len(columns),) * 2)
+        return sums @ sums.T if count > len(sums) else np.zeros((len(sums),) * 2)
 
     spread = clustered(se.groupings[0])
     if len(se.groupings) == 2:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from regbook.arrays import Floats
+from regbook.design.blocks import in_order
 from regbook.design.design import Design
 from regbook.design.instruments import InstrumentedDesign
 from regbook.design.matrix import Matrix
@@ -76,11 +77,18 @@ class Stages:
         return whitening(self._excluded @ self._bread @ self._excluded.T).T
 
     @cached_property
-    def basis(self) -> Floats:
-        """Q, (excluded instruments, rows)."""
+    def partialled(self) -> Matrix:
+        """[Q, V]: the instruments and the endogenous columns, net of the exogenous regressors."""
         combination = self._bread @ self._excluded.T @ self.to_basis.T
-        matrix = slopes_of(self.design.instruments.regressors)
-        return np.ascontiguousarray(matrix.dot(combination).T)
+        instruments, count = slopes_of(self.design.instruments.regressors), len(self.to_basis)
+        dense = np.empty((count + len(self.first), instruments.rows))
+
+        def fill(rows: slice) -> None:
+            dense[:count, rows] = instruments[rows].dot(combination).T
+            dense[count:, rows] = self.residuals[:, rows]
+
+        in_order(fill, instruments.blocks)
+        return Matrix(dense)
 
     @cached_property
     def relevance(self) -> Floats:
@@ -114,11 +122,16 @@ class Stages:
     def projected(self) -> Regressors:
         """X with the endogenous columns replaced by their fitted values."""
         own = self.design.regressors
-        dense = own.matrix.dense.copy()
+        dense = np.empty_like(own.matrix.dense)
         # Conditioning may have mixed an endogenous column of X into several that are stored.
         loadings = own.transform[self.design.instruments.endogenous, : len(dense)]
-        for column in np.flatnonzero(loadings.any(axis=0)):
-            dense[column] -= loadings[:, column] @ self.residuals
+        mixed, errors = np.flatnonzero(loadings.any(axis=0)), self.residuals
+
+        def fill(rows: slice) -> None:
+            dense[:, rows] = own.matrix.dense[:, rows]
+            dense[mixed, rows] -= loadings[:, mixed].T @ errors[:, rows]
+
+        in_order(fill, own.matrix.blocks)
         return replace(own, matrix=replace(own.matrix, dense=dense), gram=None)
 
     @cached_property
@@ -130,17 +143,6 @@ class Stages:
         """The excluded instruments' coefficients, as functions of a stage's parameters."""
         instruments = self.design.instruments
         return instruments.regressors.transform[instruments.excluded, : len(self._bread)]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class InstrumentedFit(Fit):
-    """A fit with instruments."""
-
-    stages: Stages
-
-    def first_stage(self) -> Estimates | None:
-        """Its first stage, if that is among its own parameters."""
-        return None
 
 
 def named_stage(estimates: Estimates, endogenous: str) -> Estimates:

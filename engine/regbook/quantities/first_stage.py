@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from regbook.inference.instrument_strength import WEAK, strength_of
+from regbook.inference.instrument_strength import WEAK, InstrumentedFit
 from regbook.model.estimates import Estimates
 from regbook.model.fit import Fit
-from regbook.model.stages import InstrumentedFit, named_stage
+from regbook.model.stages import named_stage
 from regbook.quantities.request import THIS_COLUMN, Measured, Output, Request
 from regbook.results.records import Estimate, Note
 
@@ -16,32 +16,30 @@ def answer(request: Request) -> Measured | Output:
     fit = request.fit
     assert isinstance(fit, InstrumentedFit)
     notes = tuple(_weakness(request, fit))
-    if fit.first_stage() is not None:
+    if fit.first_stage:
         return request.rows(_of_joint_fit, *notes)
 
     rows: list[Estimate] = []
-    first_stages = strength_of(fit, fit.stages).first_stages
-    for name, found in zip(fit.stages.design.endogenous_names, first_stages, strict=True):
+    first_stages = fit.strength.first_stages
+    for name, found in zip(fit.strength.stages.design.endogenous_names, first_stages, strict=True):
         named = replace(found, estimates=named_stage(found.estimates, name))
         rows += named.rows(THIS_COLUMN, request.name)
     return Output(tuple(rows), notes=notes)
 
 
 def _of_joint_fit(fit: Fit) -> Estimates:
-    assert isinstance(fit, InstrumentedFit)
-    found = fit.first_stage()
-    assert found is not None
-    return found
+    assert isinstance(fit, InstrumentedFit) and fit.first_stage
+    return fit.first_stage(fit)
 
 
 def _weakness(request: Request, fit: InstrumentedFit) -> Iterator[Note]:
     """A warning for every table of the column."""
-    strength = strength_of(fit, fit.stages)
+    strength = fit.strength
     if not strength.is_weak:
         return
     text = f"The instruments are weak (F below {WEAK:g}), so the usual errors may mislead"
     if request.estimator.traits.linear and strength.confidence_set is not None:
         text += "; the Anderson–Rubin set for the coefficient of {0} holds however weak they are."
-        yield Note(text, tuple(fit.stages.design.endogenous_names))
+        yield Note(text, tuple(fit.strength.stages.design.endogenous_names))
     else:
         yield Note(f"{text}.")

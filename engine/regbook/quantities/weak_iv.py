@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from regbook.data.dataset import Dataset
 from regbook.errors import NoEstimateError, refusal
-from regbook.inference.instrument_strength import strength_of
-from regbook.model.stages import InstrumentedFit
+from regbook.inference.instrument_strength import InstrumentedFit
 from regbook.quantities.request import Output, Request
 from regbook.quantities.vocabulary import models_of
 from regbook.results.records import Contrast, Subject, outer_ends
@@ -37,12 +36,12 @@ def answer(request: Request, quantity: WeakInstruments) -> Output | None:
     fit = request.fit
     if not (isinstance(fit, InstrumentedFit) and request.estimator.traits.linear):
         return None
-    strength = strength_of(fit, fit.stages)
+    strength = fit.strength
     test, pieces = strength.anderson_rubin, strength.confidence_set
     if test is None:
         raise NoEstimateError(NO_TEST)
 
-    design = fit.stages.design
+    design = strength.stages.design
     if len(design.endogenous_names) > 1:
         subject = Subject(contrast=Contrast("test", name="F"))
         row = replace(request.row("", test.value, test.df, test.p), subject=subject)
