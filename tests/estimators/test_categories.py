@@ -183,3 +183,38 @@ def test_refusals():
         fit(frame, ALL[2:], outcome="x", regressors=["d"])
     with pytest.raises(RegbookError, match="takes no `event`"):
         fit(frame, ALL[:1], event=2)
+
+
+@pytest.mark.parametrize("is_base", [False, True])
+@pytest.mark.parametrize("se", ["robust", {"cluster": "school"}])
+def test_a_category_that_one_unit_holds_has_no_errors(se, is_base):
+    frame = graded().assign(school=np.arange(400) // 8)
+    frame.loc[: 0 if se == "robust" else 3, "y"] = -1 if is_base else 3
+    found = fit(frame, ["multinomial_logit"], se=se, regressors=["x"])
+    for row in found.rows("multinomial_logit"):
+        assert np.isfinite(row.estimate)
+        assert (row.se is None) == (is_base or row.subject.category == "3")
+    for row in found.rows("multinomial_logit", "effects"):
+        assert (row.se is None) == (row.subject.category in ("-1", "3"))
+
+
+def test_columns_with_different_bases_have_no_difference():
+    split = {"all": "x > 0", "no_low": "x < 0 and y > 0", "no_a": "x < 0 and g != 'a'"}
+    asked = {
+        name: {"type": "difference", "between": ["m.all", f"m.{name}"]}
+        for name in ("no_low", "no_a")
+    }
+    spec = spec_of(ALL[1:], asked, regressors=["x", "g"], split=split)
+    rows = regbook.run(spec, data=graded()).estimates
+    given = rows[rows.estimate.notna()].groupby(["quantity", "estimator"]).term.agg(set)
+    assert given["no_low", "ordered_probit"] == {"x", "g=b", "g=c"}
+    assert ("no_low", "multinomial_logit") not in given
+    assert given["no_a", "multinomial_logit"] == given["no_a", "ordered_probit"] == {"x"}
+
+
+def test_coefficients_and_notes_tell_the_categories_apart():
+    study = regbook.run(spec_of(ALL[1:]), data=graded())
+    slopes = study.coefficients[study.coefficients.term == "x"]
+    assert list(slopes.category) == ["", "1", "2"]
+    note = " ".join(study.tables["effects"].text.split())
+    assert "For Multinomial logit, the base category is y = 0." in note

@@ -100,7 +100,7 @@ def test_at_means_the_exposure_is_at_its_mean_and_it_has_no_effect_of_its_own():
     b = found.numbers("poisson")[:, 0]
     wanted = frame.t.mean() * np.exp(b @ [frame.x.mean(), frame.t.mean(), 1])
     assert found.row("poisson", "q").estimate == pytest.approx(wanted)
-    assert "also the exposure" in found.row("poisson", "e", "t").reason
+    assert "exposure would move" in found.row("poisson", "e", "t").reason
 
 
 def test_four_estimators_share_the_mean():
@@ -126,3 +126,18 @@ def test_refusals(change, keys, message):
         frame.loc[0, name] = value
     with pytest.raises(RegbookError, match=message):
         fit(frame, **keys)
+
+
+@pytest.mark.parametrize(
+    ("exposure", "regressor", "linked"),
+    [("t", "logged", True), ("months", "t", True), ("t", "logged", False)],
+)
+def test_what_moves_the_exposure_has_no_effect_unless_unlinked(exposure, regressor, linked):
+    frame = counts()
+    frame["logged"] = np.log(frame.t).round(4)
+    variables = {"months": {"from": "12 * t * (1 + h)"}, "logged": {"linked": linked}}
+    model = {"outcome": "y", "regressors": ["x", regressor], "exposure": exposure}
+    spec = {"variables": variables, "models": {"m": model | {"estimators": ["poisson"]}}}
+    found = fit_spec(spec, frame)
+    assert found.row("poisson", "effects", "x").se > 0
+    assert ("exposure" in found.row("poisson", "effects", regressor).reason) == linked

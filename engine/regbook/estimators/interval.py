@@ -21,7 +21,7 @@ from regbook.model.jet import Jet, linear_index
 from regbook.model.likelihood import IndexLikelihood, likelihood_statistics
 from regbook.model.newton import Solver, maximize
 from regbook.model.separation.finding import Problem, solve_without_separated
-from regbook.results.records import Traits
+from regbook.results.records import Label, Traits
 
 OPEN_END = 1e100  # sigmas: a bound that stands for none
 NARROW = 1e-4  # sigmas: a width below which density times width has more digits than the difference
@@ -142,6 +142,13 @@ INTERVAL = Estimator(
     ),
     outcome="bounded",
     fit=_fit,
-    traits=Traits("Interval regression", parameters={"(sigma)": "σ"}),
+    traits=Traits(
+        "Interval regression",
+        parameters={"(sigma)": "σ"},
+        statistics={
+            "n_lower": Label("Left-censored", count=True),
+            "n_upper": Label("Right-censored", count=True),
+        },
+    ),
     reports_mean="always",
 )

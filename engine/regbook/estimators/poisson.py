@@ -15,7 +15,9 @@ from regbook.design.absorbed.idle import singletons
 from regbook.design.blocks import total
 from regbook.design.design import Design
 from regbook.design.eligibility import SINGLETONS
+from regbook.design.expansions import is_unlinked, row_sources
 from regbook.design.response import Response
+from regbook.design.sample import Sample
 from regbook.errors import NoEstimateError, counted
 from regbook.model.absorbed import groups
 from regbook.model.absorbed.likelihood import AbsorbingLikelihood
@@ -30,10 +32,11 @@ from regbook.model.separation.finding import Problem, Solution, solve_without_se
 from regbook.results.records import Note, Subject
 
 STARTING_ROUNDS = 3  # of fitting each fixed effect's totals in turn
+SAME_VARIABLE = 1 - 1e-5  # the correlation of a variable with a rounded copy
 MOST_TABULATED = 10_000  # functions of a whole count up to this are looked up
 
 MOVES_EXPOSURE = (
-    "No number: this variable is also the exposure, which is held at its own values. "
+    "No number: the exposure would move with this variable, but is held at its own values. "
     "Remove `exposure`, and enter its log among the regressors."
 )
 
@@ -231,15 +234,28 @@ def fit_poisson(whole: Design, solve: Solver) -> Fit:
         dispersion=1 / unit,
         separation=solution.separation,
         effects=optimum.effects,
-        doubt=partial(_doubt, exposure) if exposure else None,
+        doubt=partial(_doubt, whole.sample, exposure) if exposure else None,
         notes=(*notes, *solution.notes),
     )
 
 
-def _doubt(exposure: str, subject: Subject) -> Doubt | None:
-    if exposure in moved_variables(subject):
-        return Doubt(MOVES_EXPOSURE, keeps_estimate=False)
+def _doubt(sample: Sample, exposure: str, subject: Subject) -> Doubt | None:
+    for name in moved_variables(subject):
+        if sample.remember((exposure, "moves with", name), partial(_moves, sample, exposure, name)):
+            return Doubt(MOVES_EXPOSURE, keeps_estimate=False)
     return None
+
+
+def _moves(sample: Sample, exposure: str, name: str) -> bool:
+    """Whether a variable is the exposure, a source of it, or its log or copy in other units."""
+    if name == exposure or name in row_sources(exposure, sample, through_formulas=True):
+        return True
+    if name not in sample.dataset or is_unlinked(name, sample) or is_unlinked(exposure, sample):
+        return False
+    exposures = sample.values(exposure)
+    with np.errstate(all="ignore"):  # the exposure may be constant
+        correlations = np.corrcoef([sample.values(name), exposures, np.log(exposures)])[0, 1:]
+    return bool((correlations > SAME_VARIABLE).any())
 
 
 def _statistics(design: Design, whole: Design, kernel: float) -> Statistics:

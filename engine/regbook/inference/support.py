@@ -233,7 +233,35 @@ class Support:
                 directions = np.zeros((len(self.fit.parameters), lone.directions.shape[1]))
                 directions[self.fit.spans[place]] = lone.directions
                 found.append(replace(lone, directions=directions))
-        return found
+        return [*found, *self._lone_categories()]
+
+    def _lone_categories(self) -> Iterator[LoneDirections]:
+        """A category of the outcome that one unit holds has no equation without that unit."""
+        fit = self.fit
+        places = [place for place, equation in enumerate(fit.equations) if equation.category]
+        if not places or not self.groupings:
+            return
+        in_theta = np.eye(len(fit.parameters))
+        directions = [in_theta[:, fit.spans[place]] for place in places]
+        members = []
+        for place in places:
+            observed = fit.design.response.observed("probability", fit.equations[place].category)
+            members.append(observed == 1)
+
+        # The base has no equation: it moves all the others alike.
+        directions.append(np.sum(directions, axis=0))
+        members.append(~np.any(members, axis=0))
+        variables = frozenset(name for names in self._variables.values() for name in names)
+        for own, flags in zip(directions, members, strict=True):
+            if any(self._is_one_unit(flags, grouping) for grouping in self.groupings):
+                yield LoneDirections(own, variables, fixed_effects=False)
+
+    def _is_one_unit(self, flags: Bools, grouping: tuple[str, ...]) -> bool:
+        """Whether these rows are one cluster, or without clusters one observation."""
+        if not grouping:
+            return self.fit.design.count(flags) == 1
+        clusters = self.fit.design.sample.groups(*grouping)[0][flags]
+        return bool((clusters == clusters[:1]).all())
 
     @cached_property
     def _bases(self) -> dict[tuple[bool, ...], Floats]:

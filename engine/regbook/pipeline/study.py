@@ -97,7 +97,7 @@ class Study:
     def coefficients(self) -> "DataFrame":
         """The rows of `estimates` that are coefficients."""
         found = self.estimates[self.estimates["quantity"] == "coefficients"]
-        return found[[*_COLUMN_KEYS, "term", *NUMBERS]].reset_index(drop=True)
+        return found[[*_COLUMN_KEYS, "term", *NUMBERS, "category"]].reset_index(drop=True)
 
     @cached_property
     def fit(self) -> "DataFrame":

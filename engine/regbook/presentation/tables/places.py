@@ -17,6 +17,7 @@ class _Way:
 
     fits: dict[str, set[Fitted]]  # under each name
     phrase: Callable[[list[str]], str]
+    names_repeats: bool = False  # a fit may have several columns, as one for each category
 
 
 class Places:
@@ -28,7 +29,7 @@ class Places:
         self.headings = headings
         self.fits = list(dict.fromkeys(fit for layout in layouts for fit in layout.fits))
         by_panel = _Way({}, lambda names: f"in {joined(names)}")
-        by_column = _Way({}, self._columns)
+        by_column = _Way({}, self._columns, names_repeats=True)
         by_estimator = _Way({}, lambda names: f"for {joined(names)}")
         by_row = _Way({}, lambda names: f"for {joined(names)}")
         by_part = _Way({}, joined)
@@ -163,7 +164,8 @@ def _covering(way: _Way, chosen: set[Fitted], others: set[Fitted]) -> list[str]:
     names = []
     covered: set[Fitted] = set()
     for name, fits in way.fits.items():
-        if fits.isdisjoint(others) and not (fits & chosen) <= covered:
+        is_repeat = way.names_repeats and any(fits == way.fits[each] for each in names)
+        if fits.isdisjoint(others) and (is_repeat or not (fits & chosen) <= covered):
             names.append(name)
             covered |= fits
     return names if chosen <= covered else []
