@@ -168,3 +168,17 @@ def test_heckmans_lambda_is_rho_times_sigma():
         {"models": {"m": model | {"estimators": "heckman"}}, "quantities": asked}, frame
     )
     assert_allclose(found.pair("heckman", "coefficients", "(lambda)"), found.pair("heckman", "q"))
+
+
+@pytest.mark.parametrize("se", ["robust", "classical"])
+def test_against_a_constant_spread_all_the_variance_terms_are_tested(se):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(300, 2)), columns=["x", "z"])
+    frame["y"] = 1 * (frame.x + random.normal(size=300) * np.exp(0.3 * frame.x) > 0)
+    plain = {"outcome": "y", "regressors": ["x"], "estimators": ["probit"], "se": se}
+    models = {"plain": plain, "m": plain | {"variance": ["x", "z"]}}
+    asked = {"q": {"type": "test", "against": "plain"}}
+    found = fit_spec({"models": models, "quantities": asked}, frame)
+    test = found.row("probit", "q", "chi2")
+    assert test.df == 2
+    assert test.estimate == pytest.approx(found.statistic("probit", "variance_chi2"))

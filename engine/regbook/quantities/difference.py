@@ -100,10 +100,12 @@ def _bases(fit: Fit, subject: Subject) -> dict[str, object]:
             bases[outcome] = set(response.levels) - with_equations
         elif subject.term in (cuts := [each.name for each in fit.derived]):
             bases[outcome] = response.levels
-    if subject.scale:
-        return bases
+    return bases if subject.scale else bases | _regressors_bases(fit, subject, cuts)
 
-    # A coefficient depends on a regressor's base if its own term is crossed with that regressor.
+
+def _regressors_bases(fit: Fit, subject: Subject, cuts: Sequence[str]) -> dict[str, object]:
+    """A coefficient depends on a regressor's base if its term is crossed with that regressor."""
+    bases: dict[str, object] = {}
     for equation in fit.equations:
         specification = equation.regressors.specification
         names = [equation.term_name(column.name) for column in specification.columns]

@@ -119,11 +119,11 @@ class Model:
         return any(equation.name == "variance" for equation in self.equations)
 
     def terms_of(self, equation: str) -> tuple[Term, ...]:
-        """An equation's terms. One that the model does not spell out has the outcome's."""
+        """An equation's terms. If not spelled out they are the outcome's, but none for a spread."""
         for candidate in self.equations:
             if candidate.name == equation:
                 return candidate.terms
-        return self.terms
+        return () if equation == "variance" else self.terms
 
     def place(self, key: str = "") -> Place | None:
         """Where a key was written, even in `defaults` or an extended model; else the model."""
