@@ -230,7 +230,7 @@ def test_the_jacobians_of_effects_and_predictions(name, keys):
     for scale in fit.scales:
         spec = spec_for(name, {"q": {"type": "effects", "scale": scale, **keys}})
         request = Request(
-            spec, "q", spec.models[0], EVERY[name], design, Inference(fit), scale, None, None
+            spec, "q", spec.models[0], EVERY[name], design, Inference(fit), scale, *[None] * 4
         )
         measure = module_for(spec.quantities["q"]).answer(request, spec.quantities["q"]).measure
 
