@@ -1,6 +1,6 @@
 """How often each kind of test rejects a true null at 5%.
 
-    python benchmarks/rejection_rates.py [--datasets 2000] [--only wild]
+    python benchmarks/rejection_rates.py [--datasets 5000] [--only wild]
 
 The exit status is 1 if a rate is outside 3.5% to 6.5%. Clustered errors are shown for contrast.
 """
@@ -111,7 +111,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--datasets", type=int, default=2000)
+    parser.add_argument("--datasets", type=int, default=5000)
     parser.add_argument("--only", default="", help="the studies whose title holds this text")
     arguments = parser.parse_args()
 
