@@ -174,3 +174,39 @@ def test_a_family_is_the_tested_terms_of_one_estimators_columns():
         holm, stepdown = (found.numbers(name, each, fields=["p"])[:, 0] for each in methods)
         np.testing.assert_allclose(holm, multiple_testing.holm(raw))
         assert stepdown.min() == pytest.approx(1 - (1 - raw.min()) ** 2, abs=0.02)  # two are one
+
+
+HALVES = {"split": {"a": "d == 0", "b": "d == 1"}, "estimators": ["lpm"]}
+
+
+def test_dummies_whose_base_one_sample_lacks_have_no_difference():
+    frame = FRAME[(FRAME.d == 0) | (FRAME.g != "a")]
+    frame = frame.assign(gb=(frame.g == "b") * 1, gc=(frame.g == "c") * 1)
+    found = difference(["m.a", "m.b"], frame, regressors=["x", "gb", "gc"], **HALVES)
+    assert found.row("lpm", "gap", "x").se
+    assert found.row("lpm", "gap", "gb").estimate is None
+    assert "drops gc as collinear" in found.row("lpm", "gap", "gb").reason
+
+
+@pytest.mark.parametrize(("formula", "is_alike"), [("2 * x", True), ("x + `g=c`", False)])
+def test_a_combination_is_compared_only_if_its_coefficients_are(formula, is_alike):
+    frame = FRAME[(FRAME.d == 0) | (FRAME.g != "a")]
+    asked = {"sum": {"type": "combination", "of": formula}}
+    entry = {"quantity": "sum"}
+    found = difference(["m.a", "m.b"], frame, asked, entry=entry, regressors=["x", "g"], **HALVES)
+    assert (found.row("lpm", "gap").estimate is not None) == is_alike
+
+
+def test_a_probability_is_not_subtracted_from_an_amount():
+    model = {"outcome": "amount", "limits": {"lower": 0}, "estimators": ["ols", "logit", "tobit"]}
+    asked, entry = {"ame": {"type": "effects"}}, {"quantity": "ame"}
+    found = difference(["m.logit", "m.tobit"], quantities=asked, entry=entry, **model)
+    assert found.row("tobit", "gap", "x").estimate is None
+    assert "scale key" in found.row("tobit", "gap", "x").reason
+
+
+def test_a_difference_warns_of_the_column_with_the_fewest_clusters():
+    split = {"a": "firm < 5", "b": "firm >= 5"}
+    found = difference(["m.a", "m.b"], split=split, estimators=["lpm"], se={"cluster": "firm"})
+    notes = [note.text for column in found.results.columns for note in column.notes]
+    assert any("only 5 clusters the errors of differences" in text for text in notes)

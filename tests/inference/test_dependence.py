@@ -97,3 +97,12 @@ def test_conley_gives_no_error_to_what_one_neighbourhood_decides():
     assert found.row("ols", "coefficients", "treated").se is None
     assert "shorter distance" in found.row("ols", "coefficients", "treated").reason
     assert np.isnan(fit(frame, **model, se={"conley": 4000, **places}).numbers("ols")[:, 1]).all()
+
+
+def test_few_periods_and_terms_that_few_sampling_units_identify_are_noted():
+    spec = {"data": {"time": "year"}, "models": {"m": {**MODEL, "se": {"driscoll_kraay": 2}}}}
+    assert "only 12 periods" in fit_spec(spec, FRAME).notes("ols")
+    model = {**MODEL, "regressors": ["x", "rare"]}
+    spec = {"data": {"survey": {"weights": "w", "psu": "firm"}}, "models": {"m": model}}
+    notes = fit_spec(spec, FRAME.assign(rare=(FRAME.firm < 2) * 1)).notes("ols")
+    assert "Fewer than five primary sampling units identify rare" in notes

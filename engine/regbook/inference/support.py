@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
+from typing import Literal
 
 import numpy as np
 
@@ -66,20 +67,23 @@ class Support:
 
     def notes(self) -> Iterator[Note]:
         """Where errors are Stata's, but known to be too small."""
-        if self.clusters is None or self.too_few_clusters or not self.rule.warns_of_few_clusters:
+        rule, unit = self.rule, self.rule.unit
+        if self.clusters is None or self.too_few_clusters or not rule.warns_of_few_clusters:
             return
-        if self.clusters < MANY_CLUSTERS:
-            text = f"With only {self.clusters} clusters the errors may be too small; {SAFER}"
-            yield Note(text, topic="few_clusters")
+        remedy = f"; {SAFER}" if unit == "cluster" else "."
+        topic: Literal["", "few_clusters"] = "few_clusters" if unit == "cluster" else ""
+        if self.clusters < MANY_CLUSTERS and not rule.adjusts_wald:  # a survey's tests allow for it
+            text = f"With only {self.clusters} {unit}s the errors may be too small{remedy}"
+            yield Note(text, topic=topic)
             return
         terms: list[str] = []
         for place, identification in self._identifications:
             name = self.fit.equations[place].term_name
             terms += map(name, identification.thinly_identified())
         if terms:
-            after = f", so errors may be too small; {SAFER}"
-            note = listed("Fewer than five clusters identify ", list(dict.fromkeys(terms)), after)
-            yield replace(note, topic="few_clusters")
+            after = f", so errors may be too small{remedy}"
+            note = listed(f"Fewer than five {unit}s identify ", list(dict.fromkeys(terms)), after)
+            yield replace(note, topic=topic)
 
     def lone_directions(self) -> Floats:
         """All the directions of theta that a single cluster or row identifies, (parameters, k)."""

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regbook.data.dataset import Dataset
-from regbook.design.response import Categories
 from regbook.errors import NoEstimateError, located
 from regbook.inference.infer import NEGATIVE
 from regbook.inference.joint import Member, jointly
 from regbook.inference.support import MANY_CLUSTERS
 from regbook.inference.uncertainty import UNDEFINED, Uncertain
 from regbook.model.estimates import AS_IS, Estimates
-from regbook.model.fit import Fit
 from regbook.quantities import derived
+from regbook.quantities.comparable import why_unlike
 from regbook.quantities.request import THIS_COLUMN, Concluded, Deferred, Measured, Output, Request
 from regbook.results.records import Subject
 from regbook.spec.pairs import ColumnOf, pairs
@@ -22,10 +21,6 @@ from regbook.spec.schema import Difference
 from regbook.spec.study import Spec
 
 SAME = "It has no standard error: the two columns estimate the same thing from the same data."
-OTHER_BASE = (
-    "Not computed: the two columns measure it against different levels of {name}. Give that "
-    "variable a base that both samples have, or merge the levels that one of them lacks."
-)
 PENALIZED = "A penalized fit has no joint covariance with another. Compare other estimators."
 
 
@@ -88,52 +83,13 @@ def _unscaled(subject: Subject) -> Subject:
     return replace(subject, scale="")
 
 
-def _bases(fit: Fit, subject: Subject) -> dict[str, object]:
-    """By variable, the levels that a number is measured against, but does not name."""
-    if subject.scale not in ("", "index") and "xb" not in subject.scale:
-        return {}
-    bases: dict[str, object] = {}
-    cuts: list[str] = []  # they stand for the intercept
-    response, outcome = fit.design.response, fit.design.model.outcome
-    if isinstance(response, Categories):
-        if with_equations := {each.category for each in fit.equations if each.category}:
-            bases[outcome] = set(response.levels) - with_equations
-        elif subject.term in (cuts := [each.name for each in fit.derived]):
-            bases[outcome] = response.levels
-    return bases if subject.scale else bases | _regressors_bases(fit, subject, cuts)
-
-
-def _regressors_bases(fit: Fit, subject: Subject, cuts: Sequence[str]) -> dict[str, object]:
-    """A coefficient depends on a regressor's base if its term is crossed with that regressor."""
-    bases: dict[str, object] = {}
-    for equation in fit.equations:
-        specification = equation.regressors.specification
-        names = [equation.term_name(column.name) for column in specification.columns]
-        if subject.term not in (*names, *cuts):
-            continue
-        own = [term.variables for term in specification.terms if subject.term in names[term.span]]
-        for term in specification.terms:
-            if all(variables <= term.variables for variables in own):
-                for name, factor in specification.factors.items():
-                    if name in term.factors:
-                        bases[name] = factor.spelled[factor.base]
-    return bases
-
-
-def _other_base(first: Fit, second: Fit, subject: Subject) -> str:
-    """Why a number means something else in each fit, as when one sample lacks a base level."""
-    own, others = _bases(first, subject), _bases(second, subject)
-    differing = (name for name in own if others.get(name, own[name]) != own[name])
-    return next((OTHER_BASE.format(name=name) for name in differing), "")
-
-
 def _differences(first: _Side, before: list[int], second: _Side, after: list[int]) -> Output:
     old, new = first.found.estimates[before], second.found.estimates[after]
     (old_values, old_slopes), (new_values, new_slopes) = old.shown(), new.shown()
     values = new_values - old_values
     reasons = [own or other for own, other in zip(new.reasons, old.reasons, strict=True)]
-    for at, subject in enumerate(new.subjects):
-        if reason := _other_base(first.request.fit, second.request.fit, subject):
+    for at in range(len(new)):
+        if reason := why_unlike(first.request.fit, old[[at]], second.request.fit, new[[at]]):
             values[at], reasons[at] = np.nan, reason
     reasons = [
         each or ("" if np.isfinite(values[at]) else UNDEFINED) for at, each in enumerate(reasons)
@@ -158,7 +114,8 @@ def _differences(first: _Side, before: list[int], second: _Side, after: list[int
         groupings = zip(rule.se.cluster, rule.se.groupings, strict=True)
         clusters = {name: joint.sample.groups(*variables)[1] for name, variables in groupings}
         record = replace(record, clusters=clusters, df=joint.df)
-        fewest = min(clusters.values(), default=MANY_CLUSTERS)
+        counts = [count for member in members for count in member.rule.clusters.values()]
+        fewest = min(counts, default=MANY_CLUSTERS)  # each column's own measure its part
         if rule.warns_of_few_clusters and fewest < MANY_CLUSTERS:
             text = f"With only {fewest} clusters the errors of differences may be too small."
             notes.append(request.note(text))

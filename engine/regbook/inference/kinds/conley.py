@@ -19,7 +19,9 @@ from regbook.results.records import ErrorRule
 EARTH_RADIUS = 6_371.0088  # kilometres: the mean
 LEAF_POINTS = 100
 MOST_COMPARED = 2_048  # points that are set against a leaf at one time, to stay in cache
-MOST_NEAR = 0.4  # of the pairs behind an estimate; fitting takes at least that share of its variance
+MOST_NEAR = (
+    0.4  # of the pairs behind an estimate; fitting takes at least that share of its variance
+)
 PROBES = 200  # places from which that share is judged
 AT_ONCE = 16  # estimates
 

@@ -20,7 +20,6 @@ class DriscollKraay(Covariance):
     kinds = ("driscoll_kraay",)
     unit = "period"
     splits_units = True
-    warns_of_few_clusters = False
 
     @classmethod
     def check(cls, design: Design) -> None:

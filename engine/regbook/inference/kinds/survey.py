@@ -45,7 +45,6 @@ class Linearized(Covariance):
     kinds = ("survey",)
     unit = "primary sampling unit"
     adjusts_wald = True
-    warns_of_few_clusters = False
 
     @classmethod
     def check(cls, design: Design) -> None:
