@@ -218,3 +218,4 @@ def test_coefficients_and_notes_tell_the_categories_apart():
     assert list(slopes.category) == ["", "1", "2"]
     note = " ".join(study.tables["effects"].text.split())
     assert "For Multinomial logit, the base category is y = 0." in note
+    assert "For Ordered probit, the order runs from y = 0 up to y = 2." in note

@@ -27,7 +27,7 @@ from regbook.model.likelihood import IndexLikelihood
 from regbook.model.newton import Solver, maximize
 from regbook.model.separation.finding import Problem, solve_without_separated
 from regbook.model.symmetric import inverse, solve_symmetric
-from regbook.results.records import Label, Subject, Traits
+from regbook.results.records import Label, Note, Subject, Traits
 
 OPEN_END = 1e100  # a cut that stands for infinity
 WIDEST_GAP = 700.0  # exp overflows beyond
@@ -190,6 +190,7 @@ def _fit(link: Link, between: Between, whole: Design, solve: Solver) -> Fit:
     chances: list[RowFunction] = []
     for level in range(len(levels)):
         chances.append(partial(_probability, between, level))
+    ends = tuple(f"{design.model.outcome}={level}" for level in (levels[0], levels[-1]))
     later_cuts = [Equation.parameter(design, {})] * (len(levels) - 2)
     return Fit(
         design,
@@ -203,7 +204,7 @@ def _fit(link: Link, between: Between, whole: Design, solve: Solver) -> Fit:
         derived=cuts,
         separation=solution.separation,
         doubt=_doubt,
-        notes=solution.notes,
+        notes=(Note("The order runs from {0} up to {1}.", ends), *solution.notes),
     )
 
 

@@ -247,14 +247,14 @@ class Support:
             return
         in_theta = np.eye(len(fit.parameters))
         directions = [in_theta[:, fit.spans[place]] for place in places]
-        members = []
+        members: list[Bools] = []
         for place in places:
             observed = fit.design.response.observed("probability", fit.equations[place].category)
-            members.append(observed == 1)
+            members.append(np.asarray(observed) == 1)
 
         # The base has no equation: it moves all the others alike.
         directions.append(np.sum(directions, axis=0))
-        members.append(~np.any(members, axis=0))
+        members.append(~np.logical_or.reduce(members))
         variables = frozenset(name for names in self._variables.values() for name in names)
         for own, flags in zip(directions, members, strict=True):
             if any(self._is_one_unit(flags, grouping) for grouping in self.groupings):

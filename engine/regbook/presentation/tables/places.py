@@ -161,7 +161,7 @@ def _row_names(layout: Layout) -> Iterator[tuple[str, Slot]]:
 
 def _covering(way: _Way, chosen: set[Fitted], others: set[Fitted]) -> list[str]:
     """The names that together hold all the chosen fits and none of the others, if any do."""
-    names = []
+    names: list[str] = []
     covered: set[Fitted] = set()
     for name, fits in way.fits.items():
         is_repeat = way.names_repeats and any(fits == way.fits[each] for each in names)
