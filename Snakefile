@@ -78,6 +78,25 @@ rule estimate:
         regbook_build.run(output[0], log[0], threads, input.parts)
 
 
+# Snakemake drops a job whose input cannot be made, and takes its old outputs for source files.
+# This rule then stands in for `estimate`, and fails.
+rule estimate_without_data:
+    input:
+        regbook_rules.unless_current,
+    output:
+        *rules.estimate.output,
+    log:
+        *rules.estimate.log,
+    wildcard_constraints:
+        spec=regbook_rules.spec_pattern,
+    localrule: True
+    run:
+        regbook_build.refuse_estimate(wildcards.spec, log[0])
+
+
+ruleorder: estimate > estimate_without_data
+
+
 # A share of a large grid or bootstrap, which `estimate` merges.
 rule estimate_part:
     input:

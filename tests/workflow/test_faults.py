@@ -10,6 +10,7 @@ from workflow.projects import (
     SPEC,
     add_copy_rule,
     add_study,
+    append,
     contents,
     edit,
     finish,
@@ -68,8 +69,33 @@ def test_a_rule_that_needs_a_dropped_table_fails(built):
     add_copy_rule(built, "results/small/tables/effects.tex", "paper.tex")
     assert snakemake(built, "paper.tex").status == 0
     edit(built / "specs/small.yaml", "  effects: {", "  renamed: {")
-    assert "effects.tex: No spec makes this file" in snakemake(built, "paper.tex").fault
-    assert not (built / "results/small/tables/effects.tex").exists()
+    append(built / "Snakefile", 'rule submit:\n    input: "paper.tex"\n')
+    for _ in range(2):  # the second time, the table is no longer there
+        assert "effects.tex: No spec makes this file" in snakemake(built, "submit").fault
+        assert not (built / "results/small/tables/effects.tex").exists()
+
+    add_copy_rule(
+        built, "results/{spec}/tables/renamed.tex", "results/{spec}/tables/effects.tex", "own"
+    )
+    assert snakemake(built, "submit").status == 0
+
+
+def test_data_that_its_rule_cannot_make_fails_its_spec_alone(built):
+    """Snakemake would drop the estimation, and render the old estimates under the new spec."""
+    add_copy_rule(built, "specs/data/{name}.csv", "clean/{name}.csv")
+    edit(built / "specs/small.yaml", "data/small.csv", "../clean/smal.csv")
+    add_study(built, "new.yaml", data="../../clean/none.csv")
+    edit(built / "specs/large.yaml", "data/large.csv", "../clean/small.csv")
+    message = snakemake(built).fault
+    assert "small.yaml:1: Its data, clean/smal.csv, does not exist" in message
+    assert "new.yaml:1: Its data, clean/none.csv, does not exist" in message
+    assert not visible(built / "results/small")
+
+    # Estimates that are current outlive their data, as with any rule of Snakemake.
+    (built / "specs/data/small.csv").unlink()
+    (built / "clean/small.csv").unlink()
+    edit(built / "specs/large.yaml", "Schooling", "School years")
+    assert snakemake(built, "results/large/report.html").work == (set(), {"large"})
 
 
 @pytest.mark.parametrize("damage", ["", '{"files": 3, "specs": 3, "report.tex": 3, "parts": []}'])

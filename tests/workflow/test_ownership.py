@@ -30,15 +30,27 @@ def test_a_file_in_a_folders_place_is_named(project):
     assert "results/small/tables: This is a file" in snakemake(project).fault
 
 
-def test_an_edited_output_is_built_again_and_the_edit_is_kept(built):
+@pytest.mark.parametrize("options", [[], ["--no-hooks"], ["--delete-all-output"]])
+def test_an_edited_output_is_kept_before_it_goes(built, options):
     table = built / "results/small/tables/effects.tex"
     before = read(table)
     write(table, "an afternoon's work")
-    printed = snakemake(built).text
+    printed = snakemake(built, *options).text
     (kept,) = built.glob(".regbook/edited/**/effects.tex")
     assert read(kept) == "an afternoon's work"
     assert kept.relative_to(built).as_posix() in printed
-    assert read(table) == before
+    assert not table.exists() if "--delete-all-output" in options else read(table) == before
+
+
+def test_a_users_handlers_run_beside_ours(built):
+    append(built / "Snakefile", 'onstart: print("Starting", log)\n')
+    append(built / "Snakefile", 'onerror: regbook_build.report_failures(); print("Failed")\n')
+    write(built / "results/small/tables/effects.tex", "an afternoon's work")
+    write(built / "specs/garbled.yaml", "models: [\n")
+    printed = snakemake(built).fault
+    assert [printed.count(text) for text in ("Starting", "Not built", "Failed")] == [1, 1, 1]
+    (kept,) = built.glob(".regbook/edited/**/effects.tex")
+    assert read(kept) == "an afternoon's work"
 
 
 @pytest.mark.parametrize("data", ["../results/small/estimates.csv", "../results/*/estimates.csv"])

@@ -159,6 +159,18 @@ def test_data_from_a_rule_is_made_first_however_it_is_named(project):
         assert "Nothing to be done" in snakemake(project).text
 
 
+def test_a_file_that_leaves_a_rules_folder_leaves_the_stack(built):
+    append(built / "Snakefile", MAKERS)
+    new_data(built / "raw.csv", 111)
+    assert snakemake(built, "cleaned").status == 0
+    new_data(built / "cleaned/e.csv", 222)
+    edit(built / "specs/small.yaml", "data/small.csv", "../cleaned/*.csv")
+    for rows in 333, 111:
+        assert snakemake(built, "results/small/estimates.csv").work[0] == {"small"}
+        assert rows_fitted(built, "small") == rows
+        (built / "cleaned/e.csv").unlink(missing_ok=True)
+
+
 def test_a_spec_reads_anothers_scores_as_they_are_in_the_same_build(built):
     append(built / "specs/small.yaml", SCORES)
     write(built / "specs/second.yaml", READS_SCORES)

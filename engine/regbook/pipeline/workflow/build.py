@@ -5,8 +5,9 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,9 @@ from regbook.pipeline.workflow.plan import Plan, Step
 from regbook.pipeline.workflow.rules import Rules
 from regbook.pipeline.workflow.workers import Workers
 
+_WITHOUT_HANDLERS = {"--delete-all-output", "--no-hooks"}  # these remove outputs with no `onstart`
+_DRY_RUN = {"-n", "--dry-run", "--dryrun"}
+
 
 class Build:
     """Reads the project when the Snakefile is read, and changes nothing in it before `start`."""
@@ -38,10 +42,24 @@ class Build:
             self.ownership = Ownership(self.plan)
             if workflow.is_main_process:  # a job on a cluster reads the Snakefile too
                 self.ownership.refuse_strangers()
-            self.rules = Rules(workflow, self.plan, self.ownership)
+                if not _WITHOUT_HANDLERS.isdisjoint(sys.argv) and _DRY_RUN.isdisjoint(sys.argv):
+                    self._keep_edited(self.plan.steps.values())
+            self.rules = Rules(workflow, self.plan, self.ownership, self._join_users_rules)
         self.producers = self.plan.producers()
         # Snakemake's own lock outlives a killed build, and blocks the next. The system frees this.
         self.lock = FileLock(self.project.state / "lock", thread_local=False)
+        self.has_reported = False
+
+    def _join_users_rules(self) -> None:
+        """Called once the whole Snakefile is read, with the user's own rules and handlers."""
+        # A workflow has one handler of each kind, so the user's have replaced ours.
+        ours = {"onstart": self.start, "onsuccess": self.finish, "onerror": self.report_failures}
+        for name, handler in ours.items():
+            register = getattr(self.workflow, name)
+            register(partial(_in_turn, handler, self.workflow.globals.get(name)))
+        for rule in self.workflow.rules:
+            if rule.has_wildcards() and rule.name != "no_such_output":
+                self.workflow.ruleorder(rule.name, "no_such_output")
 
     # Jobs
 
@@ -60,6 +78,14 @@ class Build:
         share = int(wildcards.part), int(wildcards.parts)
         with self._reporting(wildcards.spec, log):
             self.workers.call("estimate_part", self.project, file, *share, threads, Path(output))
+
+    def refuse_estimate(self, spec: str, log: str) -> None:
+        """Fail for a spec whose data should come from a rule that cannot run."""
+        with self._reporting(spec, log):
+            missing = listing(self._missing_data(spec))
+            cause = f"Its data, {missing}, does not exist, and the rule that makes it cannot run."
+            remedy = "Check the name. Ask `snakemake` for that file to see what the rule lacks."
+            raise refusal(cause, remedy, self.plan.specs[spec].place("data"))
 
     def refuse_output(self, output: str) -> None:
         """Fail for a file that was asked for, and that no spec makes any longer."""
@@ -114,6 +140,8 @@ class Build:
 
     def start(self) -> None:
         """Take the project's lock, and remove the outputs that this build is about to outdate."""
+        if self.lock.is_locked:  # by an earlier call
+            return
         with _ending_the_run(), writing(self.project.state):
             try:
                 self.lock.acquire(blocking=False)
@@ -133,10 +161,13 @@ class Build:
         stale = self.plan.with_dependents(due)
         # After a checkpoint of the user's, any other step may join the build.
         has_checkpoint = any(rule.is_checkpoint for rule in self.workflow.rules)
-        for step in self.plan.steps.values() if has_checkpoint else stale:
+        self._keep_edited(self.plan.steps.values() if has_checkpoint else stale)
+        self.ownership.withdraw(stale)
+
+    def _keep_edited(self, steps: Iterable[Step]) -> None:
+        for step in steps:
             for notice in self.ownership.keep_edited(step):
                 logger.warning(notice)
-        self.ownership.withdraw(stale)
 
     def finish(self) -> None:
         """End at once. The timers that pace a cluster's queue would hold the process a second."""
@@ -146,6 +177,9 @@ class Build:
 
     def report_failures(self) -> None:
         """Say why each spec was not built: on screen, and in the index if that was asked for."""
+        if self.has_reported:
+            return
+        self.has_reported = True
         unfinished = list(self._unfinished_jobs())
         messages: dict[str, str] = {}
         for job, spec in unfinished:
@@ -175,13 +209,23 @@ class Build:
     def _blocked(self, name: str, messages: Mapping[str, str]) -> str:
         """Why a spec was not built, although no job of its own reported a fault."""
         file = self.plan.files[name].as_posix()
-        made_data = self.rules.keys.made_data
-        inputs = made_data.inputs(self.plan.specs[name]) if name in self.plan.specs else []
-        if missing := [path for path in inputs if not Path(path).exists()]:
+        if missing := self._missing_data(name):
             return f"{file}: Its data, {listing(missing)}, was not made."
         if failed := [other for other in self.plan.drawn_on(name) if other in messages]:
             return f"{file}: Its tables take columns from {listing(failed)}, which failed."
         return f"{file}: Its jobs did not finish. See Snakemake's log, and build again."
+
+    def _missing_data(self, name: str) -> list[str]:
+        """The spec's data that a rule should have made."""
+        made_data = self.rules.keys.made_data
+        inputs = made_data.inputs(self.plan.specs[name]) if name in self.plan.specs else []
+        return [path for path in inputs if not Path(path).exists()]
+
+
+def _in_turn(ours: Callable[[], None], theirs: Callable[..., None] | None, log: object) -> None:
+    ours()
+    if theirs:
+        theirs(log=log)
 
 
 def _read_log(log: Path) -> str:

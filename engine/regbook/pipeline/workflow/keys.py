@@ -75,8 +75,7 @@ class Keys:
         record = last_record(self.project, step)
         if record.params != self.params(step) or record.files.keys() != set(step.names):
             return False
-        # A `temp()` file is gone by now, and counts as unchanged.
-        if not self._made_data_hashes(step).items() <= record.made_data.items():
+        if not self._has_same_made_data(step, record):
             return False
         listed = step.folder.manifest().files
         is_listed = all(sha in listed.get(name, ()) for name, sha in record.files.items())
@@ -119,6 +118,14 @@ class Keys:
             "data": _key(f"data {listing(hashes, 3)}", hashes, self.data_faults.get(name)),
             "software": _key("software", engine_digest()),
         }
+
+    def _has_same_made_data(self, step: Step, record: Record) -> bool:
+        """A `temp()` file that is gone counts as unchanged. A file that left a stack does not."""
+        hashes = self._made_data_hashes(step)
+        gone = [Path(file) for file in record.made_data if file not in hashes]
+        if gone and not self.made_data.would_make_again(self.plan.specs[step.spec], gone):
+            return False
+        return hashes.items() <= record.made_data.items()
 
     def _made_data_hashes(self, step: Step) -> dict[str, str]:
         if step.kind != "estimate":

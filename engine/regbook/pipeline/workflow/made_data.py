@@ -81,7 +81,15 @@ class MadeData:
 
     def is_made(self, file: Path) -> bool:
         """Whether a rule makes the file, or a folder that holds it."""
-        return bool(self.products.holding(file) or self._by_wildcard(file))
+        return bool(self._output_with(file))
+
+    def would_make_again(self, spec: Spec, files: Iterable[Path]) -> bool:
+        """Whether estimating the spec would first bring back these files, which are gone."""
+        missing = {output for output in self.inputs(spec) if not os.path.lexists(output)}
+        return all(self._output_with(file) in missing for file in files)
+
+    def _output_with(self, file: Path) -> str | None:
+        return self.products.holding(file) or self._by_wildcard(file)
 
     def _by_wildcard(self, file: Path) -> str | None:
         if "\0" in str(file):

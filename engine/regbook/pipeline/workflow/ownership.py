@@ -29,6 +29,7 @@ from regbook.pipeline.workflow.records import last_record
 
 # It lies among the results, so that it travels with them and outlives .regbook/.
 _BUILT_SPECS = ".regbook-specs.json"
+_EVER_DECLARED = "outputs.json"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Obsolete:
 
 
 class Ownership:
-    """The results folder as the build finds it. `obsolete` holds its files by their paths."""
+    """The results folder as the build finds it.
+
+    `obsolete` holds its files by their paths. `dropped` adds the earlier outputs that are gone.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -57,6 +61,8 @@ class Ownership:
         self.departed = [name for name in self.built_from if self._has_departed(name)]
         self.obsolete = {file.path.as_posix(): file for file in self._find_obsolete()}
         self.data_faults = self._spare_data()
+        self.ever_declared = read_record(self.project.state / _EVER_DECLARED)
+        self.dropped = [*self.obsolete, *self._gone_for_good()]
 
     def refuse_strangers(self) -> None:
         """Refuse the build if one of its outputs is a file that this project did not write."""
@@ -79,7 +85,7 @@ class Ownership:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)
             kept = f"The edited file is kept as {copy.as_posix()}."
-            yield f"{step.output(name)} was edited, and will be built again. {kept}"
+            yield f"{step.output(name)} was edited, and is about to be removed. {kept}"
 
     def withdraw(self, stale_steps: Iterable[Step]) -> None:
         """Remove the outputs of these steps, and the obsolete files.
@@ -87,6 +93,8 @@ class Ownership:
         A job that fails or is killed then leaves no old table. And a file that is held open gets
         a message here, where Snakemake's own removal would end in a traceback.
         """
+        outputs = [*self.ever_declared, *self.obsolete, *self.plan.producers()]
+        write_record(self.project.state / _EVER_DECLARED, dict.fromkeys(outputs))
         names: dict[OutputFolder, list[str]] = defaultdict(list)
         for step in stale_steps:
             names[step.folder] += step.names
@@ -111,6 +119,15 @@ class Ownership:
             if dropped and self._is_our_folder(manifest, steps):
                 found += [Obsolete(folder, name) for name in dropped if manifest.is_unedited(name)]
         return found
+
+    def _gone_for_good(self) -> list[str]:
+        declared = self.plan.producers()
+        gone = []
+        for path in self.ever_declared:
+            is_in_results = path.startswith(self.project.results.as_posix() + "/")
+            if is_in_results and path not in declared and not os.path.lexists(path):
+                gone.append(path)
+        return gone
 
     def _spare_data(self) -> dict[str, str]:
         """Keep the obsolete files that specs read. They are stale, so those specs get a fault."""

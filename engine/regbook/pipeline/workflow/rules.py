@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -24,8 +25,11 @@ OfWildcards = Callable[[Any], Any]
 class Rules:
     """A function of `wildcards` is called late, once the user's own rules have been read too."""
 
-    def __init__(self, workflow: Any, plan: Plan, ownership: Ownership) -> None:
+    def __init__(
+        self, workflow: Any, plan: Plan, ownership: Ownership, when_read: Callable[[], None]
+    ) -> None:
         self.workflow = workflow
+        self.when_read = cache(when_read)  # Snakemake has no handler for that moment
         self.plan = plan
         self.ownership = ownership
         self.keys = Keys(workflow, plan, ownership.data_faults)
@@ -53,7 +57,13 @@ class Rules:
 
     def estimation_guard(self, wildcards: Any) -> str:
         """See `Keys.guard`."""
-        return self.keys.guard(self.plan.steps["estimate", wildcards.spec])
+        return self.guard(self.plan.steps["estimate", wildcards.spec])(wildcards)
+
+    def unless_current(self, wildcards: Any) -> list[str]:
+        """Inputs that force a job. Current estimates stay, as when only `temp()` data is gone."""
+        if self.keys.is_current(self.plan.steps["estimate", wildcards.spec]):
+            return self.made_data(wildcards)
+        return [self.keys.unrecorded()]
 
     def estimation_param(self, name: str) -> OfWildcards:
         """One of the digests of what goes into estimation."""
@@ -109,7 +119,12 @@ class Rules:
 
     def guard(self, step: Step) -> OfWildcards:
         """See `Keys.guard`."""
-        return lambda wildcards: self.keys.guard(step)
+
+        def guard(wildcards: Any) -> str:
+            self.when_read()
+            return self.keys.guard(step)
+
+        return guard
 
     def params(self, step: Step) -> dict[str, Any]:
         """The digests of what goes into a step, by name."""
@@ -130,12 +145,13 @@ class Rules:
     def unmade_pattern(self) -> str:
         """A regular expression for files under results/ that may be asked for, but cannot be made.
 
-        With no rule for them, Snakemake would take an obsolete table for a source file, and would
-        stop every spec over a missing table of a broken one.
+        With no rule for them, Snakemake would take an obsolete table for a source file, and once
+        that is gone, the old paper that needs it. It would also stop every spec over a missing
+        table of a broken one.
         """
         prefix = self.results + "/"
-        obsolete = [path.removeprefix(prefix) for path in self.ownership.obsolete]
-        patterns = [re.escape(path) for path in obsolete if is_plain(path)]
+        dropped = [path.removeprefix(prefix) for path in self.ownership.dropped]
+        patterns = [re.escape(path) for path in dropped if is_plain(path)]
         for name in self._broken_specs():
             folder = self.plan.project.results / name
             present = [file.relative_to(folder).as_posix() for file in files_under(folder)]
@@ -146,9 +162,10 @@ class Rules:
 
     def unmade_input(self, wildcards: Any) -> str:
         """The table of a broken spec waits for the job that reports the fault."""
-        if f"{self.results}/{wildcards.file}" in self.ownership.obsolete:
-            return self.keys.unrecorded()
+        self.when_read()
         names = [name for name in self._broken_specs() if wildcards.file.startswith(name + "/")]
+        if not names or f"{self.results}/{wildcards.file}" in self.ownership.obsolete:
+            return self.keys.unrecorded()
         return self.plan.steps["render", max(names, key=len)].outputs[0]
 
     def _broken_specs(self) -> list[str]:
