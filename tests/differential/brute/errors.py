@@ -76,8 +76,8 @@ class Errors:
 
         missed = self._classical_variance_along(gradient, self._missed(average.moved, counts_rows))
         in_group = min(map(self.count_clusters, average.groups))
-        is_narrow = in_group < FEWEST_CLUSTERS
-        if self.cluster_count < FEWEST_CLUSTERS or (depends_on_nested and is_narrow):
+        is_narrow = depends_on_nested and in_group < FEWEST_CLUSTERS
+        if self.cluster_count < FEWEST_CLUSTERS or (counts_rows and is_narrow):
             return np.nan, self.df
         if missed > MOST_FROM_ONE_CLUSTER * classical:
             return np.nan, self.df
@@ -171,7 +171,8 @@ class Errors:
         effects = design.absorbed + [group_codes(design.data, name) for name in design.levels]
         nested = [dummies(codes)[fit.is_fitted] for codes in effects if self._is_nested(codes)]
         # An indicator of one whole cluster is that cluster's effect too.
-        indicators = [column for column in fit.matrix.T if self._is_one_cluster(column)]
+        shown = [column for column, name in zip(fit.matrix.T, fit.names, strict=False) if name]
+        indicators = [column for column in shown if self._is_one_cluster(column)]
         shifts = np.column_stack([fit.matrix[:, :0], *nested, *indicators])
         return self._with_sigma(span(np.linalg.lstsq(fit.matrix, shifts)[0]))
 

@@ -13,6 +13,8 @@ import numpy as np
 from regbook.arrays import Floats
 from regbook.design.absorbed.dummies import Effect
 from regbook.design.design import Design
+from regbook.design.specification import Specification
+from regbook.design.terms import CodedTerm
 from regbook.model.absorbed.noise import distinct_effects, effect_variance
 from regbook.model.binary import Link
 from regbook.model.fit import Fit
@@ -107,7 +109,9 @@ class ShortPanel:
         log_odds = self._middle_density() / LOGISTIC_DENSITY
 
         farthest = 0.0
-        for term in specification.terms_with(variable):
+        # A product of indicators is moved by the name of its own column.
+        own = [each for each in specification.terms if variable in _names(each, specification)]
+        for term in dict.fromkeys([*specification.terms_with(variable), *own]):
             columns = term.columns(values, term.stored)
             for place, pick in enumerate(np.eye(term.width), start=term.span.start):
                 is_on = np.broadcast_to(columns.dot(pick), design.rows)
@@ -175,6 +179,10 @@ def measure_panel(link: Link, fit: Fit) -> ShortPanel:
         imbalance=imbalance,
         lost=1 - design.total_weight / fit.whole.total_weight,
     )
+
+
+def _names(term: CodedTerm, specification: Specification) -> list[str]:
+    return [column.name for column in specification.columns[term.span]]
 
 
 def _inverse_lengths(design: Design, effect: Effect) -> Floats:
