@@ -15,6 +15,7 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from coverage_causal import causal_studies
 from coverage_designs import COEFFICIENTS, Study, studies
 from scipy.stats import binom
 
@@ -139,6 +140,22 @@ class Tally:
         return rows
 
 
+def causal_table(datasets: int, only: str) -> list[str]:
+    """Prints the studies with instruments or a treatment, and names those that fail."""
+    print("\n| estimator | study | data sets | coverage |\n|---|---|--:|---|")
+    failed = []
+    for study in causal_studies():
+        name = f"`{study.estimator}` | {study.label}"
+        if only not in name:
+            continue
+        hits = study.hits(np.random.default_rng(zlib.crc32(name.encode())), datasets)
+        cells = [f"{kind} {100 * np.mean(each):.0f}" for kind, each in hits.items()]
+        print(f"| {name} | {datasets} | {', '.join(cells)} |", flush=True)
+        if any(binom.cdf(sum(each), len(each), TARGET) < SIGNIFICANCE for each in hits.values()):
+            failed.append(name)
+    return failed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -164,6 +181,7 @@ def main() -> int:
         if any(binom.cdf(sum(hits), len(hits), TARGET) < SIGNIFICANCE for hits in tally.judged()):
             failed.append(name)
 
+    failed += causal_table(arguments.datasets, arguments.only)
     for name in failed:
         print(f"Below {TARGET:.0%}: {name}")
     return int(bool(failed))

@@ -137,6 +137,12 @@ def test_without_never_treated_units_the_last_cohort_is_the_comparison():
     assert "left out (2005, 2006)" in found.notes("ols")
 
 
+def test_units_that_are_left_with_one_row_are_singletons():
+    frame = panel(starts=(2003, 2004, 2005), missing=0.4)
+    rows = frame[frame.year < 2005].groupby("unit").size()
+    assert staggered(frame, absorb=["unit"]).statistic("ols", "n") == rows[rows > 1].sum()
+
+
 def test_units_treated_from_the_start_are_left_out():
     frame = panel(starts=(0, 1990, 2001, 2004))
     found, without = staggered(frame), staggered(frame[frame.start.isin([0, 2004])])

@@ -61,7 +61,8 @@ def _stated(design: Design) -> list[Term]:
 
 def _ingredients(term: Term, sample: Sample) -> set[str]:
     """A term's variables, and those that they are derived from. Lags and statistics stay whole."""
-    dataset, waiting = sample.dataset, []
+    dataset = sample.dataset
+    waiting: list[str] = []
     for part in bind_term(term, dataset):
         waiting += names(part.node)
         if part.made_from:

@@ -14,8 +14,10 @@ from regbook.arrays import Bools, Floats, Ints
 from regbook.data.grouping import factorize
 from regbook.data.numerals import spell_number
 from regbook.data.variable import Variable
+from regbook.design.absorbed.dummies import Dummies
+from regbook.design.absorbed.idle import singletons
 from regbook.design.design import Design
-from regbook.design.eligibility import unfit_sample
+from regbook.design.eligibility import SINGLETONS, unfit_sample
 from regbook.design.parts import bind_term
 from regbook.design.sample import Sample
 from regbook.errors import counted, listing, refusal
@@ -77,7 +79,7 @@ class Timing:
         present, after = self.present, self.after
         if not leads:
             return present & after
-        chosen = present & (present & after).any(axis=1)[:, None]
+        chosen = present & np.any(present & after, axis=1, keepdims=True)
         chosen[np.arange(len(chosen)), self._last_before(present & ~after)] = False
         return chosen
 
@@ -147,6 +149,10 @@ def staggered(model: Model, sample: Sample) -> tuple[Model, Sample, Adoption, tu
         usable &= kept
         notes.append(Note(text))
     if not usable.all():
+        if model.absorb:  # the rows that left may have been a group's only others
+            shared = ~_singletons(model, sample)
+            usable[usable] = shared
+            sample = sample.take(np.flatnonzero(shared), SINGLETONS, same_levels=False)
         timing = Timing.of(time, start[usable], period[usable])
 
     regressors, adoption = _variables(model, sample, timing, leads=leads)
@@ -162,6 +168,16 @@ def _method(model: Model) -> Iterator[Note]:
     if model.terms:
         text = "A treated cell’s own coefficient is its effect where the covariates are zero."
         yield Note(text, quantities=("coefficients",))
+
+
+def _singletons(model: Model, sample: Sample) -> Bools:
+    weights, frequencies = model.weights, None
+    if weights and weights.kind == "frequency":
+        frequencies = sample.values(weights.variable)
+    alone = singletons(Dummies.of(model, sample), frequencies)
+    if alone.all():
+        raise _unfit(model, "the fixed effects fit every row that is left", "Remove `absorb`.")
+    return alone
 
 
 def _unfit(model: Model, problem: str, remedy: str) -> Exception:
@@ -227,7 +243,7 @@ def _without_comparison(model: Model, timing: Timing) -> Iterator[tuple[Bools, s
         raise _unfit(model, "no unit is never treated", remedy)
 
     untreated = present & ~after
-    always = present.any(axis=1) & ~untreated.any(axis=1)
+    always = np.asarray(present.any(axis=1) & ~untreated.any(axis=1))
     if always.any():
         starts = listing(map(spell, timing.starts[always]))
         text = f"Cohorts that are never seen untreated are left out ({starts})."
@@ -266,7 +282,7 @@ def _variables(
         return Variable(name, "categorical", in_file(places), texts=texts)
 
     def cells(modelled: Bools) -> Variable:
-        codes = np.cumsum(modelled.ravel()) * modelled.ravel()
+        codes = np.where(modelled.ravel(), np.cumsum(modelled), 0)
         texts = [f"{starts[cohort]} in {periods[at]}" for cohort, at in np.argwhere(modelled)]
         return category("cell", codes[timing.cell], (UNTREATED, *texts))
 

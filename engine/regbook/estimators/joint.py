@@ -78,7 +78,7 @@ def first_equation(design: InstrumentedDesign) -> Equation:
         instruments,
         specification=specification,
         transform=instruments.transform[instruments.kept],
-        status=("estimated",) * len(columns),
+        status=tuple(compress(instruments.status, instruments.kept)),
         null=none_dropped,
         relations=none_dropped,
     )

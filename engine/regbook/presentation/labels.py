@@ -220,7 +220,8 @@ class Labels:
             low, high = self.name(outcome), self.name(column.upper_bound)
             return low if low != outcome and high == column.upper_bound else f"{low} to {high}"
         if not column.binary:
-            return self.name(outcome)
+            is_term = outcome not in self.variables and self.record(outcome).parts
+            return self.term(outcome) if is_term else self.name(outcome)
         if not column.event:
             return self.term(outcome, " = ")
         if column.event.startswith("= "):

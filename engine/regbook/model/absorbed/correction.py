@@ -67,7 +67,7 @@ def corrected(link: Link, plain: Fit, solve: Solver) -> Fit:
         effects=curvature.effects,
         noise=_expand(link, design, parameters).noise(),
         scores=lambda rows: likelihood.jet(parameters, rows).first,
-        statistics=lambda: group_statistics(design, plain.whole),
+        statistics=lambda: dict(group_statistics(design, plain.whole)),
     )
 
 

@@ -11,7 +11,7 @@ from regbook.design.design import Design
 from regbook.errors import NoEstimateError
 from regbook.model.binary import fit_binary
 from regbook.model.estimates import POSITIVE, Transform
-from regbook.model.fit import Equation, Fit, Statistic, Statistics
+from regbook.model.fit import Equation, Fit, Statistics
 from regbook.model.jet import Jet
 from regbook.model.likelihood import boundary_test, information_criteria
 from regbook.model.newton import Optimum, Solver
@@ -73,7 +73,7 @@ def fit_random_effects(latent: Latent, whole: Design, solve: Solver) -> Fit:
     """Maximizes the likelihood in the coefficients and sigma, which may end at its bound of 0."""
     plain = fit_binary(latent.link, whole, solve)
     plain_loglik = plain.all_statistics()["loglik"]
-    assert not isinstance(plain_loglik, Statistic)
+    assert isinstance(plain_loglik, float)
     pooled = Pooled(plain, float(plain_loglik))
 
     design = plain.design
