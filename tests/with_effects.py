@@ -8,7 +8,7 @@ from fitted import fit
 
 
 def panel(units=40, periods=6, seed=3):
-    """Unbalanced. `y` is 0/1 and constant for some units; `amount` is continuous; `sex` is fixed for each unit."""
+    """Unbalanced. `y` is 0/1, constant in some units; `amount` is continuous; `sex` is fixed."""
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {"unit": np.repeat(np.arange(units), periods), "year": np.tile(np.arange(periods), units)}

@@ -1,4 +1,4 @@
-"""Analytic derivatives against numerical ones, and the weighted bias correction against a simulation."""
+"""Analytic derivatives against numerical ones; the weighted bias correction by simulation."""
 
 import numpy as np
 import pandas as pd

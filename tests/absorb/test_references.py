@@ -132,7 +132,7 @@ def test_feglm(men, link, expected, loglik):
     ],
 )
 def test_alpaca(men, estimator, absorb, expected):
-    """`biasCorr` and `getAPEs` on the 1,968 rows of men who switch. The others' effects are zero."""
+    """`biasCorr` and `getAPEs` on the 1,968 rows of men who switch. Others have no effect."""
     found = fit(
         men, **UNION, absorb=absorb, estimators=[estimator], se="classical", information="expected"
     )

@@ -1,4 +1,4 @@
-"""Every way of solving the effects' normal equations, against least squares on the dummies written out."""
+"""Every way of solving the effects' normal equations, against least squares on dummies."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Weights and standard errors against R's lm, glm, sandwich, fixest and AER, with Stata's small-sample factors."""
+"""Weights and errors against R's lm, glm, sandwich, fixest and AER, with Stata's factors."""
 
 import numpy as np
 import pandas as pd

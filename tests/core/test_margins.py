@@ -1,4 +1,4 @@
-"""Effects and predictions against their definition: rebuild X by hand, and differentiate numerically."""
+"""Effects and predictions by their definition: rebuild X, and differentiate numerically."""
 
 import numpy as np
 import pytest

@@ -203,7 +203,7 @@ def test_rows_that_are_sure_not_to_be_selected_leave(mroz, estimator):
 
 @pytest.mark.parametrize("estimator", ["hurdle", *HECKMAN])
 def test_rows_that_are_sure_to_be_selected_stay_in_the_outcomes_equation(mroz, estimator):
-    """They are like rows whose children, of whom the outcome's equation knows nothing, put them far out in the tail."""
+    """They are like rows whose children, which only selection knows, put them far in the tail."""
     frame = mroz.assign(sure=((mroz.inlf == 1) & (mroz.age < 34)).astype(int))
     model = {**HOURS, "regressors": ["educ", "sure"], "estimators": [estimator]}
     quantities = EFFECTS | {f"level_{scale}": asked for scale, asked in PREDICTIONS.items()}

@@ -17,7 +17,7 @@ LOG_CDF = {"re_logit": log_expit, "re_probit": log_ndtr}
 ERRORS = {"re_logit": LOGISTIC_ERROR, "re_probit": NORMAL_ERROR}
 TERMS = ["married", "exper", "south", "black"]
 
-# glmer with nAGQ = 100: coefficients with the intercept last, their errors, sigma and the log likelihood.
+# glmer with nAGQ = 100: coefficients (intercept last), errors, sigma and the log likelihood.
 LME4 = {
     "re_logit": (
         [0.35637246197, -0.04099346352, -0.52243186925, 1.76215690591, -2.37694678547],
@@ -63,7 +63,7 @@ def test_wagepan_agrees_with_lme4(name):
 
 
 def test_two_years_of_wagepan_agree_with_gretl():
-    """Its 32 plain nodes are enough for two periods. On all eight they miss the log likelihood by 0.1."""
+    """Its 32 plain nodes do for two periods. On all eight they miss the log likelihood by 0.1."""
     found = fit_panel(
         example("wagepan").query("year <= 1981"), "re_probit", TERMS, panel="nr", outcome="union"
     )

@@ -142,7 +142,7 @@ def test_a_validation_says_why_it_counts_more_rows_than_the_fit():
 
 
 def test_a_split_in_time():
-    """R's predictions were rounded to 12 digits first: its matrix product splits a tie between equal rows."""
+    """R's predictions were rounded to 12 digits: its matrix product splits ties of equal rows."""
     asked = {"threshold": 0.3, "validate": {"where": "year >= 1986"}}
     found = classified(
         example("wagepan"), asked, outcome="union", regressors=["educ", "married", "black", "exper"]

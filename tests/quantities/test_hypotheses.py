@@ -1,4 +1,4 @@
-"""Odds ratios, tests and combinations. The pinned numbers are from R's glm, car, sandwich and AER."""
+"""Odds ratios, tests and combinations, against R's glm, car, sandwich and AER."""
 
 import numpy as np
 import pytest

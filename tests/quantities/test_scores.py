@@ -1,4 +1,4 @@
-"""Predictions for another file. The pinned numbers are from R's predict for glm, lm and AER's tobit."""
+"""Predictions for another file, against R's predict for glm, lm and AER's tobit."""
 
 import csv
 

@@ -140,7 +140,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("a: \x01", "control character"),
         ("a:\n  b: 1\n\tc: 2", "tab"),
         (
-            f"models: {{m: {{outcome: {[*range(200)]}, regressors: x, split: {dict.fromkeys(range(200), 1)}}}}}",
+            f"models: {{m: {{outcome: {[*range(200)]}, regressors: x, "
+            f"split: {dict.fromkeys(range(200), 1)}}}}}",
             "20,000",
         ),
     ],
