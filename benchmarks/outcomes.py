@@ -24,7 +24,10 @@ TOLERANCES = (1e-3, 1e-2)  # polr stops early, and its errors come from a numeri
 # By title: the model's keys, and the peer.
 JOBS = {
     "ordered logit": ({"outcome": "grade", "estimators": ["ordered_logit"]}, "MASS::polr"),
-    "multinomial logit": ({"outcome": "choice", "estimators": ["multinomial_logit"]}, "statsmodels"),
+    "multinomial logit": (
+        {"outcome": "choice", "estimators": ["multinomial_logit"]},
+        "statsmodels",
+    ),
     "negative binomial": (
         {"outcome": "spread", "estimators": ["negative_binomial"]},
         "fixest::fenegbin",

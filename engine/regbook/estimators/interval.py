@@ -92,7 +92,7 @@ PROBLEM = Problem(
         design, loglik, design.regressors, design.constant
     ),
     start=_start,
-    stalled="The likelihood has no maximum, as when the regressors fit all the bounds and σ is zero.",
+    stalled="The likelihood has no maximum, as when the regressors fit all bounds and σ is 0.",
 )
 
 
