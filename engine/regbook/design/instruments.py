@@ -155,7 +155,7 @@ def _build_instruments(design: InstrumentedDesign) -> Instruments:
 
 
 def _instrument_note(endogenous: Sequence[str], excluded: Sequence[str]) -> Note:
-    """`{0} is instrumented by {1} and {2}.`"""
+    """`The instruments for {0} are {1} and {2}.`"""
     terms: list[str] = []
 
     def slots(names: Sequence[str]) -> str:
@@ -165,8 +165,8 @@ def _instrument_note(endogenous: Sequence[str], excluded: Sequence[str]) -> Note
             words.append(f"{len(names) - MOST_NAMED:,} more")
         return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
-    verb = "are" if len(endogenous) > 1 else "is"
-    text = f"{slots(endogenous)} {verb} instrumented by {slots(excluded)}."
+    noun, verb = ("instruments", "are") if len(excluded) > 1 else ("instrument", "is")
+    text = f"The {noun} for {slots(endogenous)} {verb} {slots(excluded)}."
     return Note(text, tuple(terms))
 
 
