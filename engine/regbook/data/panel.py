@@ -113,6 +113,14 @@ def in_steps(time: Variable) -> Floats:
     return periods / max(np.gcd.reduce(np.diff(periods).astype(np.int64)), 1)
 
 
+def is_uneven(time: Variable) -> bool:
+    """Whether differences of this time count no periods: it is days, or a code such as 202012."""
+    if time.period:
+        return time.period == "d"
+    dated = as_dates(time)
+    return _joins_year_and_part(time.observed) or (dated is not None and dated.period == "d")
+
+
 def _without_clock(time: Variable) -> Variable:
     """Where no day has two times, as with closing prices, the time of day says nothing."""
     days = np.floor(time.observed)

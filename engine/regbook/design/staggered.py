@@ -13,6 +13,7 @@ import numpy as np
 from regbook.arrays import Bools, Floats, Ints
 from regbook.data.grouping import factorize
 from regbook.data.numerals import spell_number
+from regbook.data.panel import is_uneven
 from regbook.data.variable import Variable
 from regbook.design.absorbed.dummies import Dummies
 from regbook.design.absorbed.idle import singletons
@@ -68,8 +69,8 @@ class Timing:
 
     @property
     def event_times(self) -> Floats:
-        """By cell, the time since the start. Days are not what a panel counts, so periods are."""
-        if self.time.period == "d":
+        """By cell, the time since the start. Days and codes such as 202012 give way to periods."""
+        if is_uneven(self.time):
             first = np.searchsorted(self.periods, self.starts)
             return (np.arange(len(self.periods)) - first[:, None]).astype(float)
         return np.round(self.periods - self.starts[:, None], 9)
@@ -135,6 +136,7 @@ def staggered(model: Model, sample: Sample) -> tuple[Model, Sample, Adoption, tu
         known = np.flatnonzero(~np.isnan(sample.values(time.name)))
         sample = sample.take(known, f"{time.name} is missing", same_levels=False)
     start, period = _starts(model, sample), sample.values(time.name)
+    _require_plain_zero(model, sample.values(model.treatment.start), period)
 
     notes = list(_method(model))
     if (is_late := np.isfinite(start) & (start > period.max())).any():
@@ -205,6 +207,19 @@ def _require_plain_covariates(model: Model, sample: Sample, time: str) -> None:
             cause = f"Model '{model.entry}' has '{name}' among its regressors."
             remedy = "Remove it: `treatment` adds cohorts, periods and their products itself."
             raise refusal(cause, remedy, term.place)
+
+
+def _require_plain_zero(model: Model, start: Floats, period: Floats) -> None:
+    """Where time is counted from a reform, a start of 0 may be a date rather than never."""
+    assert model.treatment
+    if period.min() < 0 <= period.max() and (start == 0).any():
+        raise refusal(
+            f"The periods pass through 0, so a start of 0 in '{model.treatment.start}' could mean "
+            "that period or never.",
+            "If it means never, list 0 under `data.missing` for that variable. If it is a period, "
+            "derive the time and the start with a constant added, so that all periods are above 0.",
+            model.place("treatment"),
+        )
 
 
 def _starts(model: Model, sample: Sample) -> Floats:
