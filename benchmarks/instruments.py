@@ -105,7 +105,10 @@ def staggered(options: argparse.Namespace) -> None:
     row(f"staggered adoption, {options.rows:,} rows, at most {peak:.2f} GB", seconds)
     if not options.alone:
         data = adoption(min(options.rows, options.peer_rows))
-        title, ours = f"staggered adoption, {len(data):,} rows", timed(spec, data, "treatment_effects")
+        title, ours = (
+            f"staggered adoption, {len(data):,} rows",
+            timed(spec, data, "treatment_effects"),
+        )
         compare(title, ours, "fixest, marginaleffects", in_r("staggered", data, options))
 
 

@@ -162,11 +162,11 @@ def measure_panel(link: Link, fit: Fit) -> ShortPanel:
 
     correction = shortness = imbalance = 0.0
     for effect, span in distinct_effects(matrix.dummies):
-        correction += pulls @ effect_variance(design, eliminated.system, effect, span)
+        correction += float(pulls @ effect_variance(design, eliminated.system, effect, span))
         per_row = _inverse_lengths(design, effect)
         of_rows = design.mean(per_row)
         # Where the slopes are all but zero, the rows stand in for their information.
-        of_information = of_rows + information @ (per_row - of_rows) / total
+        of_information = of_rows + float(information @ (per_row - of_rows)) / total
         shortness += of_information
         imbalance += abs(of_information - of_rows)
 
