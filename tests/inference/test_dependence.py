@@ -99,6 +99,16 @@ def test_conley_gives_no_error_to_what_one_neighbourhood_decides():
     assert np.isnan(fit(frame, **model, se={"conley": 4000, **places}).numbers("ols")[:, 1]).all()
 
 
+def test_many_lags_for_the_periods_are_noted():
+    def notes(lags):
+        model = {**MODEL, "se": {"driscoll_kraay": lags}}
+        frame = FRAME.assign(t=np.arange(len(FRAME)) % 40)
+        return fit_spec({"data": {"time": "t"}, "models": {"m": model}}, frame).notes("ols")
+
+    assert "9 lags in only 40 periods" in notes(9)
+    assert "lags in only" not in notes(8)
+
+
 def test_few_periods_and_terms_that_few_sampling_units_identify_are_noted():
     spec = {"data": {"time": "year"}, "models": {"m": {**MODEL, "se": {"driscoll_kraay": 2}}}}
     assert "only 12 periods" in fit_spec(spec, FRAME).notes("ols")

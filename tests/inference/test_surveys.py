@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import hadamard
 from scipy.stats import f as f_distribution
 
 from fitted import DATA, fit_spec, simulated
@@ -90,6 +91,19 @@ def test_replicate_weights(method, keys, expected):
     found = surveyed(replicates(method, **keys))
     assert_errors(found, expected)
     assert found.row("ols", "coefficients", "x").df == 7
+
+
+@pytest.mark.parametrize("absorb", [[], ["g"]])
+def test_under_fays_method_what_one_psu_identifies_has_no_error(absorb):
+    signs = hadamard(16)[:, 1 + FRAME.firm // 2] * (1 - 2 * (FRAME.firm.to_numpy() % 2))
+    weights = {f"r{k}": FRAME.w * (1 + 0.5 * signs[k]) for k in range(16)}
+    frame = FRAME.assign(one=(FRAME.firm == 3) * 1, six=(FRAME.firm > 23) * 1, **weights)
+    survey = {"weights": "w", "replicates": {"method": "fay", "fay": 0.5, "weights": list(weights)}}
+    found = surveyed(survey, frame=frame, regressors=["x", "one", "six"], absorb=absorb)
+    lone = found.row("ols", "coefficients", "one")
+    assert lone.estimate is not None and lone.se is None
+    assert "single primary sampling unit" in lone.reason
+    assert found.row("ols", "coefficients", "six").se > 0
 
 
 def test_under_replicate_weights_a_population_mean_is_the_summarys():

@@ -72,7 +72,7 @@ class Inference:
         """Measure the fit, and give every estimate its error or the reason why it has none."""
         fit, record = self.fit, self.rule.record()
         measured = {key: estimable(measure(fit), fit) for key, measure in measures.items()}
-        notes = tuple(self.support.notes())
+        notes = (*self.support.notes(), *self.rule.notes())
         if self.support.too_few_clusters:
             found = {key: self._without_errors(each) for key, each in measured.items()}
         elif isinstance(self.rule, FixedReplicates):

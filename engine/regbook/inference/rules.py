@@ -18,7 +18,7 @@ from regbook.model.estimates import Estimates
 from regbook.model.estimator import Estimator
 from regbook.model.fit import Fit
 from regbook.resources import defined_in
-from regbook.results.records import ErrorRule
+from regbook.results.records import ErrorRule, Note
 from regbook.spec.study import Model
 
 
@@ -51,6 +51,17 @@ class Rule:
     def groupings(self) -> tuple[tuple[str, ...], ...]:
         """The groups of rows within which it allows any correlation, each by its variables."""
         return self.se.groupings
+
+    def independent_units(self) -> tuple[Design, tuple[tuple[str, ...], ...]]:
+        """The groupings whose variation it measures, and a design that holds their variables.
+
+        A grouping without variables is the rows.
+        """
+        return self.fit.design, () if self.trusts_model else self.groupings or ((),)
+
+    def notes(self) -> Iterator[Note]:
+        """Where its own settings make its errors too small."""
+        yield from ()
 
     @property
     def df(self) -> float | None:

@@ -51,7 +51,7 @@ class Support:
         self.rule = rule
         counts = [self.fit.design.count_groups(*variables) for variables in rule.groupings]
         self.clusters = min(counts, default=None)
-        self.groupings = () if rule.trusts_model else rule.groupings or ((),)
+        self.design, self.groupings = rule.independent_units()
 
     @property
     def too_few_clusters(self) -> bool:
@@ -124,7 +124,7 @@ class Support:
         for blocks, places in alike.items():
             unseen[places] = self._variance_along(blocks, jacobian[places])
         share = TOLERABLE_SHARE if estimates.averages else NO_SHARE
-        reason = ONE_ROW if self.clusters is None else self._worded(ONE_CLUSTER)
+        reason = self._worded(ONE_CLUSTER) if any(self.groupings) else ONE_ROW
         return estimates.without_error(unseen > share * variances, reason)
 
     def withhold_narrow(self, estimates: Estimates, loadings: Floats, flags: Bools) -> Estimates:
@@ -210,7 +210,7 @@ class Support:
     @cached_property
     def _identifications(self) -> list[tuple[int, Identification]]:
         return [
-            (place, Identification(self.fit.design, equation, variables))
+            (place, Identification(self.design, equation, variables))
             for place, equation in enumerate(self.fit.equations)
             for variables in self.groupings
             if equation.role != "parameter"
@@ -264,7 +264,7 @@ class Support:
         """Whether these rows are one cluster, or without clusters one observation."""
         if not grouping:
             return self.fit.design.count(flags) == 1
-        clusters = self.fit.design.sample.groups(*grouping)[0][flags]
+        clusters = self.design.sample.groups(*grouping)[0][flags]
         return bool((clusters == clusters[:1]).all())
 
     @cached_property

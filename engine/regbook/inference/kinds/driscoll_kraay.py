@@ -1,5 +1,6 @@
 """Driscoll and Kraay's (1998) errors, for shocks that hit many units at once and last a while."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,10 @@ from regbook.design.sample import Sample
 from regbook.errors import located, refusal
 from regbook.inference.influence import GroupSums, Influence
 from regbook.inference.rules import Covariance
-from regbook.results.records import ErrorRule
+from regbook.inference.support import MANY_CLUSTERS
+from regbook.results.records import ErrorRule, Note
+
+MOST_LAGS = 0.2  # of the periods; fitting then takes about that share of the variance
 
 
 class DriscollKraay(Covariance):
@@ -45,6 +49,13 @@ class DriscollKraay(Covariance):
 
     def record(self) -> ErrorRule:
         return replace(super().record(), reach=self.se.reach)
+
+    def notes(self) -> Iterator[Note]:
+        periods = self.fit.design.count_groups(*self.groupings[0])
+        # With fewer periods, the table already says that they are few.
+        if periods >= MANY_CLUSTERS and self.se.reach > MOST_LAGS * periods:
+            lags = f"{self.se.reach:g} lags"
+            yield Note(f"With {lags} in only {periods} periods the errors may be too small.")
 
     def of(self, influence: Influence) -> Floats:
         n = self.fit.design.n

@@ -3,21 +3,28 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from regbook.arrays import Floats
+from regbook.data.variable import Variable
 from regbook.design.design import Design
 from regbook.errors import NoEstimateError, counted, refusal
 from regbook.inference.rules import FixedReplicates
+from regbook.inference.support import FEWEST_CLUSTERS
 from regbook.model.panel.units import unit_effect
 from regbook.results.records import ErrorRule
 from regbook.spec.sampling import StandardErrors
 from regbook.spec.survey import ReplicateWeights
+
+PSU = "(sampling unit)"  # a variable that is worked out from the weights
+SDR_LOWEST = 1 - 2**-0.5  # the least of the three factors of successive differences
 
 
 class SurveyReplicates(FixedReplicates):
     """Refits under each set of weights, with Stata's factor for the method."""
 
     kinds = ("survey_replicates",)
+    unit = "primary sampling unit"
     adjusts_wald = True
 
     @classmethod
@@ -51,6 +58,28 @@ class SurveyReplicates(FixedReplicates):
     @property
     def df(self) -> float:
         return _given(self.se).df or self.count - 1
+
+    def independent_units(self) -> tuple[Design, tuple[tuple[str, ...], ...]]:
+        """Where no replicate drops a PSU, none fails for want of it, so the PSUs must be found.
+
+        The weights do not name them, but a PSU's rows are scaled down in the same replicates.
+        """
+        given, design = _given(self.se), self.fit.design
+        lowest = SDR_LOWEST if given.method == "sdr" else given.fay
+        if not lowest:
+            return super().independent_units()
+        assert design.weights is not None
+        sample = design.sample
+        halfway = design.weights * (1 + lowest) / 2
+        psus = np.zeros(sample.size, np.int64)
+        for name in given.weights:
+            is_lowered = sample.variable(name).values[sample.rows] < halfway
+            psus = pd.factorize(2 * psus + is_lowered)[0]
+        if psus.max() + 1 < FEWEST_CLUSTERS:  # the weights were not made in that way
+            return super().independent_units()
+        variable = Variable(PSU, "continuous", sample.by_file_row(psus).astype(float))
+        with_psus = replace(sample, made={**sample.made, PSU: variable})
+        return replace(design, sample=with_psus), ((PSU,),)
 
     def record(self) -> ErrorRule:
         method = _given(self.se).method
