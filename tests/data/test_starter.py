@@ -14,7 +14,8 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "specs" / "data").glob("*.csv"))
 def test_a_starter_for_each_example(study, file):
     spec = study.spec(starter_spec(file, str(file)))
     assert len(spec.models[0].terms) == 3
-    assert load_dataset(spec)[spec.models[0].outcome].kind == "indicator"
+    kind = "continuous" if file.stem == "star" else "indicator"  # that file has no 0/1 column
+    assert load_dataset(spec)[spec.models[0].outcome].kind == kind
 
 
 def test_decimal_commas_in_every_row_are_no_delimiter(study):

@@ -72,7 +72,8 @@ def nearest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {' or '.join(meant)}?"
 
     by_spelling = did_you_mean(name, choices)
-    has_suggestion = by_spelling.endswith("?") and word not in _NOT_OFFERED
+    is_another_thing = word in _NOT_OFFERED or bool(_our_words_for(word))
+    has_suggestion = by_spelling.endswith("?") and not is_another_thing
     if not has_suggestion and 0 < len(choices) <= MOST_CHOICES_SHOWN:
         return f"Choose from: {', '.join(choices)}."
     return by_spelling
