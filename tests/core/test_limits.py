@@ -162,6 +162,13 @@ def test_at_means_an_infinite_absorbed_effect_leaves_no_number():
     assert [row.estimate for row in found.rows("logit", "q")] == [None, None]
 
 
+def test_infinite_absorbed_effects_do_not_cancel_between_groups_at_means():
+    frame = shares().query("g != 'c'").assign(y=lambda frame: frame.y * (frame.firm != 0))
+    gap = {"type": "predictions", "at": "means", "by": "g", "compare": "difference"}
+    found = logit(frame, {"q": gap | {"scale": "index"}}, absorb=["firm"])
+    assert [row.estimate for row in found.rows("logit", "q")] == [None]
+
+
 def test_population_errors_at_means_stay_clear_of_the_limit():
     """With the separated level as the base, moving its share must not send the mean row away."""
     risk = {"type": "predictions", "at": {"g": ["b"], "others": "means"}, "population": True}

@@ -208,12 +208,16 @@ def _given_limits(estimates: Estimates, fit: Fit) -> Estimates:
 def _sets_separating(subject: Subject, fit: Fit) -> bool:
     """Whether it is a prediction at a value of a variable that predicts the outcome perfectly."""
     assert fit.separated
-    if (fit.separated.groups != DETERMINED).any():
+    if _has_infinite_effects(fit):
         return False  # the infinite fixed effects keep their shares, whatever is set
     specification = fit.regressors[fit.separated.equation].specification
     terms = specification.terms_with(*dict(subject.at))
     separating = (np.abs(fit.separated.mixture[term.span]).max() > NO_REACH for term in terms)
     return not subject.contrast and any(separating)
+
+
+def _has_infinite_effects(fit: Fit) -> bool:
+    return fit.separated is not None and bool((fit.separated.groups != DETERMINED).any())
 
 
 def _transform(request: Request, cell: Cell, value: float) -> Transform:
@@ -231,10 +235,13 @@ def _compared(
     estimates: Estimates, fit: Fit, quantity: Margin, shape: tuple[int, ...]
 ) -> Estimates:
     """Each point against the first; or, if there is only one, each group."""
-    if quantity.compare == "ratio" and not fit.values_only:
-        # Of two infinite averages, the ratio would be that of a few separated rows.
-        estimates = estimable(estimates, fit)
     along_points = shape[2] > 1
+    # Of two infinite averages, the ratio would be that of a few separated rows. And two groups'
+    # mean rows hold infinite fixed effects in shares of their own, which do not cancel.
+    of_mean_rows = quantity.at.others_at_means and not along_points
+    stay_infinite = quantity.compare == "ratio" or (of_mean_rows and _has_infinite_effects(fit))
+    if stay_infinite and not fit.values_only:
+        estimates = estimable(estimates, fit)
     places = np.arange(len(estimates)).reshape(shape)
     axis = 2 if along_points else 1
     firsts, others = np.broadcast_arrays(*np.split(places, [1], axis=axis))
