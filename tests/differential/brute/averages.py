@@ -7,7 +7,7 @@ import numpy as np
 from differential.brute import predict
 from differential.brute.fit import Fit
 
-STEP = 1e-3
+STEP = 4e-3  # large, since what it differentiates may itself be a numerical slope
 
 
 @dataclass(frozen=True)

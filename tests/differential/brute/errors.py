@@ -82,25 +82,28 @@ class Errors:
         if missed > MOST_FROM_ONE_CLUSTER * classical:
             return np.nan, self.df
 
-        if not counts_rows:
+        if self.rule == "classical" and not counts_rows:
             return _root(gradient @ self.covariance @ gradient, classical), self.df
-        influence = average.sampling + self.influence @ gradient
+        # Summed by row first, so that a variance of zero is not lost in rounding.
+        influence = self.influence @ gradient + (average.sampling if counts_rows else 0)
         variance = self._spread(influence[:, None]).item() + gradient @ self.clipping @ gradient
-        is_small = depends_on_nested and in_group < SMALL_GROUP and self.cluster_count >= 30
+        is_among_many = counts_rows and self.cluster_count >= 30
+        is_small = is_among_many and depends_on_nested and in_group < SMALL_GROUP
         return _root(variance, classical), in_group - 1 if is_small else self.df
 
     def _missed(self, moved, counts_rows):
         """The lone directions whose variance an average's error does not see.
 
         `population` sees those that no variable spreads by being moved. Without it, a spec takes
-        nested effects as given.
+        those as given that are nested effects.
         """
         design = self.fit.design
         is_moved = [any(design.moves(name, column) for name in moved) for column in self.fit.names]
         missed = []
         for lone in self.lone_by_cluster:
             beyond_nested = lone - self.nested @ (self.nested.T @ lone)
-            seen = lone @ null_space(lone[is_moved] if counts_rows else beyond_nested)
+            spread = lone[is_moved]
+            seen = lone @ null_space(spread if counts_rows else np.vstack([spread, beyond_nested]))
             missed.append(lone @ null_space(seen.T @ self.fit.information @ lone))
         return span(np.hstack([self.lone[:, :0], *missed]))
 
